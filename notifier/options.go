@@ -11,6 +11,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/redial-notifier/redial/internal/budget"
 )
 
 // Options configure a Notifier. Start from DefaultOptions. Errors name each option by its key in config.toml.
@@ -25,6 +27,7 @@ type Options struct {
 	RedisCA      string
 	Concurrency  int           // requests in flight
 	Grace        time.Duration // how overdue a notification is before it is started from its record
+	BytesInHand  int           // bounds the notifications in memory at once; zero for the default
 	Version      string        // shown in the status and the User-Agent
 	Logger       *slog.Logger
 	Metrics      prometheus.Registerer // none if nil
@@ -62,6 +65,7 @@ func DefaultOptions() Options {
 		RedisMode:    "single",
 		Concurrency:  512,
 		Grace:        30 * time.Second,
+		BytesInHand:  budget.Default,
 		Version:      "dev",
 		Logger:       slog.Default(),
 		Profiles:     map[string]Profile{"default": DefaultProfile()},
@@ -84,6 +88,7 @@ func (o Options) Validate() error {
 
 const (
 	maxConcurrency = 16384
+	minBytesInHand = 12 << 20
 	// maxBodyBytes keeps the largest message under RabbitMQ 4's limit of 16 MiB.
 	maxBodyBytes = 7 << 20
 )
@@ -108,6 +113,8 @@ func (o Options) checkBounds() error {
 		return errors.New("retention.finished: must not be negative")
 	case o.MaxBodyBytes < 1 || o.MaxBodyBytes > maxBodyBytes:
 		return fmt.Errorf("limits.body_bytes: must be from 1 to %d", maxBodyBytes)
+	case o.BytesInHand != 0 && o.BytesInHand < minBytesInHand:
+		return fmt.Errorf("limits.bytes_in_hand: must be at least %d", minBytesInHand)
 	case o.MaxPending < 0:
 		return errors.New("limits.pending: must not be negative")
 	case o.Alerts.Quiet < time.Second:

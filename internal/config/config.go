@@ -145,6 +145,7 @@ func engineOptions(d document, f *files) notifier.Options {
 	o.Concurrency, o.AllowNetworks = d.Delivery.Concurrency, d.Delivery.AllowNetworks
 	o.EachHost = notifier.HostLimits{Concurrency: d.Delivery.HostConcurrency, Rate: d.Delivery.HostRate}
 	o.Grace, o.Retention, o.MaxBodyBytes, o.MaxPending = d.Recovery.Grace, d.Retention.Finished, d.Limits.BodyBytes, d.Limits.Pending
+	o.BytesInHand = cmp.Or(d.Limits.BytesInHand, o.BytesInHand)
 	o.Alerts, o.Hosts = notifier.Alerts(d.Alerts), map[string]notifier.HostLimits{}
 	for host, limits := range d.Hosts {
 		o.Hosts[host] = notifier.HostLimits(limits)

@@ -41,6 +41,7 @@ type document struct {
 		BodyBytes    int `koanf:"body_bytes"`
 		RequestBytes int `koanf:"request_bytes"`
 		Pending      int `koanf:"pending"`
+		BytesInHand  int `koanf:"bytes_in_hand"`
 	} `koanf:"limits"`
 	Alerts struct {
 		URL     string        `koanf:"url"`
@@ -102,7 +103,7 @@ func defaults() document {
 	d.Redis.URL, d.Redis.Mode = o.RedisURL, o.RedisMode
 	d.Delivery.Concurrency, d.Delivery.HostConcurrency = o.Concurrency, o.EachHost.Concurrency
 	d.Recovery.Grace, d.Retention.Finished = o.Grace, o.Retention
-	d.Limits.BodyBytes, d.Limits.RequestBytes = o.MaxBodyBytes, 16<<20
+	d.Limits.BodyBytes, d.Limits.RequestBytes, d.Limits.BytesInHand = o.MaxBodyBytes, 16<<20, o.BytesInHand
 	d.Alerts.Profile, d.Alerts.Quiet = o.Alerts.Profile, o.Alerts.Quiet
 	d.Log.Level, d.Log.Format = "info", "text"
 	return d
