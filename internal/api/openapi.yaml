@@ -487,6 +487,17 @@ components:
         held: {type: integer}
         oldest_pending: {$ref: "#/components/schemas/Time"}
         warnings: {type: array, items: {type: string}}
+        format: {type: integer, description: The newest stored format that the namespace may hold.}
+        one_copy:
+          type: array
+          description: The stores that lost data and are not rebuilt yet. Absent while both copies are whole.
+          items:
+            type: object
+            required: [lost, since]
+            properties:
+              lost: {type: string, enum: [redis, rabbitmq]}
+              since: {$ref: "#/components/schemas/Time"}
+              until: {$ref: "#/components/schemas/Time"}
         queues:
           type: array
           items:
@@ -518,3 +529,4 @@ components:
               config: {type: string, description: Equal on instances that have the same profiles and host limits.}
               config_problem: {type: string}
               in_flight: {type: integer}
+              not_consuming: {type: string, description: Why it takes no messages from the ready queue.}

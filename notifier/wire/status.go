@@ -14,6 +14,25 @@ type Status struct {
 	Recent        []Minute              `json:"recent"` // the last hour, oldest first
 	Instances     []Instance            `json:"instances"`
 	Warnings      []string              `json:"warnings"` // what an operator should look at, in words
+	// OneCopy is empty while every pending and exhausted notification is in both stores.
+	OneCopy []OneCopy `json:"one_copy,omitempty"`
+	// Format is the newest stored format that the namespace may hold. It rises once every live instance reads the next.
+	Format int `json:"format,omitempty"`
+}
+
+// The stores, as OneCopy names them.
+const (
+	StoreRedis    = "redis"
+	StoreRabbitMQ = "rabbitmq"
+)
+
+// OneCopy says that a store lost data, and that some notifications are in the other store alone until it is rebuilt.
+type OneCopy struct {
+	Lost  string    `json:"lost"`  // StoreRedis or StoreRabbitMQ
+	Since time.Time `json:"since"` // when the loss was noticed
+	// Until is when the last waiting message is due to surface and give Redis its record back.
+	// RabbitMQ's copies are published again at once, so its loss has no such time.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Queue is one of Redial's RabbitMQ queues.
@@ -47,6 +66,7 @@ type Instance struct {
 	Config        string `json:"config"`
 	ConfigProblem string `json:"config_problem,omitempty"` // why its file is not, or not wholly, in force
 	InFlight      int    `json:"in_flight"`
+	NotConsuming  string `json:"not_consuming,omitempty"` // why it takes no messages from the ready queue
 }
 
 // Host is how one merchant's host is doing.
