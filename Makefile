@@ -9,14 +9,16 @@ run: servers build
 test: servers
 	@internal/localstack/install.sh gcc openssl curl chromium
 	go test -race -count=1 ./...
+	go test -C internal/e2e -race -count=1 ./...
 
 # The slow faults, the clusters and the soak.
 chaos: servers
 	@internal/localstack/install.sh openssl
-	go test -tags chaos -count=1 -timeout 40m -v ./internal/e2e/chaos
+	go test -C internal/e2e -tags chaos -count=1 -timeout 40m -v ./chaos
 
 bench: servers build
-	go run ./internal/bench $(BENCH)
+	go build -C internal/e2e -o ../../bin/bench ./bench
+	bin/bench $(BENCH)
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/redial ./cmd/redial
@@ -30,4 +32,4 @@ dist:
 
 # Tries the packages, deploy and docs/examples. It needs the Debian packages in .ci/packages.txt.
 adoption: servers dist
-	go test -tags adoption -count=1 -timeout 20m ./internal/e2e/adoption
+	go test -C internal/e2e -tags adoption -count=1 -timeout 20m ./adoption

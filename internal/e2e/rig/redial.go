@@ -19,9 +19,11 @@ import (
 // Redial is one `redial serve`. Process is nil until it is launched.
 type Redial struct {
 	*localstack.Process
-	Dir string // holds config.toml
-	URL string
-	API *client.Client
+	// Binary is the program that this instance runs. Set it before a launch to run another build, such as a release.
+	Binary string
+	Dir    string // holds config.toml
+	URL    string
+	API    *client.Client
 	// Env is the REDIAL_* variables, which say where things are, so that a test's config file has only what it is about.
 	Env map[string]string
 
@@ -42,7 +44,7 @@ func (r *Redial) Sibling(config string) *Redial { return prepare(r.t, config, ma
 
 func prepare(t testing.TB, config string, env map[string]string) *Redial {
 	env["REDIAL_HTTP_LISTEN"] = localstack.Loopback(localstack.FreePort())
-	r := &Redial{t: t, Dir: t.TempDir(), URL: "http://" + env["REDIAL_HTTP_LISTEN"], Env: env}
+	r := &Redial{t: t, Binary: Binary, Dir: t.TempDir(), URL: "http://" + env["REDIAL_HTTP_LISTEN"], Env: env}
 	r.API = r.Client("")
 	r.Write("config.toml", config)
 	t.Cleanup(func() {
@@ -79,7 +81,7 @@ func (r *Redial) Write(name, content string) {
 
 // Command is the binary, in the instance's directory and with its variables.
 func (r *Redial) Command(arguments ...string) *exec.Cmd {
-	command := exec.Command(Binary, arguments...)
+	command := exec.Command(r.Binary, arguments...)
 	command.Dir, command.Env = r.Dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "TZ=UTC", "GORACE=atexit_sleep_ms=0"}
 	for name, value := range r.Env {
 		command.Env = append(command.Env, name+"="+value)

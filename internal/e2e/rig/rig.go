@@ -3,12 +3,7 @@ package rig
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 	"time"
 
@@ -16,7 +11,7 @@ import (
 )
 
 var (
-	// Binary is redial, built with the race detector if the tests were.
+	// Binary is redial, built with the race detector if the tests were, or the program that REDIAL_TEST_BINARY names.
 	Binary string
 	// Shared are the servers of every test that does not harm them. Each such test has its own namespace.
 	Shared *localstack.Stack
@@ -29,12 +24,8 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	Binary = filepath.Join(dir, "redial")
-	build, _ := debug.ReadBuildInfo()
-	race := slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	output, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", Binary, "github.com/redial-notifier/redial/cmd/redial").CombinedOutput()
-	if err != nil {
-		panic(fmt.Sprintf("%v: %s", err, output))
+	if Binary, err = binaryUnderTest(dir); err != nil {
+		panic(err)
 	}
 	if Shared, err = localstack.Start(context.Background(), dir); err != nil {
 		panic(err)
