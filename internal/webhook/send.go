@@ -79,6 +79,9 @@ type Result struct {
 	RemoteIP   string
 	Reply      []byte // its first 1 KiB
 	RetryAfter time.Duration
+	// Unsent says that the request could not leave because of a trouble of Redial's own: a shortage on its machine,
+	// or its egress proxy. The outcome is then OutcomeInterrupted, and the attempt should not count.
+	Unsent bool
 }
 
 // Send makes the attempt. If ctx ends first, the outcome is OutcomeInterrupted.
@@ -105,9 +108,12 @@ func (s *Sender) Send(ctx context.Context, request Request) Result {
 	progress.mu.Lock()
 	defer progress.mu.Unlock()
 	result.RemoteIP = progress.remoteIP
+	trouble := s.whyUnsent(err, progress, deadline)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		result.Outcome, result.Error = wire.OutcomeInterrupted, "Redial stopped during the request"
+	case trouble != "":
+		result = Result{Outcome: wire.OutcomeInterrupted, Error: trouble, Unsent: true}
 	case response != nil && !s.ack.acceptsStatus(result.Status):
 		result.Outcome, result.Error = wire.OutcomeStatus, describeStatus(result.Status, progress.location)
 	case err != nil && !time.Now().Before(deadline):
@@ -124,6 +130,27 @@ func (s *Sender) Send(ctx context.Context, request Request) Result {
 		}
 	}
 	return result
+}
+
+// whyUnsent returns the trouble of our own that made an attempt fail with err, or "" if there was none.
+// The caller holds the lock of progress.
+func (s *Sender) whyUnsent(err error, progress *progress, deadline time.Time) string {
+	_, blocked := errors.AsType[*BlockedError](err)
+	if err == nil || blocked || progress.phase == waiting || progress.phase == reading {
+		return ""
+	}
+	// A dial reports the error of only one of the addresses that it tried, so a shortage may be missing from err.
+	if progress.shortage != nil && progress.phase != handshaking {
+		return progress.shortage.Error()
+	}
+	if time.Now().Before(deadline) {
+		return ownTrouble(err)
+	}
+	// The merchant's name is looked up before the proxy is dialled. If that took most of the time, the proxy is not to blame.
+	if since := progress.reachingProxySince; !since.IsZero() && deadline.Sub(since) > s.timeout/2 {
+		return proxyUnreachable + "timed out after " + wire.Duration(s.timeout).String()
+	}
+	return ""
 }
 
 func (s *Sender) prepare(ctx context.Context, r Request) (*retryablehttp.Request, error) {
@@ -191,9 +218,6 @@ func describeFailure(err error, at phase) (wire.Outcome, string) {
 	}
 	if refusal, ok := errors.AsType[tunnelRefusal](err); ok {
 		return wire.OutcomeConnect, refusal.Error()
-	}
-	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "proxyconnect" {
-		return wire.OutcomeConnect, "Redial could not reach its egress proxy: " + cause(operation.Err)
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return wire.OutcomeDNS, fmt.Sprintf("could not look up %s: %s", lookup.Name, lookup.Err)

@@ -3,6 +3,7 @@ package webhook
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -27,15 +28,14 @@ type transport struct {
 }
 
 func newTransport(network Network, timeout time.Duration) transport {
-	dialer := &net.Dialer{Timeout: timeout}
+	// Go reads the system's roots once. Left to the first handshake, a shortage of descriptors then would break TLS for good.
+	_, _ = x509.SystemCertPool()
 	pooled := &http.Transport{
-		DialContext: dialer.DialContext, TLSClientConfig: network.TLS, TLSHandshakeTimeout: timeout,
+		DialContext: network.dialer(timeout), TLSClientConfig: network.TLS, TLSHandshakeTimeout: timeout,
 		MaxIdleConns: 4 * network.IdleKept, MaxIdleConnsPerHost: network.IdleKept, IdleConnTimeout: 30 * time.Second,
 		MaxResponseHeaderBytes: maxReply,
 	}
-	if network.Proxy == nil {
-		dialer.Control = network.Guard.control
-	} else {
+	if network.Proxy != nil {
 		pooled.Proxy = func(request *http.Request) (*url.URL, error) {
 			return network.Proxy, checkBeforeProxy(request.Context(), network.Guard, request.URL.Hostname())
 		}
@@ -51,6 +51,24 @@ func newTransport(network Network, timeout time.Duration) transport {
 	return transport{pooled: pooled, fresh: fresh}
 }
 
+// dialer returns the function that connects to a merchant, under the guard, or else to the proxy.
+func (n Network) dialer(timeout time.Duration) func(ctx context.Context, network, address string) (net.Conn, error) {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		progress := progressOf(ctx)
+		dialer := net.Dialer{Timeout: timeout, Resolver: watchedResolver(progress)}
+		if n.Proxy == nil {
+			dialer.Control = n.Guard.control
+			return dialer.DialContext(ctx, network, address)
+		}
+		progress.update(func() { progress.reachingProxySince = time.Now() })
+		conn, err := dialer.DialContext(ctx, network, address)
+		if err == nil && n.Proxy.Scheme != "https" { // an https proxy is reached only with the end of its handshake
+			progress.reachedProxy()
+		}
+		return conn, err
+	}
+}
+
 // tunnelRefusal is the status with which a proxy turned down a CONNECT.
 type tunnelRefusal int
 
@@ -64,11 +82,17 @@ func checkBeforeProxy(ctx context.Context, guard Guard, host string) error {
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return guard.Check(addr)
 	}
-	addrs, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	var lookup progress
+	addrs, _ := watchedResolver(&lookup).LookupNetIP(ctx, "ip", host)
 	for _, addr := range addrs {
 		if err := guard.Check(addr); err != nil {
 			return err
 		}
+	}
+	lookup.mu.Lock()
+	defer lookup.mu.Unlock()
+	if lookup.shortage != nil { // the name may have an address that the guard has not seen
+		return lookup.shortage
 	}
 	return nil
 }
@@ -96,6 +120,9 @@ type progress struct {
 	reused   bool
 	remoteIP string
 	location string
+
+	shortage           *shortageError // met by any socket of the latest try
+	reachingProxySince time.Time      // zero unless the proxy is being dialled
 }
 
 type phase string
@@ -121,6 +148,15 @@ func (p *progress) update(change func()) {
 	change()
 }
 
+// noteDial records the shortage, if any, for which a socket to address failed.
+func (p *progress) noteDial(address string, err error) {
+	if shortage := shortageIn(err, address, machineHasSourceFor); shortage != nil {
+		p.update(func() { p.shortage = shortage })
+	}
+}
+
+func (p *progress) reachedProxy() { p.update(func() { p.reachingProxySince = time.Time{} }) }
+
 func (p *progress) follow(ctx context.Context) context.Context {
 	// A dial that lost the race to a pooled connection still reports, and must not set the phase back.
 	dialling := func(next phase, address string) {
@@ -132,9 +168,15 @@ func (p *progress) follow(ctx context.Context) context.Context {
 		})
 	}
 	return httptrace.WithClientTrace(context.WithValue(ctx, progressKey{}, p), &httptrace.ClientTrace{
-		GetConn:           func(string) { p.update(func() { p.phase, p.reused = connecting, false }) },
-		DNSStart:          func(httptrace.DNSStartInfo) { dialling(resolving, "") },
-		ConnectStart:      func(_, address string) { dialling(connecting, address) },
+		GetConn:      func(string) { p.update(func() { p.phase, p.reused, p.shortage = connecting, false, nil }) },
+		DNSStart:     func(httptrace.DNSStartInfo) { dialling(resolving, "") },
+		ConnectStart: func(_, address string) { dialling(connecting, address) },
+		ConnectDone:  func(_, address string, err error) { p.noteDial(address, err) },
+		TLSHandshakeDone: func(_ tls.ConnectionState, err error) {
+			if err == nil {
+				p.reachedProxy()
+			}
+		},
 		TLSHandshakeStart: func() { dialling(handshaking, "") },
 		GotConn: func(info httptrace.GotConnInfo) {
 			p.update(func() {

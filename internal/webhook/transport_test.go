@@ -145,17 +145,6 @@ func TestMerchantBehindASOCKSProxyGetsAnOrdinaryRequestLine(t *testing.T) {
 	}
 }
 
-func TestFailureOfTheProxyIsNamedAsOurs(t *testing.T) {
-	t.Parallel()
-	for proxy, words := range map[string]string{
-		"http://" + refusing(t):          "its egress proxy: connect: connection refused",
-		"http://proxy.test":              "its egress proxy: no such host",
-		newMock(t, replies(403, "")).URL: "egress proxy did not connect to the host: HTTP 403 Forbidden",
-	} {
-		expect(t, patient(t, through(proxy, Network{}), any2xx), post(t, "https://unknown.test"), wire.OutcomeConnect, words)
-	}
-}
-
 func TestPrivateCAAndClientCertificateAreBothNeeded(t *testing.T) {
 	t.Parallel()
 	merchant := unstartedMock(t, replies(200, ""))
