@@ -91,6 +91,7 @@ func TestShortageThatALookupReportsAsNoSuchHostIsStillOurs(t *testing.T) {
 		expectUnsent(t, sender, "http://unknown.test", "short of file descriptors")
 	}
 	proxy.take(t, 0)
+	net.DefaultResolver = resolver
 	expectRungUsed(t, patient(t, loopback, any2xx), "http://unknown.test", wire.OutcomeDNS, "no such host")
 }
 
