@@ -8,10 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/Shopify/toxiproxy/v2"
-	"github.com/rs/zerolog"
-
 	"github.com/redial-notifier/redial/internal/localstack"
+	"github.com/redial-notifier/redial/internal/testproxy"
 )
 
 func TestOpenRefusesBadOptionsWithoutQuotingThePassword(t *testing.T) {
@@ -98,17 +96,14 @@ func TestCallsFailWhileRedisIsAwayAndItsRecordsOutliveAKill(t *testing.T) {
 
 func TestAnAcceptanceWhoseReplyIsLostIsRepeatedAndStillAccepted(t *testing.T) {
 	direct := newBench(t)
-	proxy := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()),
-		"redis", localstack.Loopback(0), localstack.Loopback(shared.Port))
-	equal(t, "start", proxy.Start(), nil)
-	t.Cleanup(proxy.Stop)
-	b := open(t, Options{URL: "redis://" + proxy.Listen, Namespace: strings.Trim(direct.prefix, "{}:")})
+	proxy := testproxy.Start(t, localstack.Loopback(shared.Port))
+	b := open(t, Options{URL: "redis://" + proxy.Address, Namespace: strings.Trim(direct.prefix, "{}:")})
 	b.accept(sample("first"), 0) // connects, and loads the script
 
-	must(proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "timeout", "stream": "downstream"}`)))
+	heal := proxy.DropReplies()
 	wait := b.Accept(b.ctx, Acceptance{Record: sample("a")})
 	eventually(t, "the script has run", func() bool { return len(direct.page(Scan{Limit: 9})) == 2 })
-	proxy.Toxics.ResetToxics(b.ctx) // closes the connection whose reply it dropped
+	heal() // closes the connection whose reply it dropped
 	equal(t, "version", b.gives(Accepted)(wait()).Version, direct.get("a").Version)
 }
 

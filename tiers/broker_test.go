@@ -6,21 +6,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/Shopify/toxiproxy/v2"
-	"github.com/rs/zerolog"
-
 	"github.com/redial-notifier/redial/internal/localstack"
+	"github.com/redial-notifier/redial/internal/testproxy"
 )
 
 // newProxy stands between a broker and RabbitMQ. It returns the URL that leads through it.
-func newProxy(t *testing.T) (*toxiproxy.Proxy, string) {
-	proxy := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()),
-		"rabbitmq", localstack.Loopback(0), localstack.Loopback(shared.Port))
-	if err := proxy.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(proxy.Stop)
-	return proxy, "amqp://guest:guest@" + proxy.Listen + "/"
+func newProxy(t *testing.T) (*testproxy.Proxy, string) {
+	proxy := testproxy.Start(t, localstack.Loopback(shared.Port))
+	return proxy, "amqp://guest:guest@" + proxy.Address + "/"
 }
 
 func TestNewRefusesABadURLWithoutQuotingThePassword(t *testing.T) {
@@ -69,7 +62,7 @@ func TestAPublishWhoseConfirmIsLostIsNotSuccessAndIsRepeated(t *testing.T) {
 	t.Parallel()
 	proxy, url := newProxy(t)
 	b := connect(t, url)
-	must(proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "timeout", "stream": "downstream"}`)))
+	heal := proxy.DropReplies()
 	impatient, cancel := context.WithTimeout(b.ctx, 50*time.Millisecond)
 	defer cancel()
 	if err := b.Publish(impatient, Exhausted, []byte("a")); err == nil {
@@ -80,7 +73,7 @@ func TestAPublishWhoseConfirmIsLostIsNotSuccessAndIsRepeated(t *testing.T) {
 	b.eventually("the first copy arrives", func() bool {
 		return must(b.outside.QueueDeclarePassive(b.name(Ready), true, false, false, false, nil)).Messages == 1
 	})
-	proxy.Toxics.ResetToxics(b.ctx) // closes the connections whose replies it dropped
+	heal() // closes the connections whose replies it dropped
 	b.ok(<-published)
 	b.awaitDepth(Ready, 2)
 }
@@ -95,7 +88,7 @@ func TestARotationWaitsOutAStalledBroker(t *testing.T) {
 	shown := b.rotate(rotationBatch+1, func(int) bool {
 		if !stalled {
 			stalled = true
-			must(proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "latency", "stream": "downstream", "attributes": {"latency": 1200}}`)))
+			proxy.DelayReplies(1200 * time.Millisecond)
 		}
 		return false
 	})

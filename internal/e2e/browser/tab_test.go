@@ -1,0 +1,90 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/redial-notifier/redial/internal/e2e/rig"
+)
+
+// tab is a headless Chromium at a desk. A script's exception or a breach of the content policy fails the test.
+type tab struct {
+	*desk
+	ctx context.Context
+}
+
+func (d *desk) browse(path string) *tab {
+	scratch, err := os.MkdirTemp("", "redial-browser") // a test's own directory is too long a path for Chromium's socket
+	rig.Check(d, err)
+	d.Cleanup(func() { _ = os.RemoveAll(scratch) })
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), chromedp.ExecPath("chromium"), chromedp.WindowSize(1360, 900),
+		chromedp.Env("TMPDIR="+scratch),
+		chromedp.Flag("headless", true), chromedp.Flag("disable-gpu", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("no-first-run", true), chromedp.Flag("disable-background-networking", true),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	d.Cleanup(stop)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	if err := chromedp.Do(ctx); err != nil {
+		d.Fatal(err)
+	}
+	var listening sync.WaitGroup
+	messages := chromedp.Console(ctx)
+	listening.Go(func() {
+		for message, err := range messages {
+			if err == nil && (message.IsException() || message.Source == "security") {
+				d.Errorf("the browser says: %s", message)
+			}
+		}
+	})
+	limited, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	d.Cleanup(func() { cancel(); closeTab(); listening.Wait() })
+	b := &tab{desk: d, ctx: limited}
+	b.open(path)
+	return b
+}
+
+func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (b *tab) open(path string) { b.Helper(); b.do(chromedp.Navigate(b.redial.URL + path)) }
+
+// follow does something that loads another page, and waits for that page.
+func (b *tab) follow(step chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	_, err := chromedp.RunResponse(b.ctx, step)
+	rig.Check(b, err)
+}
+
+func click(selector string) chromedp.Action[chromedp.Void] {
+	return chromedp.Click(chromedp.CSS(selector))
+}
+
+func enter(selector, text string) chromedp.Action[chromedp.Void] {
+	return chromedp.SendKeys(chromedp.CSS(selector), text+kb.Enter)
+}
+
+func (b *tab) value(expression string) string {
+	b.Helper()
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	rig.Check(b, err)
+	return text
+}
+
+func (b *tab) see(selector, text string) {
+	b.Helper()
+	rig.Eventually(b, fmt.Sprintf("%s shows %q", selector, text), func() bool {
+		return strings.Contains(b.value(fmt.Sprintf("document.querySelector(%q)?.innerText", selector)), text)
+	})
+}
