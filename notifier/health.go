@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/redial-notifier/redial/tiers"
 )
 
 // health is what an instance knows of itself and of Redis.
@@ -36,10 +34,9 @@ func (n *Notifier) Ready() error {
 	if err := errors.Join(n.broker.Err(), n.health.redisErr()); err != nil {
 		return err
 	}
-	for _, consumer := range []*tiers.Consumer{n.intake, n.ready} {
-		if _, consuming := consumer.Oldest(); !consuming {
-			return errors.New("RabbitMQ: not consuming yet")
-		}
+	// An instance whose intake is stuck still delivers, and still accepts over HTTP.
+	if _, consuming := n.ready.Oldest(); !consuming || !n.intake.Started() {
+		return errors.New("RabbitMQ: not consuming yet")
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/redial-notifier/redial/internal/budget"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
@@ -89,6 +90,9 @@ func New(options Options) (*Notifier, error) {
 	}
 	n.intake = n.broker.Consumer(tiers.Intake, intakePrefetch, n.handleIntake)
 	n.ready = n.broker.Consumer(tiers.Ready, max(2*options.Concurrency, 64), n.handleReady)
+	shares := budget.Split(cmp.Or(options.BytesInHand, budget.Default))
+	n.intake.LimitBytes(shares.Intake)
+	n.ready.LimitBytes(shares.Ready + shares.Requests)
 
 	n.store, err = store.Open(store.Options{Namespace: options.Namespace, URL: options.RedisURL, Mode: options.RedisMode,
 		RootCAs: redisRoots, Grace: options.Grace})

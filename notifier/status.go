@@ -102,6 +102,9 @@ func (n *Notifier) warnings(summary store.Summary, instances []wire.Instance) []
 	if slices.ContainsFunc(instances, func(instance wire.Instance) bool { return instance.Config != instances[0].Config }) {
 		warnings = append(warnings, "the instances run different configs, so a notification follows the ladder of whichever makes its attempt")
 	}
+	if err := n.intake.Stuck(); err != nil {
+		warnings = append(warnings, fmt.Sprintf(`intake is stuck (see "Intake is stuck" in the runbook): %v`, err))
+	}
 	for _, instance := range instances {
 		if instance.ConfigProblem != "" {
 			warnings = append(warnings, fmt.Sprintf("the config of %s: %s", instance.Name, instance.ConfigProblem))

@@ -26,8 +26,9 @@ type Options struct {
 // Broker keeps a namespace's connections to RabbitMQ alive. The client library's own recovery is not used:
 // after it, acknowledging an old delivery can remove a different message.
 type Broker struct {
-	options Options
-	used    sync.Map // the queues that have been published to
+	options       Options
+	used          sync.Map // the queues that have been published to
+	subscriptions sync.Map // from each open *subscription to its Queue
 
 	mu        sync.Mutex
 	current   *session      // nil between sessions
@@ -154,7 +155,7 @@ func (b *Broker) withChannel(ctx context.Context, use func(*session, *amqp.Chann
 	}
 	done := make(chan error, 1)
 	go func() { // ends with the session at the latest
-		channel, err := s.consuming.Channel()
+		channel, err := s.control.Channel()
 		if err == nil {
 			err = use(s, channel)
 			_ = channel.Close() // returns what use left unacknowledged

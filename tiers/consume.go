@@ -2,103 +2,121 @@ package tiers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// Message is one delivery from a queue.
-type Message struct {
-	ID   string // the producer's message_id
-	Body []byte
-
-	contentType string
-	headers     amqp.Table
-}
-
-func newMessage(delivery amqp.Delivery) Message {
-	return Message{ID: delivery.MessageId, Body: delivery.Body, contentType: delivery.ContentType, headers: delivery.Headers}
-}
-
-// Header returns a header as text, whichever type its client chose, or "" if there is none.
-func (m Message) Header(name string) string {
-	switch value := m.headers[name].(type) {
-	case nil:
-		return ""
-	case []byte:
-		return string(value)
-	case float64:
-		return strconv.FormatFloat(value, 'f', -1, 64)
-	default:
-		return fmt.Sprint(value)
-	}
-}
-
-// Delay reads the x-delay header. As with the delayed-message plugin, a negative one is no delay.
-func (m Message) Delay() (time.Duration, error) {
-	text := strings.TrimSpace(m.Header("x-delay"))
-	if text == "" {
-		return 0, nil
-	}
-	milliseconds, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsNaN(milliseconds) || milliseconds > float64(maxWait.Milliseconds()) {
-		return 0, fmt.Errorf("x-delay: %.40q is not a number of milliseconds up to 365 days", text)
-	}
-	return time.Duration(math.Ceil(max(milliseconds, 0))) * time.Millisecond, nil
-}
+const (
+	// stuckAfter is how many subscriptions in a row must fail before a consumer counts as stuck.
+	stuckAfter = 3
+	// steadyAfter is how long a subscription must last to end such a row.
+	steadyAfter = 3 * time.Second
+	// maxResubscribePause spares the broker, which logs a crash report at each try of a stuck consumer.
+	maxResubscribePause = 5 * time.Second
+	// requeueTime is ample for a message that was sent back to be counted in its queue again.
+	requeueTime = time.Second
+)
 
 // Handler settles a message and returns nil, or returns an error once ctx has ended.
 // Its ctx also ends with the connection, since the broker then gives the message to someone else.
 type Handler func(ctx context.Context, message Message) error
 
 // Consumer feeds one queue's messages to a handler, each in a goroutine of its own.
+// It has a connection of its own, so its troubles do not reach publishers or other consumers.
 type Consumer struct {
-	broker   *Broker
-	queue    Queue
-	prefetch int
-	handle   Handler
+	broker *Broker
+	terms  terms
+	handle Handler
 
-	mu     sync.Mutex
-	inHand map[uint64]time.Time // by delivery tag; nil while not consuming
+	mu      sync.Mutex
+	current *subscription // nil while not consuming
+	tries   tries
+}
+
+// tries is how subscribing has gone during one session of the broker.
+type tries struct {
+	session     *session
+	subscribed  bool
+	failures    int // in a row
+	lastFailure error
 }
 
 // Consumer prepares to hold up to prefetch messages of a queue at once.
 func (b *Broker) Consumer(queue Queue, prefetch int, handle Handler) *Consumer {
-	return &Consumer{broker: b, queue: queue, prefetch: prefetch, handle: handle}
+	return &Consumer{broker: b, handle: handle,
+		terms: terms{queue: queue, prefetch: prefetch, allowance: newAllowance(math.MaxInt64), patience: maxDelay}}
 }
+
+// LimitBytes keeps the bodies and headers in hand within limit, by reading no further until handlers have returned.
+// A message that is larger than the limit goes alone. Call it before Run.
+func (c *Consumer) LimitBytes(limit int) { c.terms.allowance = newAllowance(int64(max(limit, 1))) }
 
 // Run consumes across reconnections until ctx ends, and then waits for its handlers.
 func (c *Consumer) Run(ctx context.Context) {
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
+	var logged time.Time
 	for ctx.Err() == nil {
 		s, err := c.broker.session(ctx)
 		if err != nil {
 			return
 		}
-		if err := c.consume(ctx, s, &handlers); ctx.Err() == nil {
-			s.fail(fmt.Errorf("consume %s: %w", c.queue.Name(s.namespace), err))
+		c.locked(func() {
+			if c.tries.session != s {
+				c.tries = tries{session: s}
+			}
+		})
+		err = c.consume(ctx, s, &handlers)
+		if ctx.Err() != nil {
+			return
+		}
+		failures := c.noteFailure(err)
+		select {
+		case <-ctx.Done():
+		case <-s.ctx.Done(): // The trouble is the whole broker's, and Broker.Run logs it.
+		case <-time.After(min(50*time.Millisecond<<min(failures, 10), maxResubscribePause)):
+			if failures == stuckAfter || time.Since(logged) > time.Minute {
+				c.broker.options.Logger.Warn("cannot consume a queue, and will try again",
+					"queue", c.terms.queue.Name(s.namespace), "failures", failures, "error", err)
+				logged = time.Now()
+			}
 		}
 	}
 }
 
 // Oldest returns when the oldest unsettled message arrived (now, if there is none), and whether it is consuming.
+// A message that waits in the socket for room has arrived, and is unsettled.
 func (c *Consumer) Oldest() (oldest time.Time, consuming bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	oldest = time.Now()
-	for _, arrived := range c.inHand {
-		if arrived.Before(oldest) {
-			oldest = arrived
-		}
+	if c.current == nil || c.current.receiving.Err() != nil {
+		return time.Now(), false
 	}
-	return oldest, c.inHand != nil
+	return c.current.gate.oldest(), true
+}
+
+// Stuck says why the consumer keeps losing its connection, or cannot subscribe, although the broker is connected.
+// Otherwise it is nil. The usual cause is a message that RabbitMQ cannot convert to AMQP 0-9-1.
+func (c *Consumer) Stuck() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.tries.failures < stuckAfter || c.tries.session.ctx.Err() != nil {
+		return nil
+	}
+	return fmt.Errorf("every try to read %s fails, although RabbitMQ is otherwise well: %w",
+		c.terms.queue.Name(c.tries.session.namespace), c.tries.lastFailure)
+}
+
+// Started reports whether the consumer has subscribed, or has got stuck, since the broker last connected.
+// Unlike Oldest's answer, it stays true while the consumer replaces a connection of its own.
+func (c *Consumer) Started() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return (c.tries.subscribed || c.tries.failures >= stuckAfter) && c.tries.session.ctx.Err() == nil
 }
 
 func (c *Consumer) locked(change func()) {
@@ -107,43 +125,72 @@ func (c *Consumer) locked(change func()) {
 	change()
 }
 
+func (c *Consumer) noteFailure(err error) (failures int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tries.failures++
+	c.tries.lastFailure = err
+	return c.tries.failures
+}
+
+func (c *Consumer) noteSteady() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.tries.failures >= stuckAfter {
+		c.broker.options.Logger.Info("consuming a queue again", "queue", c.terms.queue.Name(c.tries.session.namespace))
+	}
+	c.tries.failures = 0
+}
+
+// consume runs one subscription, and returns why it ended.
 func (c *Consumer) consume(ctx context.Context, s *session, handlers *sync.WaitGroup) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	channel, err := s.consuming.Channel()
+	sub, err := c.broker.subscribe(ctx, s, c.terms)
 	if err != nil {
 		return err
 	}
-	deliveries, err := s.subscribe(ctx, channel, c.queue, c.prefetch)
-	if err != nil {
-		return err
+	defer sub.close()
+	c.locked(func() { c.current, c.tries.subscribed = sub, true })
+	c.dispatch(sub, handlers)
+	c.locked(func() { c.current = nil })
+	if ctx.Err() != nil {
+		handlers.Wait() // Their acknowledgements need the connection.
+		return ctx.Err()
 	}
-	inHand := map[uint64]time.Time{}
-	c.locked(func() { c.inHand = inHand })
-	defer c.locked(func() { c.inHand = nil })
+	return sub.whyEnded()
+}
+
+func (c *Consumer) dispatch(sub *subscription, handlers *sync.WaitGroup) {
+	steady := time.After(steadyAfter)
 	for {
 		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case delivery, open := <-deliveries:
-			if !open {
-				return errors.New("the queue was deleted, or the connection closed")
+		case <-sub.receiving.Done():
+			return
+		case <-steady:
+			c.noteSteady()
+		case delivery, open := <-sub.deliveries:
+			if !open || sub.receiving.Err() != nil { // From then on the gate skips messages and issues no tickets.
+				return
 			}
-			message, tag := newMessage(delivery), delivery.DeliveryTag
-			c.locked(func() { inHand[tag] = time.Now() })
+			ticket := sub.gate.claim()
 			handlers.Go(func() {
-				if c.handle(ctx, message) == nil {
-					_ = channel.Ack(tag, false) // if this is lost, the message comes again
-				}
-				c.locked(func() { delete(inHand, tag) })
+				defer sub.gate.settle(ticket)
+				c.deliver(sub, delivery, ticket)
 			})
 		}
 	}
 }
 
-func (s *session) subscribe(ctx context.Context, channel *amqp.Channel, queue Queue, prefetch int) (<-chan amqp.Delivery, error) {
-	if err := channel.Qos(prefetch, 0, false); err != nil {
-		return nil, err
+// deliver ignores a failure to answer the broker, because the message then comes again.
+func (c *Consumer) deliver(sub *subscription, delivery amqp.Delivery, ticket *ticket) {
+	if !ticket.skipped {
+		if c.handle(sub.receiving, newMessage(delivery)) == nil {
+			_ = delivery.Ack(false)
+		}
+		return
 	}
-	return channel.ConsumeWithContext(ctx, queue.Name(s.namespace), "", false, false, false, false, nil)
+	// Until there is room, the skipped message fills a place of the prefetch, which keeps the broker from sending more.
+	if sub.gate.awaitSecondChance(ticket) == nil {
+		_ = delivery.Nack(false, true)
+		_ = sleep(sub.receiving, requeueTime)
+	}
 }

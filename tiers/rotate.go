@@ -1,6 +1,7 @@
 package tiers
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"math"
@@ -13,6 +14,8 @@ import (
 const (
 	rotationHeader = "redial-rotation"
 	rotationBatch  = 128
+	// rotationBytes bounds the batch in hand together with what has been read ahead. A batch ends at half of it.
+	rotationBytes = 8 << 20
 	// rotationPatience is how long a rotation waits for a message that a purge or another consumer may have taken.
 	rotationPatience = time.Second
 )
@@ -31,23 +34,19 @@ func (b *Broker) Rotate(ctx context.Context, queue Queue, choose func(batch []Me
 	if err != nil {
 		return err
 	}
-	channel, err := s.consuming.Channel()
+	// One acknowledgement covers a whole batch, and would cover a skipped message too. So none is ever skipped.
+	sub, err := b.subscribe(ctx, s, terms{queue: queue, prefetch: min(left, rotationBatch), allowance: newAllowance(rotationBytes), patience: math.MaxInt64})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = channel.Close() }()
-	deliveries, err := s.subscribe(context.WithoutCancel(ctx), channel, queue, min(left, rotationBatch))
-	if err != nil {
-		return err
-	}
+	defer sub.close()
 	rotation := rand.Text()
 	for left > 0 {
-		wanted := min(left, rotationBatch)
-		batch, lastTag, err := b.takeBatch(ctx, queue, deliveries, wanted, rotation)
-		if err != nil || len(batch) == 0 {
+		batch, err := b.takeBatch(ctx, sub, min(left, rotationBatch), rotation)
+		if err != nil || len(batch.messages) == 0 {
 			return err
 		}
-		keep, err := choose(batch)
+		keep, err := choose(batch.messages)
 		if err != nil {
 			return err
 		}
@@ -60,38 +59,54 @@ func (b *Broker) Rotate(ctx context.Context, queue Queue, choose func(batch []Me
 		if err := publishes.Wait(); err != nil {
 			return err
 		}
-		if err := channel.Ack(lastTag, true); err != nil || len(batch) < wanted {
+		if err := sub.channel.Ack(batch.lastTag, true); err != nil || batch.final {
 			return err
 		}
-		left -= wanted
+		left -= len(batch.messages)
+		for _, ticket := range batch.tickets {
+			sub.gate.settle(ticket)
+		}
 	}
 	return nil
 }
 
-// takeBatch stops short where the queue has run dry or has come full circle.
-func (b *Broker) takeBatch(ctx context.Context, queue Queue, deliveries <-chan amqp.Delivery, size int, rotation string) (batch []Message, lastTag uint64, err error) {
-	for dry := false; len(batch) < size; {
+// batch is some messages that follow each other in a rotation.
+type batch struct {
+	messages []Message
+	tickets  []*ticket
+	bytes    int64
+	lastTag  uint64
+	final    bool // the queue has run dry or has come full circle
+}
+
+// takeBatch returns up to size messages, and fewer if they are large or the last.
+func (b *Broker) takeBatch(ctx context.Context, sub *subscription, size int, rotation string) (taken batch, err error) {
+	for dry := false; len(taken.messages) < size && taken.bytes < rotationBytes/2 && !taken.final; {
 		select {
-		case delivery, open := <-deliveries:
-			if !open {
-				return nil, 0, errClosed
+		case delivery, open := <-sub.deliveries:
+			if !open || sub.receiving.Err() != nil {
+				return batch{}, cmp.Or(ctx.Err(), errClosed)
 			}
-			message := newMessage(delivery)
-			if message.Header(rotationHeader) == rotation {
-				return batch, lastTag, nil
+			message, ticket := newMessage(delivery), sub.gate.claim()
+			taken.final, dry = message.Header(rotationHeader) == rotation, false
+			if !taken.final {
+				taken.messages, taken.tickets = append(taken.messages, message), append(taken.tickets, ticket)
+				taken.bytes, taken.lastTag = taken.bytes+ticket.weight, delivery.DeliveryTag
 			}
-			batch, lastTag, dry = append(batch, message), delivery.DeliveryTag, false
 		case <-time.After(rotationPatience):
-			if dry {
-				return batch, lastTag, nil
-			}
-			// Silence may be a slow broker. Its answer comes behind whatever it has already sent.
-			if dry, err = b.Drained(ctx, queue); err != nil {
-				return nil, 0, err
+			switch {
+			case len(taken.messages) > 0 && sub.gate.isBehind(): // The next message may need this batch's room.
+				return taken, nil
+			case dry:
+				taken.final = true
+			default: // Silence may be a slow broker. Its answer comes behind whatever it has already sent.
+				if dry, err = b.Drained(ctx, sub.queue); err != nil {
+					return batch{}, err
+				}
 			}
 		case <-ctx.Done():
-			return nil, 0, ctx.Err()
+			return batch{}, ctx.Err()
 		}
 	}
-	return batch, lastTag, nil
+	return taken, nil
 }

@@ -2,9 +2,6 @@ package tiers
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,50 +9,37 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-const (
-	dialTimeout  = 5 * time.Second
-	setupTimeout = 30 * time.Second
-	heartbeat    = 5 * time.Second
-)
-
-// session is a pair of connections that live and die together. Publishing has its own,
-// because a broker's alarm blocks everything on a connection that publishes, acknowledgements too.
+// session is a pair of connections that live and die together: one publishes, and one declares and inspects queues.
+// They are two because a broker's alarm blocks everything on a connection that publishes. Neither reads a queue's
+// messages: see link.
 type session struct {
-	namespace string
-	opened    time.Time
-	ctx       context.Context // ends with the session, and its cause says why
-	fail      context.CancelCauseFunc
-	running   sync.WaitGroup
+	lifetime
+	endpoint
+	opened time.Time
 
-	publishing, consuming *amqp.Connection
-	declared              sync.Map      // of Queue
-	declaring             chan struct{} // full while a publisher declares
-	blocked               atomic.Bool
-	outbox                chan *publication
-	noReturns             chan struct{} // can be sent to only while no message has been returned
+	publishing, control *amqp.Connection
+	declared            sync.Map      // of Queue
+	declaring           chan struct{} // full while a publisher declares
+	blocked             atomic.Bool
+	outbox              chan *publication
+	noReturns           chan struct{} // can be sent to only while no message has been returned
 }
 
 func openSession(ctx context.Context, options Options, url string) (*session, error) {
-	s := &session{namespace: options.Namespace, opened: time.Now(),
+	s := &session{endpoint: endpoint{namespace: options.Namespace, url: url, tls: options.TLS}, opened: time.Now(),
 		declaring: make(chan struct{}, 1), outbox: make(chan *publication, 256), noReturns: make(chan struct{})}
 	s.ctx, s.fail = context.WithCancelCause(context.WithoutCancel(ctx))
-	setup, cancel := context.WithTimeout(ctx, setupTimeout)
-	defer cancel()
-	defer context.AfterFunc(setup, func() { s.fail(setup.Err()) })()
-
-	if err := s.open(options, url); err != nil {
-		s.fail(err)
-		s.running.Wait()
+	if err := s.setUp(ctx, func() error { return s.open(options) }); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *session) open(options Options, url string) (err error) {
-	if s.consuming, err = s.dial(options, url, "consuming"); err != nil {
+func (s *session) open(options Options) (err error) {
+	if s.control, err = s.dial(s.endpoint, "control", nil); err != nil {
 		return err
 	}
-	if s.publishing, err = s.dial(options, url, "publishing"); err != nil {
+	if s.publishing, err = s.dial(s.endpoint, "publishing", nil); err != nil {
 		return err
 	}
 	channel, err := s.publishing.Channel()
@@ -81,46 +65,15 @@ func (s *session) open(options Options, url string) (err error) {
 	return nil
 }
 
-func (s *session) dial(options Options, url, purpose string) (*amqp.Connection, error) {
-	properties := amqp.NewConnectionProperties()
-	properties.SetClientConnectionName(s.namespace + " " + purpose)
-	connection, err := amqp.DialConfig(url, amqp.Config{
-		Heartbeat: heartbeat, Properties: properties, TLSClientConfig: options.TLS.Clone(),
-		Dial: func(network, address string) (net.Conn, error) {
-			socket, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(s.ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			gathering := newGatheringConn(socket)
-			s.running.Go(func() { gathering.run(s.ctx) })
-			return gathering, socket.SetDeadline(time.Now().Add(dialTimeout)) // cleared after the handshake
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	closed := connection.NotifyClose(make(chan *amqp.Error, 1))
-	s.running.Go(func() {
-		if reason := <-closed; reason != nil {
-			s.fail(fmt.Errorf("the connection was lost: %w", reason))
-		}
-	})
-	return connection, nil
-}
-
-var errClosed = errors.New("the connection was closed")
-
-// wait returns why the session ended. If ctx ends first it says goodbye, so that the last acknowledgements arrive.
+// wait returns why the session ended. If ctx ends first, it closes the connections in good order.
 func (s *session) wait(ctx context.Context) error {
 	select {
 	case <-s.ctx.Done():
 	case <-ctx.Done():
-		patience := time.AfterFunc(time.Second, func() { s.fail(errClosed) })
-		defer patience.Stop()
-		_ = s.consuming.Close()
-		_ = s.publishing.Close()
-		s.fail(errClosed)
 	}
-	s.running.Wait()
+	s.end(func() {
+		_ = s.control.Close()
+		_ = s.publishing.Close()
+	})
 	return context.Cause(s.ctx)
 }

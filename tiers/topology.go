@@ -128,7 +128,7 @@ func (b *Broker) Depth(ctx context.Context, queue Queue) (int, error) {
 // Drained reports whether nothing waits in a queue that is being consumed. A queue that did not answer shows no consumer.
 func (b *Broker) Drained(ctx context.Context, queue Queue) (bool, error) {
 	found, err := b.inspect(ctx, queue)
-	return found.Messages == 0 && found.Consumers > 0, err
+	return found.Messages == 0 && found.Consumers > 0 && b.caughtUp(ctx, queue), err
 }
 
 func (b *Broker) inspect(ctx context.Context, queue Queue) (amqp.Queue, error) {

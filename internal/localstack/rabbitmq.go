@@ -10,16 +10,18 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 // RabbitMQOptions describe one node.
 type RabbitMQOptions struct {
-	Dir    string
-	Config string    // more lines for rabbitmq.conf
-	Name   string    // of the node; needed only in a cluster
-	Peer   *RabbitMQ // a node whose cookie and port mapper to share, so that the two can form a cluster
+	Dir     string
+	Config  string    // more lines for rabbitmq.conf
+	Plugins []string  // to enable, of those that come with RabbitMQ
+	Name    string    // of the node; needed only in a cluster
+	Peer    *RabbitMQ // a node whose cookie and port mapper to share, so that the two can form a cluster
 	// OneCore is for a node that shares a busy machine, where Erlang's schedulers would wait minutes for each other to start it.
 	OneCore bool
 }
@@ -95,7 +97,7 @@ func (r *RabbitMQ) prepare(options RabbitMQOptions) (err error) {
 	}
 	for name, content := range map[string]string{
 		"rabbitmq.conf": fmt.Sprintf(rabbitMQConfig, Loopback(r.Port), options.Config), "advanced.config": advancedConfig,
-		"plugins": "[].\n", "env.conf": "", ".erlang.cookie": r.cookie,
+		"plugins": "[" + strings.Join(options.Plugins, ",") + "].\n", "env.conf": "", ".erlang.cookie": r.cookie,
 	} {
 		err = errors.Join(err, os.WriteFile(in(name), []byte(content), 0o600))
 	}
