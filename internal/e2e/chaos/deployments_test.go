@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/redial-notifier/redial/internal/e2e/faults"
 	"github.com/redial-notifier/redial/internal/e2e/rig"
@@ -30,7 +31,16 @@ var deployments = []faults.Fault{
 	{Name: "TLS with a private CA: Redial killed", Prepare: privateCA, Repeats: faults.InFlight, Strike: faults.Quick[0].Strike},
 }
 
-func killRedis(tr *faults.Trial) { tr.Redis.Kill() }
+// killRedis first waits until the replica has caught up, so that only what is recorded after a known time can be forgotten.
+func killRedis(tr *faults.Trial) {
+	master, since := faults.Client(tr, tr.Redis).Conn(), time.Now()
+	rig.Check(tr, master.Set(tr.Context(), "{"+tr.Instances[0].Namespace()+"}:replicated", "", time.Second).Err())
+	if replicas, err := master.Wait(tr.Context(), 1, rig.Patience).Result(); replicas != 1 {
+		tr.Fatalf("the replica did not catch up: %v", err)
+	}
+	tr.AwaitRequests(1)
+	tr.LoseRedis(since, tr.Redis.Kill)
+}
 
 // rabbitMQCluster has three instances, each of which begins on another node.
 func rabbitMQCluster(tr *faults.Trial) {

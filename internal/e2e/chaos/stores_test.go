@@ -49,12 +49,15 @@ var rabbitMQFaults = []faults.Fault{
 
 var redisFaults = []faults.Fault{
 	{Name: "Redis: rolled back to a snapshot", Repeats: faults.Forgotten, Strike: func(tr *faults.Trial) {
-		snapshot := tr.TempDir()
+		// With this setting Redis writes each change before it answers, so the snapshot has all that was recorded before it.
+		rig.Check(tr, faults.Client(tr, tr.Redis).ConfigSet(tr.Context(), "appendfsync", "always").Err())
+		snapshot, taken := tr.TempDir(), time.Now()
 		tr.Redis.Signal(syscall.SIGSTOP)
 		rig.Check(tr, os.CopyFS(snapshot, os.DirFS(tr.Redis.Dir)))
 		tr.Redis.Signal(syscall.SIGCONT)
+		rig.Check(tr, faults.Client(tr, tr.Redis).ConfigSet(tr.Context(), "appendfsync", "everysec").Err())
 		tr.AwaitRequests(400)
-		tr.Redis.Kill()
+		tr.LoseRedis(taken, tr.Redis.Kill)
 		rig.Check(tr, os.RemoveAll(tr.Redis.Dir))
 		rig.Check(tr, os.Rename(snapshot, tr.Redis.Dir))
 		rig.Check(tr, tr.Redis.Restart(tr.Context()))

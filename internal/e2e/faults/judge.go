@@ -27,13 +27,8 @@ type Repeats int
 const (
 	None      Repeats = iota
 	InFlight          // those whose result could not be recorded within their lease
-	Forgotten         // those that Redis had recorded, and lost
+	Forgotten         // those that Redis had recorded, and lost; see loss.judge
 )
-
-func (r Repeats) bound(instances, requests int) int {
-	// A host gets at most half of an instance's slots.
-	return [...]int{None: 0, InFlight: instances * concurrency / 2, Forgotten: requests}[r]
-}
 
 // served reports whether the merchant has had a request for each rung that the order needs, none of them early.
 func (o order) served() bool {
@@ -51,10 +46,10 @@ func (o order) served() bool {
 }
 
 type tally struct {
-	submitted, accepted, requests, repeated int
-	exhausted                               int // refused on every rung
-	owed                                    int // accepted and not served
-	served                                  int // how many orders, from the first, are all served
+	submitted, accepted, repeated int
+	exhausted                     int // refused on every rung
+	owed                          int // accepted and not served
+	served                        int // how many orders, from the first, are all served
 }
 
 func (l *load) tally() tally {
@@ -62,7 +57,6 @@ func (l *load) tally() tally {
 	defer l.mu.Unlock()
 	sum := tally{submitted: len(l.orders)}
 	for index, o := range l.orders {
-		sum.requests += len(o.requests)
 		sum.repeated += max(len(o.requests)-o.needs, 0)
 		served := o.served()
 		if served && sum.served == index {
@@ -99,6 +93,12 @@ func (l *load) order(index int) order {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.orders[index]
+}
+
+func (l *load) ordersFrom(index int) []order {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.orders[index:])
 }
 
 // judgeMessages allows each notification its message and one stale copy.

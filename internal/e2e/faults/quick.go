@@ -24,7 +24,7 @@ var Quick = []Fault{
 	{Name: "Redis: FLUSHALL and SCRIPT FLUSH", Repeats: Forgotten, Strike: func(tr *Trial) {
 		client := Client(tr, tr.Redis)
 		tr.AwaitRequests(1)
-		rig.Check(tr, client.FlushAll(tr.Context()).Err())
+		tr.EmptyRedis()
 		rig.Check(tr, client.ScriptFlush(tr.Context()).Err())
 	}},
 	{Name: "RabbitMQ: every queue purged", Strike: func(tr *Trial) {

@@ -39,14 +39,15 @@ const (
 	// Lease is how long an attempt keeps others off its notification.
 	Lease       = Timeout + 3*time.Second
 	concurrency = 128
+	grace       = 2 * time.Second
 )
 
 var (
 	ladder = []time.Duration{0, time.Second, 2 * time.Second}
 	config = fmt.Sprintf(`log.level = "warn"
-recovery.grace = "2s"
+recovery.grace = "%v"
 delivery.concurrency = %d
-profiles.default = { ladder = ["%v", "%v", "%v"], timeout = "%v" }`, concurrency, ladder[0], ladder[1], ladder[2], Timeout)
+profiles.default = { ladder = ["%v", "%v", "%v"], timeout = "%v" }`, grace, concurrency, ladder[0], ladder[1], ladder[2], Timeout)
 )
 
 // Trial is a running system, its producers and its merchant.
@@ -58,6 +59,7 @@ type Trial struct {
 	RabbitMQProxy, RedisProxy Proxy
 
 	load *load
+	loss *loss // nil unless the current fault has made Redis forget
 }
 
 // Begin starts what a fault needs. The producers will submit rate notifications a second.
@@ -88,6 +90,7 @@ func Begin(t *testing.T, fault Fault, rate int) *Trial {
 // Endure strikes under load, waits until all is at rest again, and judges. It may be called again.
 func (tr *Trial) Endure(fault Fault) Verdict {
 	before := tr.load.tally()
+	tr.loss = nil
 	stop := tr.load.start(tr.Instances)
 	defer stop()
 	rig.Eventually(tr, "notifications stand on every rung", func() bool { return tr.load.tally().exhausted > before.exhausted })
@@ -105,9 +108,7 @@ func (tr *Trial) Endure(fault Fault) Verdict {
 	}
 	after := tr.load.tally()
 	verdict.Accepted, verdict.Lost, verdict.Repeated = after.accepted-before.accepted, after.owed, after.repeated-before.repeated
-	if allowed := fault.Repeats.bound(len(tr.Instances), atHealing.requests-before.requests); verdict.Repeated > allowed {
-		tr.Errorf("%d requests were repeated, where at most %d may be", verdict.Repeated, allowed)
-	}
+	tr.judgeRepeats(fault, before.submitted, verdict.Repeated)
 	tr.Logf("%+v", verdict)
 	return verdict
 }
