@@ -9,6 +9,7 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/redial-notifier/redial/internal/e2e/rig"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -47,6 +48,44 @@ func TestTheCapOnPendingPushesBackAndDropsNothing(t *testing.T) {
 	}
 }
 
+// beyondBaseline describes whatever an idle namespace should not keep, after one instance has called one host on a ladder of one tier.
+func beyondBaseline(t *testing.T, client *redis.Client, host string) (excess []string) {
+	type bound struct {
+		kind    string
+		members int64
+		ttl     time.Duration // zero for a permanent key
+	}
+	baseline := map[string]bound{
+		"instances":    {"hash", 1, 0},
+		"tiers":        {"zset", 3, 0}, // the ladder's 250ms, and the 5s and 1s hops of the delay
+		"active":       {"zset", 1, 0}, // the host
+		"namespace":    {"hash", 7, 0}, // the format, a count of heartbeats, and five times about losses
+		"survey":       {"hash", 3, 0}, // a cursor and two times
+		"host:" + host: {"hash", 5, 24 * time.Hour},
+		"minute:*":     {"hash", 2, 61 * time.Minute},
+		"entered:*":    {"hash", 34, 5 * time.Second}, // a count for each 32nd of a tier, for as long as the tier
+	}
+	keys, err := client.Keys(t.Context(), "*").Result()
+	rig.Check(t, err)
+	for _, key := range keys {
+		_, name, _ := strings.Cut(key, ":")
+		if family, _, _ := strings.Cut(name, ":"); family == "minute" || family == "entered" {
+			name = family + ":*"
+		}
+		// A key that is not named has the zero bound, which no key meets.
+		most, found := baseline[name], bound{kind: client.Type(t.Context(), key).Val(), ttl: max(client.PTTL(t.Context(), key).Val(), 0)}
+		if found.kind == "zset" {
+			found.members = client.ZCard(t.Context(), key).Val()
+		} else {
+			found.members = client.HLen(t.Context(), key).Val()
+		}
+		if found.kind != most.kind || found.members > most.members || found.ttl > most.ttl || found.ttl == 0 && most.ttl > 0 {
+			excess = append(excess, fmt.Sprintf("%s is %+v, and may be %+v", key, found, most))
+		}
+	}
+	return excess
+}
+
 func TestRetentionReturnsRedisToItsBaselineAndNothingCancelledComesBack(t *testing.T) {
 	t.Parallel()
 	server := StartRedis(t)
@@ -60,16 +99,6 @@ profiles.default.ladder = ["0s", "250ms"]`), Client(t, server)
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	})
-	// The statistics are left out, which are for each minute and host and expire by themselves.
-	footprint := func() (keys []string, bytes int64) {
-		for _, key := range client.Keys(t.Context(), "*").Val() {
-			if _, name, _ := strings.Cut(key, ":"); !strings.HasPrefix(name, "minute:") && name != "host:"+merchant.Host && name != "active" {
-				keys, bytes = append(keys, name), bytes+client.MemoryUsage(t.Context(), key).Val()
-			}
-		}
-		return slices.Sorted(slices.Values(keys)), bytes
-	}
-	baseKeys, baseBytes := footprint()
 
 	const delivered = 50
 	for i := range delivered {
@@ -85,9 +114,15 @@ profiles.default.ladder = ["0s", "250ms"]`), Client(t, server)
 	redial.Status("no message is left", func(status wire.Status) bool {
 		return status.Counts[wire.Cancelled] == 0 && !slices.ContainsFunc(status.Queues, func(queue wire.Queue) bool { return queue.Depth > 0 })
 	})
-	rig.Eventually(t, fmt.Sprintf("Redis has only %v again", baseKeys), func() bool {
-		keys, bytes := footprint()
-		return slices.Equal(keys, baseKeys) && bytes < baseBytes+512 // the list of tiers has grown
+	var excess []string
+	defer func() {
+		if t.Failed() {
+			t.Logf("beyond the baseline: %q", excess)
+		}
+	}()
+	rig.Eventually(t, "Redis has only its baseline", func() bool {
+		excess = beyondBaseline(t, client, merchant.Host)
+		return len(excess) == 0
 	})
 	if all, cancelled := len(merchant.Calls()), len(merchant.Calls("waiting")); all != 2*(delivered+1) || cancelled != 0 {
 		t.Errorf("%d requests, %d of them for the cancelled notification", all, cancelled)
