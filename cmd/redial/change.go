@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/bulk"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -31,7 +32,8 @@ type change struct {
 
 func changeCommand(command *cobra.Command, c change) *cobra.Command {
 	flags := command.Flags()
-	if c.filters = addFilterFlags(command); c.only == "" {
+	c.filters = addFilterFlags(command)
+	if c.only == "" {
 		flags.StringSliceVar(&c.states, "state", nil, "the `STATE` of those to change, or several with commas")
 	}
 	if c.verb == retrying {
@@ -90,15 +92,19 @@ func (c *change) all(d desk) error {
 			return err
 		}
 	}
-	pageSize, bar, next := wire.MaxBatch, progress(string(c.verb), int64(counted.Matched)), time.Now()
+	pageSize, bar, nextPageAt := wire.MaxBatch, progress(string(c.verb), int64(counted.Matched)), time.Now()
 	if c.rate > 0 {
 		pageSize = int(min(max(c.rate/10, 1), wire.MaxBatch))
 	}
 	done, err := c.walk(d, false, pageSize, func(matched int) {
-		if _ = bar.Add(matched); c.rate > 0 {
-			next = time.Now().Add(max(time.Until(next.Add(time.Duration(float64(matched)/c.rate*float64(time.Second)))), 0))
+		_ = bar.Add(matched)
+		if c.rate > 0 {
+			nextPageAt = nextPageAt.Add(time.Duration(float64(matched) / c.rate * float64(time.Second)))
+			if now := time.Now(); nextPageAt.Before(now) { // time lost to a slow page is not made up with a burst
+				nextPageAt = now
+			}
 			select {
-			case <-time.After(time.Until(next)):
+			case <-time.After(time.Until(nextPageAt)):
 			case <-d.ctx.Done():
 			}
 		}
@@ -115,10 +121,11 @@ func (c *change) all(d desk) error {
 	return errors.Join(err, show(d.output, done, nil, func(r wire.BulkResult) { fmt.Printf("%d matched, %d changed.\n", r.Matched, r.Changed) }))
 }
 
+// walk goes through every page of each of the states, and returns their total.
 func (c *change) walk(d desk, dryRun bool, pageSize int, afterPage func(matched int)) (total wire.BulkResult, _ error) {
-	call := d.api.CancelMany
+	doPage := d.api.CancelMany
 	if c.verb == retrying {
-		call = d.api.RetryMany
+		doPage = d.api.RetryMany
 	}
 	// Pending goes first, or what a retry has just made pending would be retried twice.
 	states := slices.Compact(slices.Sorted(slices.Values(c.states)))
@@ -130,15 +137,13 @@ func (c *change) walk(d desk, dryRun bool, pageSize int, afterPage func(matched 
 		if err != nil {
 			return total, err
 		}
-		bulk := wire.Bulk{Query: wire.Query{Filter: filter, Limit: pageSize}, Retarget: c.to, DryRun: dryRun}
-		for more := true; more; more = bulk.Cursor != "" {
-			page, err := call(d.ctx, bulk)
-			if err != nil {
-				return total, err
-			}
-			total.Matched, total.Changed, total.Refused = total.Matched+page.Matched, total.Changed+page.Changed, append(total.Refused, page.Refused...)
-			bulk.Cursor = page.NextCursor
+		request := wire.Bulk{Query: wire.Query{Filter: filter, Limit: pageSize}, Retarget: c.to, DryRun: dryRun}
+		err = bulk.Walk(d.ctx, doPage, &request, &total, func(page wire.BulkResult) bool {
 			afterPage(page.Matched)
+			return true
+		})
+		if err != nil {
+			return total, err
 		}
 	}
 	return total, nil

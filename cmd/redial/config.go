@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/redial-notifier/redial/internal/config"
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -25,7 +26,7 @@ func configCommand() *cobra.Command {
 			}
 			ladders := laddersOf(checked)
 			for _, name := range slices.Sorted(maps.Keys(ladders)) {
-				fmt.Printf("Profile %s: %s\n", name, attempts(len(ladders[name])))
+				fmt.Printf("Profile %s: %s\n", name, words.Plural(len(ladders[name]), "attempt"))
 				rows := table{{"  ATTEMPT", "WAIT", "AFTER"}}
 				for i := range ladders[name] {
 					rows.add(append([]string{"  " + strconv.Itoa(i+1)}, timetableCells(ladders[name], i)...)...)
@@ -64,11 +65,4 @@ func timetableCells(ladder []wire.Duration, rung int) []string {
 		after += wait
 	}
 	return []string{ladder[rung].String(), after.String()}
-}
-
-func attempts(count int) string {
-	if count == 1 {
-		return "1 attempt"
-	}
-	return fmt.Sprint(count, " attempts")
 }

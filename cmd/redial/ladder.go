@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -36,7 +37,7 @@ func printPlan(plan wire.Plan) {
 		return
 	}
 	for _, p := range plan.Profiles {
-		fmt.Printf("Profile %s: from %s to %d\n", printable(p.Profile), attempts(len(p.Old)), len(p.New))
+		fmt.Printf("Profile %s: from %s to %d\n", printable(p.Profile), words.Plural(len(p.Old), "attempt"), len(p.New))
 		rows := table{{"  ATTEMPT", "OLD WAIT", "AFTER", "NEW WAIT", "AFTER"}}
 		for i := range max(len(p.Old), len(p.New)) {
 			rows.add(slices.Concat([]string{"  " + strconv.Itoa(i+1)}, timetableCells(p.Old, i), timetableCells(p.New, i))...)

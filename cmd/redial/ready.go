@@ -2,7 +2,6 @@ package main
 
 import (
 	"crypto/tls"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -11,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/redial-notifier/redial/internal/access"
-	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/internal/problem"
 )
 
 func readyCommand() *cobra.Command {
@@ -33,9 +32,7 @@ func readyCommand() *cobra.Command {
 			}
 			defer func() { _ = response.Body.Close() }()
 			if response.StatusCode != http.StatusOK {
-				problem := wire.Problem{Detail: response.Status}
-				_ = json.NewDecoder(response.Body).Decode(&problem) // a proxy's error page is no problem document
-				return fmt.Errorf("not ready: %s", problem.Detail)
+				return fmt.Errorf("not ready: %s", problem.Detail(response.Body, response.Status))
 			}
 			fmt.Println("ready")
 			return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/bulk"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -60,11 +61,13 @@ func (r *run) Verb() string {
 	return "Send"
 }
 
-func (r *run) page(ctx context.Context, engine *notifier.Notifier, caller notifier.Caller) (wire.BulkResult, error) {
+// pageFunc returns the engine's method that does one page of the run, as the caller.
+func (r *run) pageFunc(engine *notifier.Notifier, caller notifier.Caller) bulk.PageFunc {
+	change := engine.RetryMany
 	if r.Cancel {
-		return engine.CancelMany(ctx, caller, r.Bulk)
+		change = engine.CancelMany
 	}
-	return engine.RetryMany(ctx, caller, r.Bulk)
+	return func(ctx context.Context, page wire.Bulk) (wire.BulkResult, error) { return change(ctx, caller, page) }
 }
 
 func newRun(v *visit) (*run, error) {
@@ -92,7 +95,8 @@ func (c *console) confirm(v *visit, status int, r *run) error {
 	if err != nil {
 		return err
 	}
-	if r.Sample = sample.Items; len(r.Sample) > 0 { // what is submitted from here on is not what was confirmed
+	r.Sample = sample.Items
+	if len(r.Sample) > 0 { // what is submitted from here on is not what was confirmed
 		r.Until = r.Sample[0].CreatedAt.Add(time.Microsecond)
 	}
 	return render(v, status, "confirm", r)
@@ -100,20 +104,19 @@ func (c *console) confirm(v *visit, status int, r *run) error {
 
 // count begins with a dry run, so that the engine refuses now whatever it would refuse later.
 func (c *console) count(v *visit, r *run) error {
-	dry := run{Bulk: wire.Bulk{Query: wire.Query{Filter: r.Filter, Limit: wire.MaxBatch}, DryRun: true}, Cancel: r.Cancel}
-	for deadline := time.Now().Add(countBudget); !r.Exact && time.Now().Before(deadline); {
-		result, err := dry.page(v.Context(), c.engine, v.who.Caller())
-		if err != nil {
-			return err
-		}
-		if r.Total, r.Exact = r.Total+result.Matched, result.NextCursor == ""; !r.Exact && dry.Cursor == "" {
+	dryRun := wire.Bulk{Query: wire.Query{Filter: r.Filter, Limit: wire.MaxBatch}, DryRun: true}
+	deadline, isFirstPage := time.Now().Add(countBudget), true
+	var counted wire.BulkResult
+	return bulk.Walk(v.Context(), r.pageFunc(c.engine, v.who.Caller()), &dryRun, &counted, func(page wire.BulkResult) bool {
+		r.Total, r.Exact = counted.Matched, page.NextCursor == ""
+		if isFirstPage && !r.Exact {
 			if total := c.counter(v.Context(), r.Filter); total > 0 {
 				r.Total, r.Exact = total, true
 			}
 		}
-		dry.Cursor = result.NextCursor
-	}
-	return nil
+		isFirstPage = false
+		return !r.Exact && time.Now().Before(deadline)
+	})
 }
 
 // counter reads the size of the two filters that an outage makes huge: a part of the exhausted queue, and
@@ -161,15 +164,18 @@ func (c *console) runBulk(v *visit) error {
 	return render(v, status, "progress", r)
 }
 
+// resume reads from the form how far the run has got.
 func (r *run) resume(v *visit) error {
 	r.Cursor, r.Refusal, r.Exact = v.PostFormValue("cursor"), v.PostFormValue("refusal"), v.PostFormValue("exact") == "true"
 	for name, field := range map[string]*int{"total": &r.Total, "matched": &r.Matched, "changed": &r.Changed, "refused": &r.Refused} {
-		var err error
-		if *field, err = strconv.Atoi(v.PostFormValue(name)); err != nil || *field < 0 {
+		count, err := strconv.Atoi(v.PostFormValue(name))
+		if err != nil || count < 0 {
 			return errForm
 		}
+		*field = count
 	}
-	if r.Target = strings.TrimSpace(v.PostFormValue("target")); v.PostFormValue("whole") == "true" {
+	r.Target = strings.TrimSpace(v.PostFormValue("target"))
+	if v.PostFormValue("whole") == "true" {
 		r.NotifyURL = r.Target
 	} else {
 		r.Origin = r.Target
@@ -179,24 +185,29 @@ func (r *run) resume(v *visit) error {
 
 // step changes pages until its time is up, or only one for the script, which draws the progress between them.
 func (c *console) step(v *visit, r *run) error {
-	for deadline := time.Now().Add(stepBudget); ; {
-		if r.Limit = bulkPage; r.Exact {
-			r.Limit = min(bulkPage, r.Total-r.Matched)
-		}
-		if r.Limit <= 0 {
-			return &wire.InvalidError{Field: "total", Reason: "leaves nothing to change"}
-		}
-		result, err := r.page(v.Context(), c.engine, v.who.Caller())
-		if r.Changed += result.Changed; err != nil {
-			return err // the cursor stays, so the next step takes this page again
-		}
-		for _, refused := range result.Refused {
-			r.Refused, r.Refusal = r.Refused+1, refused.ID+": "+refused.Error
-		}
-		r.Matched, r.Cursor = r.Matched+result.Matched, result.NextCursor
-		r.Finished = r.Cursor == "" || r.Exact && r.Matched >= r.Total
-		if r.Finished || v.PostForm.Has("brief") || time.Now().After(deadline) {
-			return nil
-		}
+	r.Limit = r.nextPageSize()
+	if r.Limit <= 0 {
+		return &wire.InvalidError{Field: "total", Reason: "leaves nothing to change"}
 	}
+	deadline := time.Now().Add(stepBudget)
+	done := wire.BulkResult{Matched: r.Matched, Changed: r.Changed}
+	err := bulk.Walk(v.Context(), r.pageFunc(c.engine, v.who.Caller()), &r.Bulk, &done, func(page wire.BulkResult) bool {
+		r.Matched = done.Matched
+		r.Limit = r.nextPageSize()
+		r.Finished = page.NextCursor == "" || r.Limit <= 0
+		return !r.Finished && !v.PostForm.Has("brief") && time.Now().Before(deadline)
+	})
+	r.Changed = done.Changed
+	for _, refused := range done.Refused {
+		r.Refused, r.Refusal = r.Refused+1, refused.ID+": "+refused.Error
+	}
+	return err
+}
+
+// nextPageSize keeps a run from changing more than the operator confirmed.
+func (r *run) nextPageSize() int {
+	if r.Exact {
+		return min(bulkPage, r.Total-r.Matched)
+	}
+	return bulkPage
 }

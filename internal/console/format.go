@@ -5,18 +5,18 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 // None of these returns template.HTML, so all that they write is escaped.
 var functions = template.FuncMap{
-	"line": line, "excerpt": excerpt, "number": number, "plural": plural, "percent": percent,
+	"line": line, "excerpt": excerpt, "number": words.Number, "plural": words.Plural, "percent": percent,
 	"relative": func(at time.Time) string { return relative(time.Until(at)) },
 	"link":     link, "cause": cause, "states": wire.States, "outcomes": wire.Outcomes,
 }
@@ -53,21 +53,6 @@ func excerpt(limit int, text string, raw []byte) string {
 		limit++
 	}
 	return block(text[:limit]) + "…"
-}
-
-func number(count int) string {
-	digits := strconv.Itoa(count)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return number(count) + " " + noun
 }
 
 // percent never rounds a few failures to none, or a few successes away.

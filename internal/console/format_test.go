@@ -15,8 +15,6 @@ func TestValuesAreWrittenForPeople(t *testing.T) {
 		{block("a\r\n\tb\rc\xb6\ufffd"), "a\n\tb‹U+000D›c\\xB6\ufffd"},
 		{excerpt(4, "支付宝", nil), "支付…"},
 		{excerpt(4, "", []byte("ok\xff")), `ok\xFF`},
-		{number(999), "999"},
-		{number(1234567), "1,234,567"},
 		{percent(0), "0%"},
 		{percent(0.001), "<1%"},
 		{percent(0.999), ">99%"},

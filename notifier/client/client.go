@@ -18,7 +18,7 @@ import (
 
 	"github.com/hashicorp/go-retryablehttp"
 
-	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/internal/problem"
 )
 
 // Options configure a Client. The zero value suits a server with no tokens.
@@ -122,9 +122,7 @@ func exchange[Reply any](ctx context.Context, c *Client, via *retryablehttp.Clie
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode >= http.StatusMultipleChoices {
-		problem := wire.Problem{Detail: c.server + " answered " + response.Status}
-		_ = json.NewDecoder(response.Body).Decode(&problem) // a proxy's error page is no problem document
-		return reply, &Error{Status: response.StatusCode, Detail: problem.Detail}
+		return reply, &Error{Status: response.StatusCode, Detail: problem.Detail(response.Body, c.server+" answered "+response.Status)}
 	}
 	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil {
 		return reply, fmt.Errorf("%w: the answer of %s is not Redial's: %w", ErrUnavailable, c.server, err)
