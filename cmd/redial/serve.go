@@ -3,18 +3,15 @@ package main
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -23,8 +20,10 @@ import (
 
 	"github.com/redial-notifier/redial/internal/access"
 	"github.com/redial-notifier/redial/internal/api"
+	"github.com/redial-notifier/redial/internal/budget"
 	"github.com/redial-notifier/redial/internal/config"
 	"github.com/redial-notifier/redial/internal/console"
+	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier"
 )
 
@@ -76,8 +75,18 @@ func newDaemon(source config.Source, started *config.Config) (_ *daemon, err err
 	if d.engine, err = notifier.New(options); err != nil {
 		return nil, err
 	}
+	openFiles, err := descriptorLimit()
+	if err != nil {
+		return nil, err
+	}
+	descriptors := planDescriptors(openFiles, options.Concurrency)
+	if descriptors.warning != "" {
+		d.log.Warn(descriptors.warning)
+	}
+	webhook.LimitConnections(descriptors.merchants)
 	d.api = api.New(api.Options{Engine: d.engine, Gate: d.gate, Console: console.New(d.engine, d.gate),
-		Metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{})})
+		Metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), MaxFormBytes: console.MaxFormBytes,
+		MaxConnections: descriptors.clients, BytesInHand: budget.Split(bytesInHand(started)).API})
 	d.adopt(started)
 	return d, nil
 }
@@ -87,6 +96,7 @@ func (d *daemon) adopt(next *config.Config) {
 	d.level.Set(next.LogLevel)
 	d.gate.Set(next.Tokens)
 	d.api.SetMaxRequestBytes(next.MaxRequestBytes)
+	limitMemory(memoryLimit(bytesInHand(d.started), next.MaxRequestBytes, d.started.Engine.Concurrency))
 	if next.Certificate != nil {
 		d.certificate.Store(next.Certificate)
 	}
@@ -115,30 +125,14 @@ func (d *daemon) run(ctx context.Context, listener net.Listener) error {
 }
 
 func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
-	secure := d.started.Certificate != nil
-	if secure {
-		listener = tls.NewListener(listener, &tls.Config{
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return d.certificate.Load(), nil }})
+	var secure *tls.Config
+	if d.started.Certificate != nil {
+		secure = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return d.certificate.Load(), nil }}
 	}
-	server := &http.Server{Handler: d.api, ErrorLog: slog.NewLogLogger(d.log.Handler(), slog.LevelDebug),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute,
-		IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
-	d.log.Info("listening", "url", config.URL(listener.Addr().String(), secure), "version", currentVersion())
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	d.log.Info("stopping once the requests in flight have finished")
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	if errors.Is(server.Shutdown(patience), context.DeadlineExceeded) {
-		_ = server.Close()
-	}
-	<-failed
-	return nil
+	d.log.Info("listening", "url", config.URL(listener.Addr().String(), secure != nil), "version", currentVersion())
+	cancelNotice := context.AfterFunc(ctx, func() { d.log.Info("stopping once the requests in flight have finished") })
+	defer cancelNotice()
+	return d.api.Serve(ctx, listener, secure, slog.NewLogLogger(d.log.Handler(), slog.LevelDebug))
 }
 
 func (d *daemon) follow(ctx context.Context, hangups <-chan os.Signal) {

@@ -9,7 +9,7 @@ services:
     volumes: ["./redial:/etc/redial:ro"]
     ports: ["127.0.0.1:8080:8080"]
     depends_on: [rabbitmq, redis] # Redial waits for them by itself; this stops it before them
-    stop_grace_period: 60s # more than the longest timeout of any profile plus 8 seconds
+    stop_grace_period: 60s # more than the longest timeout of any profile plus 28 seconds
     restart: unless-stopped
     read_only: true
     cap_drop: [ALL]

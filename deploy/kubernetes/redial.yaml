@@ -36,7 +36,7 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: redial}
     spec:
-      terminationGracePeriodSeconds: 60 # more than preStop, the longest timeout of any profile and 8 seconds together
+      terminationGracePeriodSeconds: 60 # more than preStop, the longest timeout of any profile and 28 seconds together
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:

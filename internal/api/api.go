@@ -3,6 +3,7 @@ package api
 
 import (
 	_ "embed" // the spec
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/redial-notifier/redial/internal/access"
+	"github.com/redial-notifier/redial/internal/quota"
 	"github.com/redial-notifier/redial/notifier"
 )
 
@@ -21,6 +23,10 @@ type Options struct {
 	Engine           *notifier.Notifier
 	Gate             *access.Gate
 	Metrics, Console http.Handler
+
+	MaxFormBytes   int // the largest body that Console reads
+	MaxConnections int
+	BytesInHand    int // of requests and answers together
 }
 
 // Server answers every request that reaches Redial's port.
@@ -30,40 +36,49 @@ type Server struct {
 	routes          *http.ServeMux
 	origins         http.CrossOriginProtection
 	maxRequestBytes atomic.Int64
+	connections     *quota.Quota
+	bytes           *quota.Quota
+}
+
+// call is a request to an endpoint.
+type call struct {
+	*http.Request
+	exchange *exchange
 }
 
 // endpoint returns an answer or an error, and leaves the writing to its wrapper.
-type endpoint func(r *http.Request, caller notifier.Caller) (answer, error)
+type endpoint func(r call, caller notifier.Caller) (answer, error)
 
 // New sets up the routes. An operator may call every one of them.
 func New(options Options) *Server {
-	s := &Server{engine: options.Engine, gate: options.Gate, routes: http.NewServeMux()}
+	s := &Server{engine: options.Engine, gate: options.Gate, routes: http.NewServeMux(),
+		connections: quota.New(options.MaxConnections, connectionGrace), bytes: quota.New(options.BytesInHand, slowClientGrace)}
 	v1 := http.NewServeMux()
 	route := func(pattern string, serve endpoint, roles ...access.Role) { v1.Handle(pattern, s.guard(serve, roles)) }
 	route("POST /v1/notifications", s.submit, access.Producer)
 	route("POST /v1/notifications/batch", s.submitBatch, access.Producer)
-	route("GET /v1/notifications", s.list, access.Producer, access.Viewer)
-	route("GET /v1/notifications/{id}", s.get, access.Producer, access.Viewer)
-	route("POST /v1/notifications/{id}/cancel", s.cancel, access.Producer)
-	route("POST /v1/notifications/{id}/retry", s.retry)
-	route("POST /v1/retry", s.bulk(s.engine.RetryMany))
-	route("POST /v1/cancel", s.bulk(s.engine.CancelMany))
-	route("GET /v1/export", s.export(false), access.Viewer)
-	route("GET /v1/export/with-credentials", s.export(true))
-	route("GET /v1/exhausted", s.causes, access.Viewer)
-	route("GET /v1/rejected", s.rejected, access.Viewer)
-	route("POST /v1/rejected/clear", s.clearRejected)
-	route("GET /v1/hosts", s.hosts, access.Viewer)
+	route("GET /v1/notifications", withRoom(usualAnswer, s.list), access.Producer, access.Viewer)
+	route("GET /v1/notifications/{id}", withRoom(usualAnswer, s.get), access.Producer, access.Viewer)
+	route("POST /v1/notifications/{id}/cancel", withRoom(usualAnswer, s.cancel), access.Producer)
+	route("POST /v1/notifications/{id}/retry", withRoom(usualAnswer, s.retry))
+	route("POST /v1/retry", withRoom(usualAnswer, s.bulk(s.engine.RetryMany)))
+	route("POST /v1/cancel", withRoom(usualAnswer, s.bulk(s.engine.CancelMany)))
+	route("GET /v1/export", withRoom(longAnswer, s.export(false)), access.Viewer)
+	route("GET /v1/export/with-credentials", withRoom(longAnswer, s.export(true)))
+	route("GET /v1/exhausted", withRoom(usualAnswer, s.causes), access.Viewer)
+	route("GET /v1/rejected", withRoom(usualAnswer, s.rejected), access.Viewer)
+	route("POST /v1/rejected/clear", withRoom(longAnswer, s.clearRejected))
+	route("GET /v1/hosts", withRoom(usualAnswer, s.hosts), access.Viewer)
 	route("POST /v1/hosts/{host}/pause", s.setPaused(true))
 	route("POST /v1/hosts/{host}/resume", s.setPaused(false))
-	route("GET /v1/status", s.status, access.Viewer)
+	route("GET /v1/status", withRoom(usualAnswer, s.status), access.Viewer)
 	route("POST /v1/ladders/plan", s.plan, access.Viewer)
 	route("POST /v1/ladders/prune", s.prune)
 	v1.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { refuseRoute(w, r, v1) })
 
 	s.routes.Handle("/v1/", v1)
-	s.routes.Handle("/", options.Console)
-	s.routes.Handle("GET /metrics", options.Metrics)
+	s.routes.Handle("/", handlerWithRoom(options.Console, options.MaxFormBytes))
+	s.routes.Handle("GET /metrics", handlerWithRoom(options.Metrics, 0))
 	s.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "alive") })
 	s.routes.HandleFunc("GET /readyz", s.ready)
 	s.routes.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
@@ -76,9 +91,18 @@ func New(options Options) *Server {
 // SetMaxRequestBytes sets the limit on a request's body. Call it before serving, and after each change.
 func (s *Server) SetMaxRequestBytes(limit int) { s.maxRequestBytes.Store(int64(limit)) }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// serveRequest makes the checks that all routes share. Every handler below it gets an *exchange as its writer.
+func (s *Server) serveRequest(plain http.ResponseWriter, r *http.Request) {
+	conn := connectionOf(r)
+	if conn.beginRequest() != nil { // it was closed to make room just as the request came
+		return
+	}
+	limit := s.maxRequestBytes.Load()
+	w := &exchange{ResponseWriter: plain, request: r, maxBodyBytes: int(limit), place: conn.place, budget: s.bytes}
+	defer w.finish()
+	w.countHeaders()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	switch limit := s.maxRequestBytes.Load(); {
+	switch {
 	case s.gate.Open() && !access.IsLoopback(r.Host): // or a web page could reach us under a name of its own
 		writeProblem(w, http.StatusForbidden, "Host: must be localhost or a loopback address while no token is configured")
 	case s.origins.Check(r) != nil:
@@ -86,7 +110,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.ContentLength > limit:
 		writeError(w, &http.MaxBytesError{Limit: limit})
 	default:
-		r.Body = http.MaxBytesReader(w, r.Body, limit)
+		r.Body = http.MaxBytesReader(plain, r.Body, limit)
 		s.routes.ServeHTTP(w, r)
 	}
 }
@@ -101,11 +125,20 @@ func (s *Server) guard(serve endpoint, roles []access.Role) http.HandlerFunc {
 		if !known {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="redial"`)
 			writeProblem(w, http.StatusUnauthorized, "Authorization: must be Bearer and a token that the config lists")
-		} else if identity.Role != access.Operator && !slices.Contains(roles, identity.Role) {
+			return
+		}
+		if identity.Role != access.Operator && !slices.Contains(roles, identity.Role) {
 			writeProblem(w, http.StatusForbidden, fmt.Sprintf("Authorization: the role %s may not do this", identity.Role))
-		} else if answer, err := serve(r, identity.Caller()); err != nil {
+			return
+		}
+		exchange := w.(*exchange)
+		answer, err := serve(call{Request: r, exchange: exchange}, identity.Caller())
+		switch {
+		case errors.Is(err, errNoRoom):
+			exchange.refuseForLackOfRoom()
+		case err != nil:
 			writeError(w, err)
-		} else {
+		default:
 			answer(w)
 		}
 	}

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -31,11 +31,18 @@ func ok[Document any](document Document, err error) (answer, error) {
 }
 
 func writeJSON[Document any](w http.ResponseWriter, status int, contentType string, document Document) {
+	// One buffer lets the document go, and tells the budget how much a slow reader keeps in memory.
+	encoded, err := jsonv2.Marshal(&document, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
+	if err != nil {
+		writeProblem(w, http.StatusInternalServerError, "the answer could not be written as JSON: "+err.Error())
+		return
+	}
 	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(encoded)+1))
 	w.WriteHeader(status)
 	// These fail only if the caller has gone.
-	_ = jsonv2.MarshalWrite(w, &document, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
-	_, _ = io.WriteString(w, "\n")
+	_, _ = w.Write(encoded)
+	_, _ = w.Write([]byte{'\n'})
 }
 
 func writeProblem(w http.ResponseWriter, status int, detail string) {
@@ -68,20 +75,15 @@ func statusOf(err error) int {
 }
 
 // readBody ignores the Content-Type, as `curl -d` labels JSON as a form.
-func readBody(r *http.Request) ([]byte, error) {
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
-	_, err := body.ReadFrom(r.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
-		err = &wire.InvalidError{Field: "request", Reason: "could not be read to its end"}
-	}
-	return body.Bytes(), err
+func readBody(r call) ([]byte, error) {
+	return r.exchange.readBody(r.exchange.maxBodyBytes + 1) // the byte past the limit is an error
 }
 
 // emptyMember finds a value that an unset variable left empty. An empty cursor is the first page.
 var emptyMember = regexp.MustCompile(`"(host|merchant|reference|profile|outcome|notify_url|origin)"\s*:\s*""`)
 
 // readDocument refuses an unknown or empty field, since such a filter would match everything. No body is an empty document.
-func readDocument[Document any](r *http.Request) (document Document, _ error) {
+func readDocument[Document any](r call) (document Document, _ error) {
 	body, err := readBody(r)
 	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); err != nil || len(body) == 0 {
 		return document, err

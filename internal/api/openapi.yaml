@@ -374,7 +374,7 @@ components:
       description: The record.
       content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}
     Problem:
-      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification. 503: a store is away."
+      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification. 503: a store is away, limits.pending is reached, or the instance has too many bytes in hand (limits.bytes_in_hand)."
       headers:
         Retry-After: {description: With a 503., schema: {type: integer}}
       content:

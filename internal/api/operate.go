@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"net/url"
 
 	"github.com/redial-notifier/redial/notifier"
@@ -11,7 +10,7 @@ import (
 )
 
 // readQuery refuses what r.URL.Query would drop in silence, and so widen the filter.
-func readQuery(r *http.Request) (wire.Query, error) {
+func readQuery(r call) (wire.Query, error) {
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return wire.Query{}, &wire.InvalidError{Field: "query", Reason: err.Error()}
@@ -19,11 +18,11 @@ func readQuery(r *http.Request) (wire.Query, error) {
 	return wire.ParseQuery(values)
 }
 
-func (s *Server) get(r *http.Request, caller notifier.Caller) (answer, error) {
+func (s *Server) get(r call, caller notifier.Caller) (answer, error) {
 	return ok(s.engine.Get(r.Context(), caller, r.PathValue("id")))
 }
 
-func (s *Server) list(r *http.Request, caller notifier.Caller) (answer, error) {
+func (s *Server) list(r call, caller notifier.Caller) (answer, error) {
 	query, err := readQuery(r)
 	if err != nil {
 		return nil, err
@@ -32,7 +31,7 @@ func (s *Server) list(r *http.Request, caller notifier.Caller) (answer, error) {
 }
 
 func (s *Server) export(withCredentials bool) endpoint {
-	return func(r *http.Request, caller notifier.Caller) (answer, error) {
+	return func(r call, caller notifier.Caller) (answer, error) {
 		query, err := readQuery(r)
 		if err != nil {
 			return nil, err
@@ -41,7 +40,7 @@ func (s *Server) export(withCredentials bool) endpoint {
 	}
 }
 
-func (s *Server) retry(r *http.Request, caller notifier.Caller) (answer, error) {
+func (s *Server) retry(r call, caller notifier.Caller) (answer, error) {
 	to, err := readDocument[wire.Retarget](r)
 	if err != nil {
 		return nil, err
@@ -49,12 +48,12 @@ func (s *Server) retry(r *http.Request, caller notifier.Caller) (answer, error) 
 	return ok(s.engine.Retry(r.Context(), caller, r.PathValue("id"), to))
 }
 
-func (s *Server) cancel(r *http.Request, caller notifier.Caller) (answer, error) {
+func (s *Server) cancel(r call, caller notifier.Caller) (answer, error) {
 	return ok(s.engine.Cancel(r.Context(), caller, r.PathValue("id")))
 }
 
 func (s *Server) bulk(change func(context.Context, notifier.Caller, wire.Bulk) (wire.BulkResult, error)) endpoint {
-	return func(r *http.Request, caller notifier.Caller) (answer, error) {
+	return func(r call, caller notifier.Caller) (answer, error) {
 		bulk, err := readDocument[wire.Bulk](r)
 		if err != nil {
 			return nil, err
@@ -63,11 +62,11 @@ func (s *Server) bulk(change func(context.Context, notifier.Caller, wire.Bulk) (
 	}
 }
 
-func (s *Server) causes(r *http.Request, _ notifier.Caller) (answer, error) {
+func (s *Server) causes(r call, _ notifier.Caller) (answer, error) {
 	return ok(s.engine.Causes(r.Context()))
 }
 
-func (s *Server) rejected(r *http.Request, _ notifier.Caller) (answer, error) {
+func (s *Server) rejected(r call, _ notifier.Caller) (answer, error) {
 	query, err := readQuery(r)
 	if err == nil && query != (wire.Query{Limit: query.Limit}) {
 		err = &wire.InvalidError{Field: "query", Reason: "takes only limit"}
@@ -78,7 +77,7 @@ func (s *Server) rejected(r *http.Request, _ notifier.Caller) (answer, error) {
 	return ok(s.engine.Rejected(r.Context(), cmp.Or(query.Limit, 100)))
 }
 
-func (s *Server) clearRejected(r *http.Request, caller notifier.Caller) (answer, error) {
+func (s *Server) clearRejected(r call, caller notifier.Caller) (answer, error) {
 	request, err := readDocument[struct {
 		Limit int `json:"limit"`
 	}](r)
@@ -88,21 +87,21 @@ func (s *Server) clearRejected(r *http.Request, caller notifier.Caller) (answer,
 	return ok(s.engine.ClearRejected(r.Context(), caller, cmp.Or(request.Limit, 100)))
 }
 
-func (s *Server) hosts(r *http.Request, _ notifier.Caller) (answer, error) {
+func (s *Server) hosts(r call, _ notifier.Caller) (answer, error) {
 	return ok(s.engine.Hosts(r.Context()))
 }
 
 func (s *Server) setPaused(paused bool) endpoint {
-	return func(r *http.Request, caller notifier.Caller) (answer, error) {
+	return func(r call, caller notifier.Caller) (answer, error) {
 		return ok(s.engine.SetPaused(r.Context(), caller, r.PathValue("host"), paused))
 	}
 }
 
-func (s *Server) status(r *http.Request, _ notifier.Caller) (answer, error) {
+func (s *Server) status(r call, _ notifier.Caller) (answer, error) {
 	return ok(s.engine.Status(r.Context()))
 }
 
-func (s *Server) plan(r *http.Request, _ notifier.Caller) (answer, error) {
+func (s *Server) plan(r call, _ notifier.Caller) (answer, error) {
 	request, err := readDocument[struct {
 		Ladders map[string][]wire.Duration `json:"ladders"`
 	}](r)
@@ -115,7 +114,7 @@ func (s *Server) plan(r *http.Request, _ notifier.Caller) (answer, error) {
 	return ok(s.engine.Plan(r.Context(), request.Ladders))
 }
 
-func (s *Server) prune(r *http.Request, caller notifier.Caller) (answer, error) {
+func (s *Server) prune(r call, caller notifier.Caller) (answer, error) {
 	request, err := readDocument[struct {
 		DryRun bool `json:"dry_run"`
 	}](r)

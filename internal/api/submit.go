@@ -11,9 +11,12 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
+// bytesPerBatchItem is what a notification, its receipt and its result take in memory, however short its text is.
+const bytesPerBatchItem = 512
+
 // acceptContext joins the producer's trace. It outlives a caller that hangs up,
 // as an acceptance that is cut short leaves a record whose message comes only after the grace.
-func acceptContext(r *http.Request) context.Context {
+func acceptContext(r call) context.Context {
 	return propagation.TraceContext{}.Extract(context.WithoutCancel(r.Context()), propagation.HeaderCarrier(r.Header))
 }
 
@@ -27,7 +30,7 @@ func receiptStatus(receipt notifier.Receipt) int {
 	return http.StatusAccepted
 }
 
-func (s *Server) submit(r *http.Request, caller notifier.Caller) (answer, error) {
+func (s *Server) submit(r call, caller notifier.Caller) (answer, error) {
 	body, err := readBody(r)
 	if err != nil {
 		return nil, err
@@ -43,13 +46,16 @@ func (s *Server) submit(r *http.Request, caller notifier.Caller) (answer, error)
 	return respond(receiptStatus(receipt), receipt.Record), receipt.Err
 }
 
-func (s *Server) submitBatch(r *http.Request, caller notifier.Caller) (answer, error) {
+func (s *Server) submitBatch(r call, caller notifier.Caller) (answer, error) {
 	body, err := readBody(r)
 	if err != nil {
 		return nil, err
 	}
 	documents, err := wire.ParseBatch(body)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.exchange.grow(len(documents)*bytesPerBatchItem, 0, false); err != nil {
 		return nil, err
 	}
 	results, notifications := make([]wire.BatchResult, len(documents)), make([]wire.Notification, 0, len(documents))
@@ -62,7 +68,8 @@ func (s *Server) submitBatch(r *http.Request, caller notifier.Caller) (answer, e
 		}
 	}
 	for i, receipt := range s.engine.Accept(acceptContext(r), caller, notifications...) {
-		if *parsed[i] = (wire.BatchResult{ID: receipt.Record.ID, Status: receiptStatus(receipt)}); receipt.Err != nil {
+		*parsed[i] = wire.BatchResult{ID: receipt.Record.ID, Status: receiptStatus(receipt)}
+		if receipt.Err != nil {
 			parsed[i].Error = receipt.Err.Error()
 		}
 	}

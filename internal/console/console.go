@@ -19,8 +19,8 @@ var files embed.FS
 const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// maxForm leaves room for the longest notify_url, percent-encoded.
-const maxForm = 64 << 10
+// MaxFormBytes leaves room for the longest notify_url, percent-encoded.
+const MaxFormBytes = 64 << 10
 
 type console struct {
 	engine *notifier.Notifier
@@ -82,7 +82,7 @@ func New(n *notifier.Notifier, gate *access.Gate) http.Handler {
 			w.Header().Set("X-Content-Type-Options", "nosniff")
 			w.Header().Set("Referrer-Policy", "same-origin")
 			w.Header().Set("Cache-Control", "no-store")
-			r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+			r.Body = http.MaxBytesReader(w, r.Body, MaxFormBytes)
 			v := &visit{Request: r, w: w, who: c.identify(r), open: gate.Open()}
 			if err := route.admit(v); err != nil {
 				v.fail(err)

@@ -42,7 +42,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	d.post("/bulk/retry?state=delivered", nil).expect(400, "malformed")
 	d.post("/notifications/n1/cancel", nil).expect(409, "already delivered")
 	d.post("/notifications/n1/retarget", nil).expect(400, "notify_url: is required", "Timeline")
-	d.post("/notifications/n1/retarget", url.Values{"notify_url": {strings.Repeat("x", maxForm)}}).expect(400, "too large")
+	d.post("/notifications/n1/retarget", url.Values{"notify_url": {strings.Repeat("x", MaxFormBytes)}}).expect(400, "too large")
 	d.post("/hosts/pause", url.Values{"host": {"not a host"}}).expect(400, "host: must be")
 	d.post("/rejected/clear", url.Values{"count": {"1000"}}).expect(400)
 	if history := d.record("n1").History; len(history) != 1 {

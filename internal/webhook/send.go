@@ -87,6 +87,7 @@ type Result struct {
 // Send makes the attempt. If ctx ends first, the outcome is OutcomeInterrupted.
 func (s *Sender) Send(ctx context.Context, request Request) Result {
 	progress := &progress{}
+	defer progress.end()
 	deadline := time.Now().Add(s.timeout)
 	timed, cancel := context.WithDeadline(progress.follow(ctx), deadline)
 	defer cancel()

@@ -58,14 +58,17 @@ func (n Network) dialer(timeout time.Duration) func(ctx context.Context, network
 		dialer := net.Dialer{Timeout: timeout, Resolver: watchedResolver(progress)}
 		if n.Proxy == nil {
 			dialer.Control = n.Guard.control
-			return dialer.DialContext(ctx, network, address)
+		} else {
+			progress.update(func() { progress.reachingProxySince = time.Now() })
 		}
-		progress.update(func() { progress.reachingProxySince = time.Now() })
 		conn, err := dialer.DialContext(ctx, network, address)
-		if err == nil && n.Proxy.Scheme != "https" { // an https proxy is reached only with the end of its handshake
+		if err != nil {
+			return nil, err
+		}
+		if n.Proxy != nil && n.Proxy.Scheme != "https" { // an https proxy is reached only with the end of its handshake
 			progress.reachedProxy()
 		}
-		return conn, err
+		return counted(conn, progress), nil
 	}
 }
 
@@ -123,6 +126,9 @@ type progress struct {
 
 	shortage           *shortageError // met by any socket of the latest try
 	reachingProxySince time.Time      // zero unless the proxy is being dialled
+
+	used  []*countedConn
+	ended bool
 }
 
 type phase string
@@ -179,6 +185,7 @@ func (p *progress) follow(ctx context.Context) context.Context {
 		},
 		TLSHandshakeStart: func() { dialling(handshaking, "") },
 		GotConn: func(info httptrace.GotConnInfo) {
+			p.use(info.Conn)
 			p.update(func() {
 				p.phase, p.reused = waiting, info.Reused
 				p.setRemote(info.Conn.RemoteAddr().String())
