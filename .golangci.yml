@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [adoption, chaos]
+  build-tags: [adoption, chaos, record]
 
 linters:
   default: standard
