@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -192,8 +193,17 @@ func (e *exchange) refuseForLackOfRoom() {
 	// These fail only if the client has gone, or goes on for too long.
 	_ = controller.Flush()
 	_ = controller.SetReadDeadline(time.Now().Add(30 * time.Second))
-	for err := error(nil); err == nil; {
-		e.place.Idle()
-		_, err = io.CopyN(io.Discard, e.request.Body, progressBytes)
+	if err := e.discard(e.request.Body); errors.Is(err, os.ErrDeadlineExceeded) {
+		// A chunked body that was cut off repeats that error for good, so the rest is taken from the bare connection.
+		_ = e.discard(io.LimitReader(connectionOf(e.request).Conn, int64(e.maxBodyBytes)))
 	}
+}
+
+// discard reads from the client until there is an error, which it returns.
+func (e *exchange) discard(from io.Reader) (err error) {
+	for err == nil {
+		e.place.Idle()
+		_, err = io.CopyN(io.Discard, from, progressBytes)
+	}
+	return err
 }

@@ -208,6 +208,17 @@ func TestStalledUploadsAndFormsGiveWayToOtherRequests(t *testing.T) {
 	}
 }
 
+func TestChunkedUploadThatWasCutOffCanSendTheRestAndSeeIts503(t *testing.T) {
+	r := start(t, "")
+	// Each chunk is more than the kernel's buffers take, so it can be sent only if the server reads it.
+	chunk := fmt.Sprintf("%x\r\n%s\r\n", 14_000_000, strings.Repeat(" ", 14_000_000))
+	stalled := dialBare(t, r).send("POST /v1/notifications/batch HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n" + chunk)
+	rig.Eventually(t, "another large batch has taken its room", func() bool {
+		return call(t, r, "POST /v1/notifications/batch", paddedBatch("other", 16_000_000)).status == http.StatusOK
+	})
+	stalled.send(chunk+"0\r\n\r\n").reply().expect(t, http.StatusServiceUnavailable, "limits.bytes_in_hand")
+}
+
 func TestStalledLongHeadersGiveWayToOtherRequests(t *testing.T) {
 	r := start(t, smallestBudget)
 	head := "GET /healthz HTTP/1.1\r\nHost: localhost\r\nCookie: " + strings.Repeat("x", 60<<10)
