@@ -57,6 +57,7 @@ func TestWhatAReleaseStoredOpensWholeAndGoesOnUpItsLadder(t *testing.T) {
 				t.Errorf("%s: submitting it again gives %d, and not 200 for a repeat: %s", o.ID, repeat.status, repeat.body)
 			}
 		}
+		u.expectTheLastQueuesInOrder()
 		u.expectAReplayToArrive("exhausted")
 	})
 }
@@ -131,17 +132,25 @@ func (u upgrade) resumeOnceTheRestHaveMoved() {
 
 // awaitRest waits for the end of every ladder, and for the messages of the finished notifications to surface and be dropped.
 func (u upgrade) awaitRest() {
+	for _, o := range u.Orders {
+		if len(u.owed(o)) > 0 {
+			u.redial.Reaches(o.ID, wire.Exhausted)
+		}
+	}
+	for _, queue := range []string{"intake", "delay.20s", "delay.5s", "delay.1s", "ready"} {
+		rig.Eventually(u, queue+" is empty", func() bool { return u.broker.Depth(queue) == 0 })
+	}
+}
+
+// expectTheLastQueuesInOrder looks for each exhausted notification once in its queue, and for no new rejection.
+func (u upgrade) expectTheLastQueuesInOrder() {
 	exhausted := 0
 	for _, o := range u.Orders {
 		if len(u.owed(o)) > 0 || u.recorded(o.ID).State == wire.Exhausted {
-			u.redial.Reaches(o.ID, wire.Exhausted)
 			exhausted++
 		}
 	}
-	rig.Eventually(u, "the exhausted queue holds each of them once, and the short tiers are empty", func() bool {
-		return u.broker.Depth("exhausted") == exhausted &&
-			!slices.ContainsFunc([]string{"delay.20s", "delay.5s", "delay.1s", "ready", "intake"}, func(queue string) bool { return u.broker.Depth(queue) > 0 })
-	})
+	rig.Eventually(u, fmt.Sprint("the exhausted queue holds ", exhausted), func() bool { return u.broker.Depth("exhausted") == exhausted })
 	rejected, err := u.redial.API.Rejected(u.Context(), 100)
 	rig.Check(u, err)
 	if before := decode[wire.List[wire.Rejected]](u.T, string(u.Answers["GET /v1/rejected"])); len(rejected.Items) != len(before.Items) {
