@@ -6,8 +6,6 @@ import (
 	"math"
 	"sync"
 	"time"
-
-	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 const (
@@ -171,26 +169,24 @@ func (c *Consumer) dispatch(sub *subscription, handlers *sync.WaitGroup) {
 			if !open || sub.receiving.Err() != nil { // From then on the gate skips messages and issues no tickets.
 				return
 			}
-			ticket := sub.gate.claim()
-			handlers.Go(func() {
+			message, tag, ticket := newMessage(delivery), delivery.DeliveryTag, sub.gate.claim()
+			handlers.Go(func() { // If an answer to the broker is lost, the message comes again.
 				defer sub.gate.settle(ticket)
-				c.deliver(sub, delivery, ticket)
+				if ticket.skipped {
+					sendBack(sub, tag, ticket)
+				} else if c.handle(sub.receiving, message) == nil {
+					_ = sub.channel.Ack(tag, false)
+				}
 			})
 		}
 	}
 }
 
-// deliver ignores a failure to answer the broker, because the message then comes again.
-func (c *Consumer) deliver(sub *subscription, delivery amqp.Delivery, ticket *ticket) {
-	if !ticket.skipped {
-		if c.handle(sub.receiving, newMessage(delivery)) == nil {
-			_ = delivery.Ack(false)
-		}
-		return
-	}
-	// Until there is room, the skipped message fills a place of the prefetch, which keeps the broker from sending more.
+// sendBack returns a skipped message to its queue once there is room for it.
+// Until then it fills a place of the prefetch, which keeps the broker from sending more.
+func sendBack(sub *subscription, tag uint64, ticket *ticket) {
 	if sub.gate.awaitSecondChance(ticket) == nil {
-		_ = delivery.Nack(false, true)
+		_ = sub.channel.Nack(tag, false, true)
 		_ = sleep(sub.receiving, requeueTime)
 	}
 }

@@ -181,11 +181,15 @@ func TestEveryAcknowledgementOfABurstAtAStopTakesEffect(t *testing.T) {
 	b.fill(Ready, count)
 	var arrived sync.WaitGroup
 	arrived.Add(count)
-	stop := b.start(b.Consumer(Ready, count, func(ctx context.Context, _ Message) error {
+	var consumer *Consumer
+	consumer = b.Consumer(Ready, count, func(context.Context, Message) error {
+		var cancelled <-chan struct{}
+		consumer.locked(func() { cancelled = consumer.current.cancelled })
 		arrived.Done()
-		<-ctx.Done()
+		<-cancelled // Then only the close follows these acknowledgements.
 		return nil
-	}).Run)
+	})
+	stop := b.start(consumer.Run)
 	arrived.Wait()
 	stop()
 	b.ok(b.Publish(b.ctx, Ready, []byte("last")))
