@@ -40,33 +40,14 @@ func refusedHeaders() map[string]amqp.Table {
 		"a table of 8,193":       {"wide": numbered(maxEntries + 1)},
 		"an array of 8,193":      {"long": make([]any, maxEntries+1)},
 		"a foreign x-death":      {deathHeader: []any{amqp.Table{"queue": "own", "reason": "expired", "count": int64(1), "more": nested(maxNesting)}}},
-		"a letter of pika's":     {"inner": amqp.Table{"respelled": int64(1)}},
 		"one that fills a frame": {"big": strings.Repeat("x", 130_944)},
 	}
-}
-
-// respelling writes 64-bit integers under some names with the letter L, as the AMQP specification has it.
-type respelling struct{ net.Conn }
-
-func (c respelling) Write(data []byte) (int, error) {
-	return io.WriteString(c.Conn, strings.NewReplacer("respelledl", "respelledL", "x-delayl", "x-delayL").Replace(string(data)))
-}
-
-func (b bench) withRespellingProducer() bench {
-	connection := must(amqp.DialConfig(shared.URL(), amqp.Config{Dial: func(network, address string) (net.Conn, error) {
-		socket, err := (&net.Dialer{}).DialContext(b.ctx, network, address)
-		return respelling{socket}, err
-	}}))
-	b.t.Cleanup(func() { _ = connection.Close() })
-	b.outside = must(connection.Channel())
-	b.ok(b.outside.Confirm(false))
-	return b
 }
 
 const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 
 func TestAMessageWithHeadersThatTheLibraryRefusesArrivesWithAllThatRedialReads(t *testing.T) {
-	b := newBench(t).withRespellingProducer()
+	b := newBench(t)
 	next := b.consume(Intake)
 	for name, headers := range refusedHeaders() {
 		maps.Copy(headers, amqp.Table{delayHeader: int64(5000), "traceparent": traceparent})
@@ -107,8 +88,16 @@ func TestADelayThatCannotBeKeptIsAnErrorAndNeverNoDelay(t *testing.T) {
 	}
 }
 
+// RabbitMQ 3.10 did not pass such a letter on, so this gives the filter the bytes itself.
+func TestAnIntegerWithTheSpecificationsLetterIsTranslated(t *testing.T) {
+	encode := func(table string) []byte { return appendSized([]byte{0x20, 0}, []byte(table)) }
+	const five = "\x00\x00\x00\x00\x00\x00\x00\x05"
+	equal(t, "properties", appendReadableProperties(nil, encode("\x07x-delayL"+five+"\x01aU\x00\x01"), minFrameSize),
+		encode("\x07x-delayl"+five+"\x01as\x00\x01"))
+}
+
 func TestAnExpiredMessageWithRefusedHeadersIsListedWithItsTimeAndCanBeRotated(t *testing.T) {
-	b := newBench(t).withRespellingProducer()
+	b := newBench(t)
 	before, cases := time.Now().Truncate(time.Second), refusedHeaders()
 	cases["routing keys past the limit"] = amqp.Table{"CC": slices.Repeat([]any{"k"}, maxEntries+1)}
 	for name, headers := range cases {
