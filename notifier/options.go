@@ -86,6 +86,15 @@ func (o Options) Validate() error {
 	return err
 }
 
+// Warnings lists what is wrong with the options but does not stop the rest from working, such as a missing key.
+func (o Options) Warnings() []string {
+	checked, err := o.settings()
+	if err != nil {
+		return nil
+	}
+	return checked.Warnings
+}
+
 const (
 	maxConcurrency = 16384
 	minBytesInHand = 12 << 20

@@ -5,14 +5,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/url"
 	"slices"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/redial-notifier/redial/internal/webhook"
+	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/tiers"
 )
@@ -59,37 +57,35 @@ func DefaultProfile() Profile {
 // maxTimeout keeps an attempt well inside the 30 minutes for which RabbitMQ lets a message go unacknowledged.
 const maxTimeout = 10 * time.Minute
 
-// profile is a Profile made ready to send.
-type profile struct {
-	Profile
-	sender   *webhook.Sender
-	shared   webhook.Signer
-	signers  map[string]webhook.Signer // by merchant
-	warnings []string
+// prepare checks a profile and makes it ready to send. Its errors and warnings start with the config key within the profile.
+func (p Profile) prepare(options Options) (_ *settings.Profile, warnings []string, _ error) {
+	if err := p.checkBounds(); err != nil {
+		return nil, nil, err
+	}
+	contentType := cmp.Or(p.ContentType, DefaultProfile().ContentType)
+	ack := webhook.AckRule{Status: p.AckStatus, Body: p.AckBody, Exact: p.AckExact, JSON: p.AckJSON, XML: p.AckXML}
+	network, networkErr := p.network(options)
+	keys, warnings, keysErr := settings.ParseKeys(settings.KeyFiles{Scheme: p.Signing, Serial: p.Serial, Shared: p.Secret, ByMerchant: p.MerchantSecrets})
+	if err := cmp.Or(wire.ValidateContentType(contentType), ack.Validate(), networkErr, keysErr); err != nil {
+		return nil, nil, err
+	}
+	return &settings.Profile{Ladder: p.Ladder, Timeout: p.Timeout, ContentType: contentType, Jitter: p.Jitter,
+		RetryAfterMax: p.RetryAfterMax, HTTPSOnly: p.HTTPSOnly, Keys: keys, Sender: webhook.NewSender(network, p.Timeout, ack)}, warnings, nil
 }
 
-// newProfile's errors start with the key within the profile.
-func newProfile(given Profile, options Options) (*profile, error) {
-	if err := given.Ladder.Validate(); err != nil {
-		return nil, fmt.Errorf("ladder: %w", err)
+func (p Profile) checkBounds() error {
+	if err := p.Ladder.Validate(); err != nil {
+		return fmt.Errorf("ladder: %w", err)
 	}
 	switch {
-	case given.Timeout < time.Millisecond || given.Timeout > maxTimeout:
-		return nil, errors.New("timeout: must be from 1ms to 10m")
-	case !(given.Jitter >= 0 && given.Jitter <= 1):
-		return nil, errors.New("jitter: must be from 0 to 1")
-	case given.RetryAfterMax < 0 || given.RetryAfterMax > wire.MaxDelay:
-		return nil, errors.New("retry_after_max: must be from 0s to 365d")
+	case p.Timeout < time.Millisecond || p.Timeout > maxTimeout:
+		return errors.New("timeout: must be from 1ms to 10m")
+	case !(p.Jitter >= 0 && p.Jitter <= 1):
+		return errors.New("jitter: must be from 0 to 1")
+	case p.RetryAfterMax < 0 || p.RetryAfterMax > wire.MaxDelay:
+		return errors.New("retry_after_max: must be from 0s to 365d")
 	}
-	ack := webhook.AckRule{Status: given.AckStatus, Body: given.AckBody, Exact: given.AckExact, JSON: given.AckJSON, XML: given.AckXML}
-	network, networkErr := given.network(options)
-	p := &profile{Profile: given}
-	p.ContentType = cmp.Or(p.ContentType, DefaultProfile().ContentType)
-	if err := cmp.Or(wire.ValidateContentType(p.ContentType), ack.Validate(), networkErr, p.loadKeys()); err != nil {
-		return nil, err
-	}
-	p.sender = webhook.NewSender(network, given.Timeout, ack)
-	return p, nil
+	return nil
 }
 
 func (p Profile) network(options Options) (webhook.Network, error) {
@@ -113,62 +109,4 @@ func (p Profile) network(options Options) (webhook.Network, error) {
 		}
 	}
 	return network, nil
-}
-
-func (p *profile) loadKeys() (err error) {
-	if p.Signing == "" {
-		if p.Secret != "" || p.MerchantSecrets != nil {
-			return errors.New("signing: is not set, so the profile's keys would go unused and its requests unsigned")
-		}
-		return nil
-	}
-	if err := webhook.CheckScheme(p.Signing); err != nil {
-		return fmt.Errorf("signing: %w", err)
-	}
-	if p.Signing == webhook.SchemeWeChatPay && (p.Serial == "" || !httpguts.ValidHeaderFieldValue(p.Serial)) {
-		return errors.New("serial: wechatpay-v3 needs the serial number that tells merchants which key signed")
-	}
-	switch {
-	case p.Secret != "" && p.MerchantSecrets != nil:
-		return errors.New("secrets_dir: cannot be given together with secret_file")
-	case p.Secret != "":
-		if p.shared, err = webhook.NewSigner(p.Signing, p.Secret, p.Serial); err != nil {
-			return fmt.Errorf("secret_file: %w", err)
-		}
-	case p.MerchantSecrets == nil:
-		p.warnings = append(p.warnings, "secret_file: is missing or empty, so the profile's notifications are held")
-	}
-	p.signers = map[string]webhook.Signer{}
-	for merchant, secret := range p.MerchantSecrets {
-		if signer, err := webhook.NewSigner(p.Signing, secret, p.Serial); err == nil {
-			p.signers[merchant] = signer
-		} else {
-			p.warnings = append(p.warnings, fmt.Sprintf("secrets_dir: the key of %q: %v; its notifications are held", merchant, err))
-		}
-	}
-	return nil
-}
-
-// signerFor returns nil and true for a profile that does not sign, and false while the key is missing.
-func (p *profile) signerFor(merchant string) (webhook.Signer, bool) {
-	if p.Signing == "" || p.shared != nil {
-		return p.shared, true
-	}
-	signer, found := p.signers[merchant]
-	return signer, found
-}
-
-// lengthen applies jitter and the merchant's Retry-After to a rung's wait. Neither can shorten it.
-func (p *profile) lengthen(rung, retryAfter time.Duration) time.Duration {
-	wait := max(rung+time.Duration(rand.Float64()*p.Jitter*float64(rung)), min(retryAfter, p.RetryAfterMax))
-	return (wait + time.Millisecond - 1).Truncate(time.Millisecond)
-}
-
-var errHTTPSOnly = &wire.InvalidError{Field: "notify_url", Reason: "must be https, as its profile sets https_only"}
-
-func (p *profile) allows(target wire.Target) error {
-	if p.HTTPSOnly && target.Scheme != "https" {
-		return errHTTPSOnly
-	}
-	return nil
 }

@@ -42,9 +42,6 @@ func source(names ...string) string {
 	return string(joined)
 }
 
-// ErrNewerFormat is about one record, where any other error is about Redis.
-var ErrNewerFormat = errors.New("the record was written by a newer Redial")
-
 // run runs a script and waits for its result.
 func run[Result, Input any](ctx context.Context, s *Store, script *redis.Script, input Input, document ...[]byte) (Result, error) {
 	return start[Result](ctx, s, script, input, document...)()
@@ -67,23 +64,24 @@ func start[Result, Input any](ctx context.Context, s *Store, script *redis.Scrip
 		}
 	}
 	return func() (result Result, _ error) {
-		if err == nil {
-			select {
-			case <-r.done:
-				if err = r.err; err == nil {
-					err = msgpack.Unmarshal([]byte(r.reply), &result)
-				} else if strings.Contains(err.Error(), ErrNewerFormat.Error()) {
-					err = ErrNewerFormat
-				}
-			case <-ctx.Done():
-				err = fmt.Errorf("no answer in time: %w", ctx.Err())
-			case <-s.stopped:
-				err = errors.New("the store is closed")
-			}
-		}
 		if err != nil {
-			err = fmt.Errorf("Redis: %w", err)
+			return result, err
 		}
-		return result, err
+		select {
+		case <-r.done:
+		case <-ctx.Done():
+			return result, &AwayError{fmt.Errorf("no answer in time: %w", ctx.Err())}
+		case <-s.stopped:
+			return result, &AwayError{errors.New("the store is closed")}
+		}
+		if r.err != nil && strings.Contains(r.err.Error(), ErrNewerFormat.Error()) {
+			return result, &RecordError{ErrNewerFormat}
+		} else if r.err != nil {
+			return result, &AwayError{r.err}
+		}
+		if err := msgpack.Unmarshal([]byte(r.reply), &result); err != nil {
+			return result, &RecordError{err}
+		}
+		return result, nil
 	}
 }

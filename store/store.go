@@ -105,13 +105,13 @@ func (s *Store) Warnings(ctx context.Context) ([]string, error) {
 	if cluster, ok := s.client.(*redis.ClusterClient); ok {
 		master, err := cluster.MasterForKey(ctx, s.prefix)
 		if err != nil {
-			return nil, fmt.Errorf("Redis: %w", err)
+			return nil, &AwayError{err}
 		}
 		node = master
 	}
 	info, err := node.Info(ctx).Result()
 	if err != nil {
-		return nil, fmt.Errorf("Redis: %w", err)
+		return nil, &AwayError{err}
 	}
 	var warnings []string
 	if strings.Contains(info, "redis_version:6.") || strings.Contains(info, "redis_version:5.") {

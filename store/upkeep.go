@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 )
 
@@ -104,7 +103,7 @@ func (s *Store) Alerts(ctx context.Context, sent *Alert, quiet time.Duration) ([
 // ForgetTier takes a pruned tier off the list.
 func (s *Store) ForgetTier(ctx context.Context, tier time.Duration) error {
 	if err := s.client.ZRem(ctx, s.prefix+"tiers", tier.Milliseconds()).Err(); err != nil {
-		return fmt.Errorf("Redis: %w", err)
+		return &AwayError{err}
 	}
 	return nil
 }

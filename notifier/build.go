@@ -1,0 +1,94 @@
+package notifier
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/redial-notifier/redial/internal/budget"
+	"github.com/redial-notifier/redial/notifier/internal/acceptor"
+	"github.com/redial-notifier/redial/notifier/internal/copies"
+	"github.com/redial-notifier/redial/notifier/internal/deliverer"
+	"github.com/redial-notifier/redial/notifier/internal/desk"
+	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/slots"
+	"github.com/redial-notifier/redial/notifier/internal/telemetry"
+	"github.com/redial-notifier/redial/notifier/internal/upkeep"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+// openStores prepares the clients of RabbitMQ and Redis, which connect later.
+func (n *Notifier) openStores() (err error) {
+	o := n.options
+	brokerRoots, brokerErr := parseRoots("rabbitmq.ca_file", o.RabbitMQCA)
+	redisRoots, redisErr := parseRoots("redis.ca_file", o.RedisCA)
+	if err := cmp.Or(brokerErr, redisErr); err != nil {
+		return err
+	}
+	var brokerTLS *tls.Config // without one, the URL's own certfile, keyfile and cacertfile are read
+	if brokerRoots != nil {
+		brokerTLS = &tls.Config{RootCAs: brokerRoots}
+	}
+	current := n.settings
+	n.broker, err = tiers.New(tiers.Options{Namespace: o.Namespace, URLs: o.RabbitMQURLs, Logger: o.Logger,
+		TLS: brokerTLS, Tiers: func() []time.Duration { return current.Load().Tiers }})
+	if err != nil {
+		return fmt.Errorf("rabbitmq.urls: %w", err)
+	}
+	n.store, err = store.Open(store.Options{Namespace: o.Namespace, URL: o.RedisURL, Mode: o.RedisMode, RootCAs: redisRoots, Grace: o.Grace})
+	if err != nil {
+		return fmt.Errorf("redis.url: %w", err)
+	}
+	return nil
+}
+
+// buildParts gives each part what it uses, and nothing else.
+func (n *Notifier) buildParts() error {
+	log := n.options.Logger
+	metrics, tallies, tracer := telemetry.NewMetrics(), &telemetry.Tallies{}, telemetry.NewTracer(n.options.Tracing)
+	redis := &health.Redis{Log: log, RetryPause: 250 * time.Millisecond}
+	memory := budget.Split(cmp.Or(n.options.BytesInHand, budget.Default))
+	requestSlots := slots.New(n.options.Concurrency)
+	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Redis: redis, Metrics: metrics, Log: log}
+
+	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
+		Metrics: metrics, Tracer: tracer})
+	n.deliverer = deliverer.New(deliverer.Needs{Settings: n.settings, Store: n.store, Redis: redis, Broker: n.broker, Copies: bothCopies,
+		Slots: requestSlots, Metrics: metrics, Tallies: tallies, Tracer: tracer, Log: log})
+
+	n.acceptor.Consumer.LimitBytes(memory.Intake)
+	n.deliverer.Consumer.LimitBytes(memory.Ready + memory.Requests)
+
+	machine, _ := os.Hostname()
+	n.instance = &health.Instance{Name: fmt.Sprintf("%s-%s", machine, store.NewToken()[:5]), StartedAt: time.Now(),
+		Settings: n.settings, Broker: n.broker, Redis: redis, Slots: requestSlots,
+		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
+	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Tallies: tallies, Log: log}
+	n.upkeep = upkeep.Schedule{Tasks: n.upkeepTasks(bothCopies, metrics), Instance: n.instance, Log: log}
+	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
+		Instance: n.instance, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
+
+	if n.options.Metrics == nil {
+		return nil
+	}
+	return metrics.Register(n.options.Metrics, telemetry.Gauges{Instance: n.instance, Status: n.desk.Overview.Status})
+}
+
+func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, metrics *telemetry.Metrics) []upkeep.Task {
+	recovery := upkeep.Recovery{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies, Metrics: metrics}
+	mender := &upkeep.Mender{Store: n.store, Broker: n.broker, Copies: bothCopies}
+	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo}
+	alerter := upkeep.Alerter{Settings: n.settings, Store: n.store, Acceptor: n.acceptor}
+	declarer := upkeep.Declarer{Settings: n.settings, Broker: n.broker}
+	return []upkeep.Task{
+		{Name: "heartbeat", Pause: time.Second, Pass: n.heartbeat.Pass},
+		{Name: "recover", Pause: time.Second, Pass: recovery.Pass},
+		{Name: "mend the exhausted queue", Pause: time.Second, Pass: mender.Pass},
+		{Name: "sweep", Pause: time.Second, Pass: sweeper.Pass},
+		{Name: "alert", Pause: time.Second, Pass: alerter.Pass},
+		{Name: "declare", Pause: 10 * time.Second, Pass: declarer.Pass},
+	}
+}

@@ -1,0 +1,168 @@
+// Package acceptor takes notifications in, from the API and from the intake queue, and puts each in both stores.
+package acceptor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/redial-notifier/redial/notifier/internal/copies"
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/internal/telemetry"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+// maxAccepting bounds the notifications on their way into the stores, so that a flood of batches
+// waits outside, and not in front of the deliverer's own scripts and messages.
+const maxAccepting = 512
+
+var errBusy = errors.New("the stores are not keeping up with the submissions")
+
+// Store is the part of *store.Store that the acceptor uses.
+type Store interface {
+	Accept(context.Context, store.Acceptance) func() (store.Result, error)
+}
+
+// Needs are what an Acceptor works with.
+type Needs struct {
+	Settings *settings.Current
+	Store    Store
+	Broker   *tiers.Broker
+	Copies   *copies.Copies
+	Metrics  *telemetry.Metrics
+	Tracer   telemetry.Tracer
+}
+
+// Acceptor validates and accepts notifications.
+type Acceptor struct {
+	Needs
+	// Consumer feeds the intake queue to the acceptor while it is run.
+	Consumer *tiers.Consumer
+
+	accepting *semaphore.Weighted
+}
+
+// New returns an acceptor that is ready for Accept.
+func New(needs Needs) *Acceptor {
+	a := &Acceptor{Needs: needs, accepting: semaphore.NewWeighted(maxAccepting)}
+	a.Consumer = needs.Broker.Consumer(tiers.Intake, intakePrefetch, a.handleIntake)
+	return a
+}
+
+// Receipt answers one submission.
+type Receipt struct {
+	Record   wire.Record // has at least the id
+	Repeated bool
+	Err      error // nil once the notification is in both stores
+}
+
+// Submitter is who submits.
+type Submitter struct {
+	Name    string
+	OwnOnly bool // it may see only what it submitted
+}
+
+// batch is what the notifications of one call to Accept share.
+type batch struct {
+	*Acceptor
+	current     *settings.Settings
+	by          Submitter
+	traceparent string
+	// awaitStores is called only for a valid notification, so that a bad one is refused at once during an outage too.
+	awaitStores func() error
+}
+
+// Accept creates the records in order, publishes their messages together, and gives an id to each that has none.
+func (a *Acceptor) Accept(ctx context.Context, by Submitter, notifications ...wire.Notification) []Receipt {
+	waiting, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	b := batch{Acceptor: a, by: by, awaitStores: func() error { return errBusy }}
+	room := int64(min(len(notifications), maxAccepting))
+	if a.accepting.Acquire(waiting, room) == nil {
+		defer a.accepting.Release(room)
+		// Check the broker first, so that a caller who gets 503 does not leave a record behind.
+		b.awaitStores = sync.OnceValue(func() error { return a.Broker.Await(waiting) })
+	}
+
+	ctx, cancel = context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	traceparent, endSpan := a.Tracer.StartAcceptance(ctx, len(notifications))
+	defer endSpan()
+	b.current, b.traceparent = a.Settings.Load(), traceparent
+
+	receipts := make([]Receipt, len(notifications))
+	var completing sync.WaitGroup
+	for i, notification := range notifications {
+		if notification.ID == "" {
+			notification.ID = wire.NewID()
+		}
+		complete := b.begin(ctx, notification)
+		if i == len(notifications)-1 { // a single submission needs no goroutine
+			receipts[i] = complete()
+		} else {
+			completing.Go(func() { receipts[i] = complete() })
+		}
+	}
+	completing.Wait()
+	for _, receipt := range receipts {
+		if !receipt.Repeated {
+			a.Metrics.CountSubmission(receipt.Err)
+		}
+	}
+	return receipts
+}
+
+// begin validates a notification and asks Redis for its record. The function that it returns does the rest.
+func (b batch) begin(ctx context.Context, notification wire.Notification) (complete func() Receipt) {
+	profile, target, err := b.current.Admit(notification)
+	if err == nil {
+		err = b.awaitStores()
+	}
+	if err != nil {
+		return func() Receipt { return refusal(notification.ID, err) }
+	}
+	e := stored.NewEntry(notification, target, stored.Origin{Digest: notification.Digest(), Owner: b.by.Name, Traceparent: b.traceparent})
+	firstRung := profile.Ladder[0]
+	awaitRecord := b.Store.Accept(ctx, store.Acceptance{Record: e.ToRecord(), MaxPending: b.current.MaxPending,
+		Wait: max(firstRung, settings.RoundUp(time.Duration(notification.Delay))), NotBefore: stored.Millis(notification.DeliverAt)})
+	return func() Receipt {
+		result, err := awaitRecord()
+		if err == nil {
+			err = b.enqueue(ctx, e, result, firstRung)
+		}
+		if err != nil {
+			return refusal(e.ID, err)
+		}
+		e.Record = result.Record
+		return Receipt{Record: e.Present(b.current), Repeated: result.Verdict == store.Repeated}
+	}
+}
+
+// enqueue acts on Redis's verdict, and returns nil once the notification is in RabbitMQ too.
+func (b batch) enqueue(ctx context.Context, e stored.Entry, result store.Result, firstRung time.Duration) error {
+	switch {
+	case result.Verdict == store.Conflict:
+		return fmt.Errorf("%w: id: %s was submitted before with other content", failure.ErrConflict, e.ID)
+	case result.Verdict == store.Full:
+		return failure.ErrFull
+	case result.Verdict == store.Accepted:
+		e.Record = result.Record
+		return b.Copies.Enqueue(ctx, e, result, firstRung)
+	case !result.Record.Queued: // a repeat, whose first submitter may have died before publishing
+		return b.Copies.EnqueueStored(ctx, e.ID)
+	}
+	return nil
+}
+
+func refusal(id string, err error) Receipt {
+	return Receipt{Record: wire.Record{Notification: wire.Notification{ID: id}}, Err: err}
+}

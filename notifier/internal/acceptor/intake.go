@@ -1,0 +1,65 @@
+package acceptor
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+const (
+	// intakePrefetch is how many AMQP submissions are being accepted at once.
+	intakePrefetch = 256
+	// intakeRetryPause is the time between two tries at a submission that the stores cannot take yet.
+	intakeRetryPause = 500 * time.Millisecond
+)
+
+// handleIntake accepts a submission from the intake queue. For as long as it cannot, RabbitMQ keeps the message.
+func (a *Acceptor) handleIntake(ctx context.Context, message tiers.Message) error {
+	notification, err := parseIntake(message, a.Settings.Load().MaxBodyBytes)
+	if err != nil {
+		return a.Copies.Reject(ctx, message, err)
+	}
+	ctx = a.Tracer.Resume(ctx, message.Header("traceparent"))
+	for {
+		err := a.Accept(ctx, Submitter{}, notification)[0].Err
+		if failure.IsBad(err) {
+			return a.Copies.Reject(ctx, message, err)
+		}
+		if err == nil || wait.For(ctx, intakeRetryPause) != nil {
+			return err
+		}
+	}
+}
+
+func parseIntake(message tiers.Message, maxBodyBytes int) (wire.Notification, error) {
+	// This is the longest spelling of the longest body, with room for the other fields.
+	if limit := 6*maxBodyBytes + 256<<10; len(message.Body) > limit {
+		return wire.Notification{}, wire.TooLarge("message", len(message.Body), limit, "bytes")
+	}
+	notification, err := wire.Parse(message.Body)
+	if err != nil {
+		return notification, err
+	}
+	if notification.ID == "" {
+		notification.ID = idOf(message)
+	}
+	delay, err := message.Delay()
+	if notification.Delay == 0 && notification.DeliverAt.IsZero() {
+		notification.Delay = wire.Duration(delay)
+	}
+	return notification, err
+}
+
+// idOf gives the same id each time that RabbitMQ delivers the same message.
+func idOf(message tiers.Message) string {
+	if message.ID != "" {
+		return message.ID
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(message.Body))
+}

@@ -1,0 +1,128 @@
+// Package copies keeps a notification's two copies in step: it publishes the message that a record lacks,
+// and rebuilds the record that a message lacks.
+package copies
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/internal/telemetry"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+// Store is the part of *store.Store that Copies uses.
+type Store interface {
+	Get(ctx context.Context, id string, withHistory bool) (store.Result, []store.Event, error)
+	Queued(context.Context, store.Version) error
+	Restore(context.Context, store.Record) (store.Result, error)
+}
+
+// Broker is the part of *tiers.Broker that Copies uses.
+type Broker interface {
+	Publish(ctx context.Context, queue tiers.Queue, body []byte) error
+	Schedule(ctx context.Context, due time.Time, rung time.Duration, body []byte) error
+	Reject(ctx context.Context, message tiers.Message, reason string) error
+}
+
+// Copies writes to one store from the other. A method that publishes returns nil only once the broker has confirmed.
+type Copies struct {
+	Store   Store
+	Broker  Broker
+	Redis   *health.Redis
+	Metrics *telemetry.Metrics
+	Log     *slog.Logger
+}
+
+// Enqueue gives a message to the version of the record that a script has just left, unless that has one or needs none.
+// If the record has climbed to a rung, rung is that rung's wait, and the message goes to its tier.
+func (c *Copies) Enqueue(ctx context.Context, inHand stored.Entry, left store.Result, rung time.Duration) error {
+	if left.Record.Queued {
+		return nil
+	}
+	if inHand.Epoch != left.Record.Epoch { // an operator may have changed the URL
+		return c.EnqueueStored(ctx, left.Record.ID)
+	}
+	inHand.Record = left.Record
+	if err := c.publish(ctx, inHand, left.Now, rung); err != nil {
+		return err
+	}
+	// If this fails the message is published again, which does no harm.
+	_ = c.Store.Queued(ctx, inHand.Version)
+	return nil
+}
+
+// EnqueueStored is Enqueue for a caller that does not have the notification's content: it reads that from Redis.
+func (c *Copies) EnqueueStored(ctx context.Context, id string) error {
+	e, loaded, err := c.Load(ctx, id)
+	if err != nil {
+		return err
+	}
+	return c.Enqueue(ctx, e, loaded, 0)
+}
+
+// Replace publishes a version again although Redis takes it for queued, because its message is known to be gone.
+func (c *Copies) Replace(ctx context.Context, version store.Version) error {
+	e, loaded, err := c.Load(ctx, version.ID)
+	if err != nil || e.Version != version {
+		return err
+	}
+	c.Metrics.RepublishedMessages.Inc()
+	return c.publish(ctx, e, loaded.Now, 0)
+}
+
+// publish takes the time on Redis's clock, as that is the clock on which the record is due.
+func (c *Copies) publish(ctx context.Context, e stored.Entry, now int64, rung time.Duration) error {
+	if e.State == store.Exhausted {
+		return c.Broker.Publish(ctx, tiers.Exhausted, e.ToMessage())
+	}
+	return c.Broker.Schedule(ctx, time.Now().Add(stored.Duration(e.Due-now)), rung, e.ToMessage())
+}
+
+// Park puts a held record's message in a tier. It waits there only as the second copy: the record is started from its line.
+func (c *Copies) Park(ctx context.Context, message tiers.Message, tier time.Duration) error {
+	return c.Broker.Publish(ctx, tiers.Tier(tier), message.Body)
+}
+
+// Postpone sends a message that has come early on the next hop of its delay.
+func (c *Copies) Postpone(ctx context.Context, message tiers.Message, remaining time.Duration) error {
+	return c.Broker.Schedule(ctx, time.Now().Add(remaining), 0, message.Body)
+}
+
+// Reject moves a message to the rejected queue, with the reason, so that it does not block its own queue.
+func (c *Copies) Reject(ctx context.Context, message tiers.Message, reason error) error {
+	if err := c.Broker.Reject(ctx, message, reason.Error()); err != nil {
+		return err
+	}
+	c.Metrics.Rejected.Inc()
+	c.Log.Warn("message rejected", "message_id", message.ID, "reason", reason)
+	return nil
+}
+
+// Restore gives Redis back a record that it has lost. It waits for Redis until ctx ends.
+func (c *Copies) Restore(ctx context.Context, e stored.Entry) error {
+	result, err := c.Redis.RetryUntilAnswered(ctx, func(ctx context.Context) (store.Result, error) {
+		return c.Store.Restore(ctx, e.ToRecord())
+	})
+	if result.Verdict == store.Restored {
+		c.Metrics.RebuiltRecords.Inc()
+	}
+	return err
+}
+
+// Load reads a whole notification from Redis.
+func (c *Copies) Load(ctx context.Context, id string) (stored.Entry, store.Result, error) {
+	result, _, err := c.Store.Get(ctx, id, false)
+	if err != nil {
+		return stored.Entry{}, result, err
+	}
+	if result.Verdict == store.Missing {
+		return stored.Entry{}, result, failure.ErrNotFound
+	}
+	e, err := stored.FromRecord(result.Record)
+	return e, result, err
+}

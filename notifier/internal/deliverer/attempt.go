@@ -1,0 +1,140 @@
+package deliverer
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/redial-notifier/redial/internal/webhook"
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/slots"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+// leaseMargin is how much longer than its timeout an attempt is leased, to leave time for recording its result.
+const leaseMargin = 3 * time.Second
+
+// request is one request to a merchant, and what came of it.
+type request struct {
+	entry   stored.Entry // as it was leased
+	profile *settings.Profile
+	token   string // of the lease
+	at      int64  // when it was leased, on Redis's clock
+	took    time.Duration
+	result  webhook.Result
+}
+
+// attempt is the only way to a merchant, for first attempts, retries and replays alike.
+// If slot is nil, the host has no room: the record is marked as held and nothing is sent.
+func (d *Deliverer) attempt(ctx context.Context, j job, slot *slots.Slot) outcome {
+	if ctx.Err() != nil {
+		return outcome{kind: abandoned}
+	}
+	current := d.Settings.Load()
+	means := current.MeansFor(j.entry.Profile, j.entry.Merchant)
+
+	// The lease keeps any other copy of the message from sending at the same time.
+	lease := newLease(current, j, means, slot)
+	leased, err := d.lease(ctx, lease)
+	if err != nil || leased.Verdict != store.Leased {
+		slot.Release(false)
+		d.reportIfSetAside(leased)
+		return outcomeOf(j.entry.Version, leased, err)
+	}
+
+	r := request{entry: j.entry, profile: means.Profile, token: lease.Token, at: leased.Now}
+	r.entry.Record = leased.Record
+	started := time.Now()
+	r.result = d.send(r.entry, means)
+	r.took = time.Since(started)
+	slot.Release(r.result.Outcome != wire.OutcomeTimeout)
+	if r.result.Outcome == wire.OutcomeTimeout && d.suspensions.Since(started) { // the merchant did not get its full time
+		r.result.Outcome, r.result.Error = wire.OutcomeInterrupted, "Redial was suspended during the request"
+	}
+
+	recorded := d.record(r)
+	d.report(r, recorded.result)
+	return recorded
+}
+
+func newLease(current *settings.Settings, j job, means settings.Means, slot *slots.Slot) store.Lease {
+	lease := store.Lease{Version: j.entry.Version, Token: store.NewToken(), Claimed: j.message == nil,
+		Rate: current.Limits(j.entry.Host).Rate, Alert: current.AlertsAbout(j.entry.Owner)}
+	switch {
+	case means.Lacking != "":
+		lease.Hold = means.Lacking
+	case slot == nil:
+		lease.Hold = store.HoldBusy
+	default:
+		lease.DurationMS = (means.Profile.Timeout + leaseMargin).Milliseconds()
+	}
+	return lease
+}
+
+// lease asks Redis whether the attempt may start. It renews a lease that was slow to arrive,
+// as too little of that one may be left for the request.
+func (d *Deliverer) lease(ctx context.Context, lease store.Lease) (store.Result, error) {
+	for {
+		var asked time.Time
+		result, err := d.Redis.RetryUntilAnswered(ctx, func(ctx context.Context) (store.Result, error) {
+			asked = time.Now()
+			return d.Store.Lease(ctx, lease)
+		})
+		if err != nil || result.Verdict != store.Leased || time.Since(asked) < leaseMargin*2/3 {
+			return result, err
+		}
+	}
+}
+
+func (d *Deliverer) send(e stored.Entry, means settings.Means) webhook.Result {
+	if err := means.Profile.Allows(e.Target); err != nil { // the profile has changed since the notification was accepted
+		return webhook.Result{Outcome: wire.OutcomeBlocked, Error: err.Error()}
+	}
+	headers, endSpan := d.Tracer.StartAttempt(e)
+	result := means.Profile.Sender.Send(d.finishing, webhook.Request{ID: e.ID, Attempt: e.Attempts, Method: e.Notification.Method,
+		Target: e.Target, Headers: headers, ContentType: cmp.Or(e.Notification.ContentType, means.Profile.ContentType),
+		UserAgent: "Redial/" + d.Settings.Load().Version, Body: e.Notification.Bytes(), Sign: means.Sign})
+	endSpan(withoutPath(result, e.Target))
+	return result
+}
+
+// record writes a request's result, which moves the record on. If Redis fails, it repeats the script and never the request.
+func (d *Deliverer) record(r request) outcome {
+	for {
+		var rung time.Duration
+		result, err := d.Redis.RetryUntilAnswered(d.finishing, func(ctx context.Context) (store.Result, error) {
+			var finish store.Finish
+			finish, rung = newFinish(d.Settings.Load(), r)
+			return d.Store.Finish(ctx, finish)
+		})
+		o := outcomeOf(r.entry.Version, result, err)
+		if result.Verdict == store.Climbed {
+			o.rung = rung
+		}
+		if o.kind != forgotten {
+			return o
+		}
+		// Redis lost the record during the request. Rebuild it, so that the result is not lost too.
+		if err := d.Copies.Restore(d.finishing, r.entry); err != nil {
+			return outcomeOf(r.entry.Version, result, err)
+		}
+	}
+}
+
+// newFinish describes a result, and what follows a failure under the ladder that is in force now.
+func newFinish(current *settings.Settings, r request) (_ store.Finish, nextRung time.Duration) {
+	e := r.entry
+	profile := cmp.Or(current.Profiles[e.Profile], r.profile)
+	finish := store.Finish{Version: e.Version, URL: wire.MaskURL(e.Notification.NotifyURL),
+		Last: e.Rung+1 >= len(profile.Ladder), Alert: current.AlertsAbout(e.Owner),
+		Event: store.Event{Token: r.token, Number: e.Attempts, At: r.at, DurationMS: r.took.Milliseconds(),
+			Outcome: string(r.result.Outcome), Status: r.result.Status, RemoteIP: r.result.RemoteIP,
+			Reply: string(r.result.Reply), Error: r.result.Error, Operator: e.Operator}}
+	if !finish.Last {
+		nextRung = profile.Ladder[e.Rung+1]
+		finish.WaitMS = profile.Lengthen(nextRung, r.result.RetryAfter).Milliseconds()
+	}
+	return finish, nextRung
+}

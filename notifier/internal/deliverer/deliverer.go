@@ -1,0 +1,110 @@
+// Package deliverer makes the attempts.
+//
+// A notification comes up for an attempt in one of two ways: its message arrives on the ready queue (handleMessage),
+// or it is claimed from its host's line in Redis (lines.go). Both ways then take the same two steps.
+// attempt leases the record, sends the request, records the result and returns an outcome.
+// settle acts on that outcome, so that the notification is left with the message that it needs next.
+package deliverer
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/copies"
+	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/slots"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/internal/telemetry"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+// Store is the part of *store.Store that the deliverer uses.
+type Store interface {
+	Lease(context.Context, store.Lease) (store.Result, error)
+	Finish(context.Context, store.Finish) (store.Result, error)
+	Overdue(ctx context.Context, unqueued int) (store.Overdue, error)
+	Claim(ctx context.Context, host string, limit int, rate float64) (store.Claim, error)
+}
+
+// Needs are what a Deliverer works with.
+type Needs struct {
+	Settings *settings.Current
+	Store    Store
+	Redis    *health.Redis
+	Broker   *tiers.Broker
+	Copies   *copies.Copies
+	Slots    *slots.Slots
+	Metrics  *telemetry.Metrics
+	Tallies  *telemetry.Tallies
+	Tracer   telemetry.Tracer
+	Log      *slog.Logger
+}
+
+// Deliverer makes the attempts of one instance.
+type Deliverer struct {
+	Needs
+	// Consumer feeds the ready queue to the deliverer while Run runs.
+	Consumer *tiers.Consumer
+
+	lines       lines
+	suspensions health.Suspensions
+
+	// finishing outlasts a stop, and a lost connection, so that a request that has begun is still finished and recorded.
+	finishing     context.Context
+	stopFinishing context.CancelFunc
+}
+
+// New returns a deliverer that does nothing until Run.
+func New(needs Needs) *Deliverer {
+	d := &Deliverer{Needs: needs, lines: lines{woken: make(chan string, 256)}}
+	d.Consumer = needs.Broker.Consumer(tiers.Ready, max(2*needs.Slots.Total(), 64), d.handleMessage)
+	d.finishing, d.stopFinishing = context.WithCancel(context.Background())
+	return d
+}
+
+// Run delivers until ctx ends. It then starts nothing new, and returns once the requests in flight are recorded.
+func (d *Deliverer) Run(ctx context.Context) {
+	var watching, working sync.WaitGroup
+	defer watching.Wait()
+	defer d.stopFinishing()
+	watching.Go(func() { d.suspensions.Watch(d.finishing) })
+	working.Go(func() { d.Consumer.Run(ctx) })
+	working.Go(func() { d.followLines(ctx) })
+
+	<-ctx.Done()
+	deadline := time.AfterFunc(d.Settings.Load().LongestTimeout()+leaseMargin, d.stopFinishing)
+	defer deadline.Stop()
+	working.Wait()
+}
+
+// job is one notification that has come up for an attempt.
+type job struct {
+	entry   stored.Entry
+	message *tiers.Message // nil if it came from its host's line
+}
+
+// handleMessage works on one message of the ready queue. It returns nil, and so has the message acknowledged,
+// only once another confirmed message has taken its place or its notification has ended.
+func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) error {
+	e, err := stored.FromMessage(message.Body)
+	if err != nil {
+		return d.Copies.Reject(ctx, message, err)
+	}
+	for ctx.Err() == nil {
+		slot := d.Slots.TakeSoon(ctx, e.Host, d.Settings.Load().Limits(e.Host).Concurrency)
+		if d.work(ctx, job{entry: e, message: &message}, slot) {
+			return nil
+		}
+	}
+	return ctx.Err()
+}
+
+// work makes one attempt, settles it, and gives the slot back.
+func (d *Deliverer) work(ctx context.Context, j job, slot *slots.Slot) (settled bool) {
+	defer slot.Release(false)
+	return d.settle(ctx, j, d.attempt(ctx, j, slot))
+}

@@ -1,0 +1,51 @@
+package deliverer
+
+import (
+	"log/slog"
+	"strings"
+
+	"github.com/redial-notifier/redial/internal/webhook"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+// report puts a request in the statistics, the metrics and the log. It names the host and never the URL, which may hold a secret.
+func (d *Deliverer) report(r request, recorded store.Result) {
+	e, sent, state := r.entry, withoutPath(r.result, r.entry.Target), recorded.Record.State
+	d.Tallies.Add(e.Host, sent.Outcome, sent.Error)
+	d.Metrics.CountAttempt(sent.Outcome, r.took, stored.Duration(r.at-e.Due))
+	if state == store.Exhausted {
+		d.Metrics.Exhausted.Inc()
+	}
+
+	attributes := []slog.Attr{slog.String("id", e.ID), slog.String("host", e.Host), slog.Int("attempt", e.Attempts),
+		slog.String("outcome", string(sent.Outcome)), slog.Int("status", sent.Status),
+		slog.Int64("duration_ms", r.took.Milliseconds()), slog.String("state", state)}
+	if sent.Error != "" {
+		attributes = append(attributes, slog.String("error", sent.Error))
+	}
+	if state == store.Pending {
+		nextIn := stored.Duration(max(recorded.Record.Due-recorded.Now, 0))
+		attributes = append(attributes, slog.String("next_in", wire.Duration(nextIn).String()))
+	}
+	d.Log.LogAttrs(d.finishing, slog.LevelInfo, "attempt", attributes...)
+}
+
+// reportIfSetAside reports a record that was exhausted just now in place of being leased, for too many interruptions.
+func (d *Deliverer) reportIfSetAside(refused store.Result) {
+	r := refused.Record
+	if r.State == store.Exhausted && r.Outcome == string(wire.OutcomeInterrupted) && r.Finished == refused.Now {
+		d.Metrics.Exhausted.Inc()
+		d.Log.Warn("exhausted", "id", r.ID, "host", r.Host, "error", r.Error)
+	}
+}
+
+// withoutPath returns a result that is fit for logs, traces and alerts.
+// A redirect or a reply may repeat the URL's path, with any secret in it.
+func withoutPath(sent webhook.Result, target wire.Target) webhook.Result {
+	if path, _, _ := strings.Cut(target.RequestURI, "?"); len(path) > 1 {
+		sent.Error = strings.ReplaceAll(sent.Error, path, "/***")
+	}
+	return sent
+}

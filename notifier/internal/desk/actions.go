@@ -1,0 +1,127 @@
+package desk
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/redial-notifier/redial/notifier/internal/copies"
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+// The actions, as the history and the log name them.
+const (
+	actionRetry    = "retry"
+	actionRetarget = "retarget"
+	actionCancel   = "cancel"
+)
+
+// Operator is the part of *store.Store that Actions uses.
+type Operator interface {
+	Operate(context.Context, store.Operation) (store.Result, error)
+}
+
+// Actions retries, retargets and cancels notifications. Each action starts a new epoch, which makes every earlier message stale.
+type Actions struct {
+	Settings *settings.Current
+	Store    Operator
+	Broker   *tiers.Broker
+	Copies   *copies.Copies
+	Records  Records
+	Log      *slog.Logger
+}
+
+// subject is the notification that an action is for.
+type subject struct {
+	id        string
+	onlyState wire.State // if set, the action is skipped unless the record is still in this state
+}
+
+// Retry has a notification tried now, in any state, and at a new target if one is given.
+func (a Actions) Retry(ctx context.Context, caller Caller, id string, to wire.Retarget) (wire.Record, error) {
+	if err := checkRetarget(to); err != nil {
+		return wire.Record{}, err
+	}
+	if _, err := a.retry(ctx, caller, subject{id: id}, to); err != nil {
+		return wire.Record{}, err
+	}
+	return a.Records.Get(ctx, caller, id)
+}
+
+// Cancel ends a pending or exhausted notification.
+func (a Actions) Cancel(ctx context.Context, caller Caller, id string) (wire.Record, error) {
+	if _, err := a.cancel(ctx, caller, subject{id: id}); err != nil {
+		return wire.Record{}, err
+	}
+	return a.Records.Get(ctx, caller, id)
+}
+
+func (a Actions) retry(ctx context.Context, caller Caller, s subject, to wire.Retarget) (changed bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	if err := a.Broker.Await(ctx); err != nil {
+		return false, err
+	}
+	for {
+		e, operation, err := a.prepare(ctx, caller, s, actionRetry)
+		if err != nil {
+			return false, err
+		}
+		moved, err := retarget(a.Settings.Load(), e, to)
+		if err != nil {
+			return false, err
+		}
+		if moved.Notification.NotifyURL != e.Notification.NotifyURL {
+			operation.Retarget = new(moved.ToRecord())
+			operation.Event.Action, operation.Event.URL = actionRetarget, wire.MaskURL(e.Notification.NotifyURL)
+		}
+		result, err := a.operate(ctx, operation)
+		if result.Verdict == store.Stale { // another operator was quicker, so the document must be read again
+			continue
+		}
+		if err != nil || result.Verdict != store.Done {
+			return false, err
+		}
+		return true, a.Copies.Enqueue(ctx, e, result, 0)
+	}
+}
+
+func (a Actions) cancel(ctx context.Context, caller Caller, s subject) (changed bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	_, operation, err := a.prepare(ctx, caller, s, actionCancel)
+	if err != nil {
+		return false, err
+	}
+	result, err := a.operate(ctx, operation)
+	return result.Verdict == store.Done, err
+}
+
+// prepare reads the notification, checks that the caller may see it, and describes the action.
+func (a Actions) prepare(ctx context.Context, caller Caller, s subject, action string) (stored.Entry, store.Operation, error) {
+	e, loaded, err := a.Copies.Load(ctx, s.id)
+	if err == nil && !caller.sees(e.Record) {
+		err = failure.ErrNotFound
+	}
+	return e, store.Operation{ID: s.id, Cancel: action == actionCancel, OnlyState: string(s.onlyState),
+		Event: store.Event{Token: store.NewToken(), At: loaded.Now, Operator: true, Action: action, By: caller.Name}}, err
+}
+
+func (a Actions) operate(ctx context.Context, operation store.Operation) (store.Result, error) {
+	result, err := a.Store.Operate(ctx, operation)
+	switch result.Verdict {
+	case store.Missing:
+		err = failure.ErrNotFound
+	case store.Conflict:
+		err = fmt.Errorf("%w: state: %s is already delivered", failure.ErrConflict, operation.ID)
+	case store.Done:
+		a.Log.Info("action", "action", operation.Event.Action, "id", operation.ID, "by", operation.Event.By)
+	}
+	return result, err
+}

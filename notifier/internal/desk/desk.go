@@ -1,0 +1,65 @@
+// Package desk is what operators and producers do with notifications once they are accepted.
+// Records reads them, Actions retries and cancels them, and the other types look after hosts, ladders and the whole namespace.
+package desk
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/redial-notifier/redial/notifier/internal/copies"
+	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+// Needs are what the desk works with.
+type Needs struct {
+	Settings    *settings.Current
+	Store       *store.Store
+	Broker      *tiers.Broker
+	Copies      *copies.Copies
+	Instance    *health.Instance
+	DrainedUpTo func() int64 // see Ladders
+	Log         *slog.Logger
+}
+
+// Desk has one type for each subject.
+type Desk struct {
+	Records  Records
+	Actions  Actions
+	Hosts    Hosts
+	Rejected Rejected
+	Ladders  Ladders
+	Overview Overview
+}
+
+// New gives each subject what it uses.
+func New(n Needs) Desk {
+	records := Records{Settings: n.Settings, Store: n.Store, Copies: n.Copies}
+	overview := Overview{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Instance: n.Instance}
+	return Desk{
+		Records:  records,
+		Actions:  Actions{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Copies: n.Copies, Records: records, Log: n.Log},
+		Hosts:    Hosts{Store: n.Store, Log: n.Log},
+		Rejected: Rejected{Broker: n.Broker, Log: n.Log},
+		Ladders:  Ladders{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Overview: overview, DrainedUpTo: n.DrainedUpTo, Log: n.Log},
+		Overview: overview,
+	}
+}
+
+// Caller is who asks.
+type Caller struct {
+	Name    string
+	OwnOnly bool // it sees only what it submitted
+}
+
+func (c Caller) sees(record store.Record) bool { return !c.OwnOnly || record.Owner == c.Name }
+
+// readSummary reads the namespace's counters, within a caller's patience.
+func readSummary(ctx context.Context, from *store.Store) (store.Summary, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	return from.Summary(ctx)
+}

@@ -1,0 +1,143 @@
+package desk
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+// liveFor is how long after its last heartbeat an instance, and each tier that it listed, counts as live.
+const liveFor = 5 * time.Second
+
+// Overview describes the whole namespace.
+type Overview struct {
+	Settings *settings.Current
+	Store    *store.Store
+	Broker   *tiers.Broker
+	Instance *health.Instance
+}
+
+// Status needs Redis. Without RabbitMQ it has a warning in place of the queues.
+func (o Overview) Status(ctx context.Context) (wire.Status, error) {
+	summary, err := readSummary(ctx, o.Store)
+	if err != nil {
+		return wire.Status{}, err
+	}
+	current := o.Settings.Load()
+	status := wire.Status{Namespace: current.Namespace, Ladders: map[string][]wire.Duration{}, Counts: map[wire.State]int{},
+		Held: summary.Held, Rungs: rungCounts(summary), Instances: o.instances(summary), Queues: []wire.Queue{}}
+	for name, profile := range current.Profiles {
+		for _, rung := range profile.Ladder {
+			status.Ladders[name] = append(status.Ladders[name], wire.Duration(rung))
+		}
+	}
+	for state, count := range summary.Counts {
+		status.Counts[wire.State(state)] = count
+	}
+	if summary.Oldest > 0 {
+		status.OldestPending = time.UnixMicro(summary.Oldest).UTC()
+	}
+	for _, minute := range summary.Minutes {
+		status.Recent = append(status.Recent, wire.Minute{At: stored.Time(minute.At), Acknowledged: minute.Acknowledged, Failed: minute.Failed})
+	}
+	status.Warnings = o.warnings(summary, status)
+	queues, err := o.queues(ctx, summary)
+	if err != nil {
+		status.Warnings = append(status.Warnings, err.Error())
+	}
+	status.Queues = append(status.Queues, queues...)
+	return status, nil
+}
+
+func rungCounts(summary store.Summary) []wire.RungCount {
+	counts := []wire.RungCount{}
+	for _, count := range summary.Rungs {
+		position, profile, _ := strings.Cut(count.Name, " ")
+		rung, _ := strconv.Atoi(position)
+		counts = append(counts, wire.RungCount{Profile: profile, Rung: rung, Pending: int(count.Value)})
+	}
+	slices.SortFunc(counts, func(a, b wire.RungCount) int { return cmp.Or(cmp.Compare(a.Profile, b.Profile), a.Rung-b.Rung) })
+	return counts
+}
+
+// instances describes this one as it is now, and the others as of their last heartbeat.
+func (o Overview) instances(summary store.Summary) []wire.Instance {
+	instances := []wire.Instance{o.Instance.Describe()}
+	for _, listed := range summary.Instances {
+		var instance wire.Instance
+		live := stored.Duration(summary.Now-listed.Seen) < liveFor
+		if live && json.Unmarshal([]byte(listed.About), &instance) == nil && instance.Name != o.Instance.Name {
+			instances = append(instances, instance)
+		}
+	}
+	slices.SortFunc(instances, func(a, b wire.Instance) int { return a.StartedAt.Compare(b.StartedAt) })
+	return instances
+}
+
+// lastListed returns every tier that an instance has used, with when one last listed it, on Redis's clock.
+func (o Overview) lastListed(summary store.Summary) map[time.Duration]int64 {
+	listed := map[time.Duration]int64{}
+	for _, tier := range summary.Tiers {
+		delay, _ := strconv.ParseInt(tier.Name, 10, 64)
+		listed[stored.Duration(delay)] = tier.Value
+	}
+	for _, delay := range o.Instance.TiersInUse() {
+		listed[delay] = summary.Now
+	}
+	return listed
+}
+
+func isRetired(tier time.Duration, msSinceListed int64) bool {
+	return tier > 0 && !tiers.IsHop(tier) && stored.Duration(msSinceListed) > liveFor
+}
+
+// queues lists those that exist, in the order in which a notification meets them.
+func (o Overview) queues(ctx context.Context, summary store.Summary) ([]wire.Queue, error) {
+	if err := o.Broker.Err(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	listed := o.lastListed(summary)
+	wanted := []tiers.Queue{tiers.Intake, tiers.Ready}
+	for _, delay := range slices.Sorted(maps.Keys(listed)) {
+		wanted = append(wanted, tiers.Tier(delay))
+	}
+	wanted = append(wanted, tiers.Exhausted, tiers.Rejected)
+
+	queues := make([]wire.Queue, len(wanted))
+	var asking errgroup.Group
+	asking.SetLimit(8)
+	for i, queue := range wanted {
+		asking.Go(func() error {
+			depth, err := o.Broker.Depth(ctx, queue)
+			if errors.Is(err, tiers.ErrNoQueue) {
+				return nil
+			}
+			delay := queue.Delay()
+			queues[i] = wire.Queue{Name: queue.Name(o.Settings.Load().Namespace), Depth: depth, Delay: wire.Duration(delay),
+				Retired: isRetired(delay, summary.Now-listed[delay])}
+			return err
+		})
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(queues, func(queue wire.Queue) bool { return queue.Name == "" }), nil
+}

@@ -1,0 +1,44 @@
+// Package failure sorts the engine's errors into two kinds, which call for opposite treatment.
+// A bad notification is refused or set aside, so that it blocks nothing. A store that is away is waited for.
+package failure
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+// The answers about one notification that callers of the engine tell apart.
+var (
+	ErrNotFound = errors.New("no such notification")
+	ErrConflict = errors.New("conflict")
+)
+
+// ErrFull refuses a submission for now, because of limits.pending.
+var ErrFull = errors.New("too many notifications are pending (limits.pending)")
+
+// UnreadableError is a stored copy of one notification that cannot be decoded.
+type UnreadableError struct{ Err error }
+
+func (e *UnreadableError) Error() string { return e.Err.Error() }
+func (e *UnreadableError) Unwrap() error { return e.Err }
+
+// ReusedID is the conflict between a message and a record that have one id and different content.
+func ReusedID(id string) error {
+	return fmt.Errorf("%w: id: %s was given to other content while Redis had forgotten this notification", ErrConflict, id)
+}
+
+// IsBad reports whether an error is about one notification, so that trying again cannot cure it.
+func IsBad(err error) bool {
+	return is[*wire.InvalidError](err) || is[*UnreadableError](err) || is[*store.RecordError](err) || errors.Is(err, ErrConflict)
+}
+
+// IsAway reports whether an error is about a store, so that the same call may succeed later.
+func IsAway(err error) bool { return is[*store.AwayError](err) }
+
+func is[Kind error](err error) bool {
+	_, found := errors.AsType[Kind](err)
+	return found
+}

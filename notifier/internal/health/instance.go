@@ -1,0 +1,65 @@
+package health
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/slots"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+// Instance answers for this process in /readyz, the status and the heartbeat.
+type Instance struct {
+	Name           string
+	StartedAt      time.Time
+	Settings       *settings.Current
+	Broker         *tiers.Broker
+	Redis          *Redis
+	IntakeConsumer *tiers.Consumer
+	ReadyConsumer  *tiers.Consumer
+	Slots          *slots.Slots
+
+	stopping      atomic.Bool
+	configProblem atomic.Pointer[string]
+}
+
+// Ready returns nil while the instance is connected to both stores and consuming, and otherwise what it waits for.
+func (i *Instance) Ready() error {
+	if i.stopping.Load() {
+		return errors.New("stopping")
+	}
+	if err := errors.Join(i.Broker.Err(), i.Redis.Err()); err != nil {
+		return err
+	}
+	// An instance whose intake is stuck still delivers, and still accepts over HTTP.
+	if _, consuming := i.ReadyConsumer.Oldest(); !consuming || !i.IntakeConsumer.Started() {
+		return errors.New("RabbitMQ: not consuming yet")
+	}
+	return nil
+}
+
+// NoteStopping makes the instance unready for good.
+func (i *Instance) NoteStopping() { i.stopping.Store(true) }
+
+// SetConfigProblem says why the config file is not wholly in force. "" clears it.
+func (i *Instance) SetConfigProblem(problem string) { i.configProblem.Store(&problem) }
+
+// Describe returns the instance as the status lists it.
+func (i *Instance) Describe() wire.Instance {
+	current := i.Settings.Load()
+	described := wire.Instance{Name: i.Name, Version: current.Version, StartedAt: i.StartedAt.UTC(),
+		Config: current.Fingerprint, InFlight: i.Slots.InFlight()}
+	if problem := i.configProblem.Load(); problem != nil {
+		described.ConfigProblem = *problem
+	}
+	return described
+}
+
+// TiersInUse lists the tiers that the instance may publish to. A tier may be listed twice.
+func (i *Instance) TiersInUse() []time.Duration {
+	return slices.Concat(i.Settings.Load().Tiers, i.Broker.HopsUsed())
+}

@@ -1,0 +1,78 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/redial-notifier/redial/internal/webhook"
+)
+
+// KeyFiles are a profile's signing keys as the config gives them.
+type KeyFiles struct {
+	Scheme     string // none if empty
+	Serial     string
+	Shared     string            // the content of secret_file
+	ByMerchant map[string]string // the contents of secrets_dir
+}
+
+// Keys sign a profile's requests. The zero value is that of a profile that does not sign.
+type Keys struct {
+	required   bool
+	shared     webhook.Signer
+	byMerchant map[string]webhook.Signer
+}
+
+// ParseKeys also returns a warning for each key that is missing or broken, as that only holds its own notifications.
+// Errors and warnings start with the config key within the profile.
+func ParseKeys(files KeyFiles) (_ Keys, warnings []string, err error) {
+	if err := files.check(); err != nil || files.Scheme == "" {
+		return Keys{}, nil, err
+	}
+	keys := Keys{required: true, byMerchant: map[string]webhook.Signer{}}
+	if files.Shared != "" {
+		keys.shared, err = webhook.NewSigner(files.Scheme, files.Shared, files.Serial)
+		if err != nil {
+			return Keys{}, nil, fmt.Errorf("secret_file: %w", err)
+		}
+	} else if files.ByMerchant == nil {
+		warnings = append(warnings, "secret_file: is missing or empty, so the profile's notifications are held")
+	}
+	for merchant, file := range files.ByMerchant {
+		if signer, err := webhook.NewSigner(files.Scheme, file, files.Serial); err == nil {
+			keys.byMerchant[merchant] = signer
+		} else {
+			warnings = append(warnings, fmt.Sprintf("secrets_dir: the key of %q: %v; its notifications are held", merchant, err))
+		}
+	}
+	return keys, warnings, nil
+}
+
+func (f KeyFiles) check() error {
+	if f.Scheme == "" {
+		if f.Shared != "" || f.ByMerchant != nil {
+			return errors.New("signing: is not set, so the profile's keys would go unused and its requests unsigned")
+		}
+		return nil
+	}
+	if err := webhook.CheckScheme(f.Scheme); err != nil {
+		return fmt.Errorf("signing: %w", err)
+	}
+	if f.Scheme == webhook.SchemeWeChatPay && (f.Serial == "" || !httpguts.ValidHeaderFieldValue(f.Serial)) {
+		return errors.New("serial: wechatpay-v3 needs the serial number that tells merchants which key signed")
+	}
+	if f.Shared != "" && f.ByMerchant != nil {
+		return errors.New("secrets_dir: cannot be given together with secret_file")
+	}
+	return nil
+}
+
+// SignerFor returns nil and true for a profile that does not sign, and false while the merchant's key is missing.
+func (k Keys) SignerFor(merchant string) (_ webhook.Signer, found bool) {
+	if !k.required || k.shared != nil {
+		return k.shared, true
+	}
+	signer, found := k.byMerchant[merchant]
+	return signer, found
+}

@@ -1,0 +1,121 @@
+// Package settings is the checked config as the engine's parts use it: profiles, keys and limits. It does no I/O.
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/redial-notifier/redial/internal/webhook"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+// Current points to the settings in force. A reload swaps them whole, so a part loads them once for each piece of work.
+type Current = atomic.Pointer[Settings]
+
+// Settings never change once they are in force.
+type Settings struct {
+	Namespace string
+	Version   string
+	Grace     time.Duration
+
+	Profiles     map[string]*Profile
+	Tiers        []time.Duration // the distinct waits of all the ladders
+	EachHost     HostLimits
+	Hosts        map[string]HostLimits // by the host's canonical name
+	Retention    time.Duration
+	MaxBodyBytes int
+	MaxPending   int
+	Alerts       Alerts
+
+	Warnings    []string // what is wrong but does not stop the rest from working
+	Fingerprint string   // equal on instances that have the same profiles and host limits
+}
+
+// HostLimits keep a host from being overrun.
+type HostLimits struct {
+	Concurrency int
+	Rate        float64
+}
+
+// Alerts say where exhausted notifications are reported.
+type Alerts struct {
+	URL     string
+	Profile string
+	Quiet   time.Duration
+}
+
+// AlertOwner owns the notifications that are alerts. No token can have this name.
+const AlertOwner = "redial:alerts"
+
+// AlertsAbout reports whether the exhaustion of an owner's notification is to be reported. That of an alert never is.
+func (s *Settings) AlertsAbout(owner string) bool { return s.Alerts.URL != "" && owner != AlertOwner }
+
+// Limits returns a host's own limits, or else those of every host.
+func (s *Settings) Limits(host string) HostLimits {
+	own := s.Hosts[host]
+	return HostLimits{Concurrency: cmp.Or(own.Concurrency, s.EachHost.Concurrency), Rate: cmp.Or(own.Rate, s.EachHost.Rate)}
+}
+
+// Admit is the one validation of every submission and every retarget. Its error is a *wire.InvalidError.
+func (s *Settings) Admit(notification wire.Notification) (*Profile, wire.Target, error) {
+	if size := len(notification.Body) + len(notification.BodyBase64); size > s.MaxBodyBytes {
+		return nil, wire.Target{}, wire.TooLarge("body", size, s.MaxBodyBytes, "bytes")
+	}
+	if err := notification.Validate(); err != nil {
+		return nil, wire.Target{}, err
+	}
+	profile := s.Profiles[cmp.Or(notification.Profile, wire.DefaultProfile)]
+	if profile == nil {
+		return nil, wire.Target{}, &wire.InvalidError{Field: "profile", Reason: fmt.Sprintf("%q is not in the config", notification.Profile)}
+	}
+	target, err := wire.ParseTarget(notification.NotifyURL)
+	return profile, target, cmp.Or(err, profile.Allows(target))
+}
+
+// Means are what it takes to send one merchant's notifications under one profile.
+type Means struct {
+	Profile *Profile
+	Sign    webhook.Signer // nil if the profile does not sign
+	// Lacking is store.HoldProfile or store.HoldKey if the config lacks that. Nothing can then be sent.
+	Lacking string
+}
+
+// MeansFor looks up a profile, and its key for a merchant.
+func (s *Settings) MeansFor(profileName, merchant string) Means {
+	profile := s.Profiles[profileName]
+	if profile == nil {
+		return Means{Lacking: store.HoldProfile}
+	}
+	sign, found := profile.Keys.SignerFor(merchant)
+	if !found {
+		return Means{Lacking: store.HoldKey}
+	}
+	return Means{Profile: profile, Sign: sign}
+}
+
+// Lacking says what a group of held records still waits for, or "" if it can be released.
+func (s *Settings) Lacking(group store.Group) string {
+	lacking := s.MeansFor(group.Needs()).Lacking
+	if lacking == store.HoldKey && group.LacksProfile() {
+		return "" // the group has many merchants, and each one's key is looked for at its attempt
+	}
+	return lacking
+}
+
+// LongestTimeout is that of the most patient profile.
+func (s *Settings) LongestTimeout() (longest time.Duration) {
+	for _, profile := range s.Profiles {
+		longest = max(longest, profile.Timeout)
+	}
+	return longest
+}
+
+// CloseIdleConnections is for settings that are no longer in force.
+func (s *Settings) CloseIdleConnections() {
+	for _, profile := range s.Profiles {
+		profile.Sender.CloseIdle()
+	}
+}

@@ -1,0 +1,61 @@
+// Package stored converts a notification to and from its two stored forms: a record in Redis, and a message in RabbitMQ.
+// Each form holds the whole notification, so either can rebuild the other. The package does no I/O.
+package stored
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+// Entry is a whole notification in memory. It can be read from either store, and written to either.
+type Entry struct {
+	store.Record // without its Document, which the fields below replace
+
+	Notification wire.Notification
+	Target       wire.Target
+	Traceparent  string
+}
+
+// Origin is what an entry keeps about its submission.
+type Origin struct {
+	Digest      string // of the content as submitted; a retarget does not change it
+	Owner       string // the submitter's name
+	Traceparent string
+}
+
+// NewEntry makes the entry of a notification that has no record yet.
+func NewEntry(notification wire.Notification, target wire.Target, origin Origin) Entry {
+	notification = notification.Normalized()
+	if len(notification.BodyBase64) > 0 {
+		notification.SetBytes(notification.BodyBase64)
+	}
+	return Entry{Notification: notification, Target: target, Traceparent: origin.Traceparent, Record: store.Record{
+		Version: store.Version{ID: notification.ID, Digest: origin.Digest}, Host: target.Host, Owner: origin.Owner,
+		Profile: notification.Profile, Merchant: notification.Merchant, Reference: notification.Reference,
+	}}
+}
+
+// BodySize is the length of the body that the merchant receives.
+func (e Entry) BodySize() int { return len(e.Notification.Body) + len(e.Notification.BodyBase64) }
+
+// Present returns the record as callers see it, with its credentials masked.
+func (e Entry) Present(current *settings.Settings) wire.Record {
+	record := wire.Record{Notification: e.Notification.Masked(), Host: e.Host, State: wire.State(e.State),
+		Attempts: e.Attempts, Rung: e.Rung, CreatedAt: time.UnixMicro(e.Created).UTC(), NextAttemptAt: e.nextAttemptAt(),
+		FinishedAt: Time(e.Finished), Outcome: wire.Outcome(e.Outcome), LastError: e.Error, Held: e.Held, SubmittedBy: e.Owner}
+	if profile := current.Profiles[e.Profile]; profile != nil {
+		record.ContentType = cmp.Or(record.ContentType, profile.ContentType)
+	}
+	return record
+}
+
+func (e Entry) nextAttemptAt() time.Time {
+	if e.State != store.Pending {
+		return time.Time{}
+	}
+	return Time(e.Due)
+}

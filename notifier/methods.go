@@ -1,0 +1,123 @@
+package notifier
+
+import (
+	"context"
+
+	"github.com/redial-notifier/redial/notifier/internal/acceptor"
+	"github.com/redial-notifier/redial/notifier/internal/desk"
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/wire"
+)
+
+// An error of a Notifier's method is one of these, a *wire.InvalidError, or else a store's trouble.
+var (
+	ErrNotFound = failure.ErrNotFound
+	ErrConflict = failure.ErrConflict
+)
+
+// Caller is who asks.
+type Caller struct {
+	Name    string // kept with what it submits and does
+	OwnOnly bool   // it sees only what it submitted
+}
+
+// Receipt answers one submission.
+type Receipt struct {
+	Record   wire.Record // has at least the id
+	Repeated bool        // the same content had been accepted under this id before
+	// Err is nil once the notification is in both stores. After a store's trouble it may still be sent,
+	// so the caller should repeat it under the same id.
+	Err error
+}
+
+// Accept takes notifications, in order, and gives an id to each that has none.
+// If tracing is on, their attempts join the trace of ctx.
+func (n *Notifier) Accept(ctx context.Context, caller Caller, notifications ...wire.Notification) []Receipt {
+	receipts := make([]Receipt, len(notifications))
+	for i, receipt := range n.acceptor.Accept(ctx, acceptor.Submitter(caller), notifications...) {
+		receipts[i] = Receipt(receipt)
+	}
+	return receipts
+}
+
+// Get returns a record with its body and history.
+func (n *Notifier) Get(ctx context.Context, caller Caller, id string) (wire.Record, error) {
+	return n.desk.Records.Get(ctx, desk.Caller(caller), id)
+}
+
+// List returns one page of records, without bodies.
+func (n *Notifier) List(ctx context.Context, caller Caller, query wire.Query) (wire.Page[wire.Record], error) {
+	return n.desk.Records.List(ctx, desk.Caller(caller), query)
+}
+
+// Export returns one page of whole notifications that can be submitted again, at once: their delays are left out.
+func (n *Notifier) Export(ctx context.Context, caller Caller, query wire.Query, withCredentials bool) (wire.Page[wire.Notification], error) {
+	return n.desk.Records.Export(ctx, desk.Caller(caller), query, withCredentials)
+}
+
+// Retry has a notification tried now, in any state, and at a new target if one is given.
+// A pending one that fails this attempt keeps its place; any other starts its ladder afresh.
+func (n *Notifier) Retry(ctx context.Context, caller Caller, id string, to wire.Retarget) (wire.Record, error) {
+	return n.desk.Actions.Retry(ctx, desk.Caller(caller), id, to)
+}
+
+// Cancel ends a pending or exhausted notification. A request that is already in flight may still deliver it.
+func (n *Notifier) Cancel(ctx context.Context, caller Caller, id string) (wire.Record, error) {
+	return n.desk.Actions.Cancel(ctx, desk.Caller(caller), id)
+}
+
+// RetryMany is Retry for one page of a filter.
+func (n *Notifier) RetryMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
+	return n.desk.Actions.RetryMany(ctx, desk.Caller(caller), bulk)
+}
+
+// CancelMany is Cancel for one page of a filter.
+func (n *Notifier) CancelMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
+	return n.desk.Actions.CancelMany(ctx, desk.Caller(caller), bulk)
+}
+
+// Hosts lists the hosts that are paused, have a backlog or were called lately, those in most trouble first.
+func (n *Notifier) Hosts(ctx context.Context) (wire.List[wire.Host], error) {
+	return n.desk.Hosts.List(ctx)
+}
+
+// SetPaused pauses or resumes a host on every instance. While it is paused its notifications are held, and use no rung.
+func (n *Notifier) SetPaused(ctx context.Context, caller Caller, host string, paused bool) (wire.Host, error) {
+	return n.desk.Hosts.SetPaused(ctx, desk.Caller(caller), host, paused)
+}
+
+// Causes groups the exhausted notifications by host and last outcome: the largest thousand groups, largest first.
+func (n *Notifier) Causes(ctx context.Context) (wire.List[wire.Cause], error) {
+	return n.desk.Hosts.Causes(ctx)
+}
+
+// Rejected returns the oldest rejected messages, and leaves them in their queue.
+func (n *Notifier) Rejected(ctx context.Context, limit int) (wire.List[wire.Rejected], error) {
+	return n.desk.Rejected.List(ctx, limit)
+}
+
+// ClearRejected removes the oldest rejected messages, and returns them.
+func (n *Notifier) ClearRejected(ctx context.Context, caller Caller, limit int) (wire.List[wire.Rejected], error) {
+	return n.desk.Rejected.Clear(ctx, desk.Caller(caller), limit)
+}
+
+// Plan says what would change if these ladders, by profile, replaced those in force. It changes nothing.
+func (n *Notifier) Plan(ctx context.Context, ladders map[string][]wire.Duration) (wire.Plan, error) {
+	return n.desk.Ladders.Plan(ctx, ladders)
+}
+
+// Prune removes the retired tiers that are provably empty, and says why it keeps each of the others.
+func (n *Notifier) Prune(ctx context.Context, caller Caller, dryRun bool) (wire.List[wire.TierFate], error) {
+	return n.desk.Ladders.Prune(ctx, desk.Caller(caller), dryRun)
+}
+
+// Status describes the whole namespace. It needs Redis; without RabbitMQ it has a warning in place of the queues.
+func (n *Notifier) Status(ctx context.Context) (wire.Status, error) {
+	return n.desk.Overview.Status(ctx)
+}
+
+// Ready returns nil while the instance is connected to both stores and consuming, and otherwise what it waits for.
+func (n *Notifier) Ready() error { return n.instance.Ready() }
+
+// SetConfigProblem says, in the status and the metrics, why the config file is not wholly in force. "" clears it.
+func (n *Notifier) SetConfigProblem(problem string) { n.instance.SetConfigProblem(problem) }
