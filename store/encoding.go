@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -24,7 +25,7 @@ func stored(record Record) *storedRecord {
 	return &storedRecord{Record: record, HeadSize: len(record.Head)}
 }
 
-// values are in the order of encode and decode in record.lua. An array costs Redis much less than a map.
+// values are in the order of encode in record.lua. An array costs Redis much less than a map.
 func (r *storedRecord) values() []any {
 	return []any{&r.Format, &r.State, &r.Epoch, &r.Step, &r.Created, &r.Due, &r.Rung, &r.Attempts, &r.Host, &r.Profile,
 		&r.Merchant, &r.Reference, &r.Owner, &r.Digest, &r.HeadSize, &r.Outcome, &r.Error, &r.Operator, &r.Resume, &r.Held,
@@ -40,14 +41,13 @@ func (r *storedRecord) EncodeMsgpack(encoder *msgpack.Encoder) error {
 func (r *storedRecord) DecodeMsgpack(decoder *msgpack.Decoder) error {
 	_, err := decoder.DecodeArrayLen()
 	err = errors.Join(err, decoder.DecodeMulti(&r.ID, &r.Queued))
-	_, stringErr := decoder.DecodeBytesLen()
-	count, arrayErr := decoder.DecodeArrayLen()
-	values := r.values()
-	err = errors.Join(err, stringErr, arrayErr, decoder.DecodeMulti(values...))
-	for ; err == nil && count > len(values); count-- {
-		err = decoder.Skip()
-	}
-	return err
+	// The string is read whole, so that whatever follows the known values in it cannot disturb the rest of the reply.
+	packed, stringErr := decoder.DecodeBytes()
+	fields := msgpack.GetDecoder()
+	defer msgpack.PutDecoder(fields)
+	fields.Reset(bytes.NewReader(packed))
+	_, arrayErr := fields.DecodeArrayLen()
+	return errors.Join(err, stringErr, arrayErr, fields.DecodeMulti(r.values()...))
 }
 
 // mark is the version's name while it is unqueued, as in record.lua.

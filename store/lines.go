@@ -2,29 +2,55 @@ package store
 
 import (
 	"context"
+	"math"
 	"strings"
 )
 
 var (
-	claimScript   = newScript("claim", "rate")
-	overdueScript = newScript("overdue")
-	releaseScript = newScript("release", "record")
-	pauseScript   = newScript("pause")
+	claimScript    = newScript("claim", "record", "rate")
+	dueHostsScript = newScript("due_hosts")
+	overdueScript  = newScript("overdue", "record")
+	releaseScript  = newScript("release", changingRecords...)
+	pauseScript    = newScript("pause")
 )
 
 // Claim is what a host's line gave.
 type Claim struct {
 	IDs    []string `msgpack:"ids"`
 	WaitMS int64    `msgpack:"wait"` // set if only the rate limit holds more back
+	// NextBytes is the size of the next document in the line, if that was too large to be claimed.
+	NextBytes int `msgpack:"next_bytes"`
 }
 
 // Claim takes up to limit ids that may be started from a host's line, oldest first, within rate a second if that is set.
 func (s *Store) Claim(ctx context.Context, host string, limit int, rate float64) (Claim, error) {
-	return run[Claim](ctx, s, claimScript, struct {
-		Host  string  `msgpack:"host"`
-		Limit int     `msgpack:"limit"`
-		Rate  float64 `msgpack:"rate"`
-	}{host, limit, rate})
+	return s.ClaimWithin(ctx, Room{Host: host, Limit: limit, Rate: rate, MaxBytes: math.MaxInt32})
+}
+
+// Room is what a caller can take from a host's line.
+type Room struct {
+	Host     string  `msgpack:"host"`
+	Limit    int     `msgpack:"limit"`
+	Rate     float64 `msgpack:"rate"`
+	MaxBytes int     `msgpack:"max_bytes"` // of each document
+}
+
+// ClaimWithin is Claim, but stops at the first document that is too large.
+func (s *Store) ClaimWithin(ctx context.Context, room Room) (Claim, error) {
+	return run[Claim](ctx, s, claimScript, room)
+}
+
+// DueHosts is one page of the hosts whose line may have work.
+type DueHosts struct {
+	Hosts []string `msgpack:"hosts"`
+	Next  int      `msgpack:"next"` // what to skip for the next page; zero after the last
+}
+
+// DueHosts lets a caller go round all such hosts, where Overdue gives only the first page.
+func (s *Store) DueHosts(ctx context.Context, skip int) (DueHosts, error) {
+	return run[DueHosts](ctx, s, dueHostsScript, struct {
+		Skip int `msgpack:"skip"`
+	}{skip})
 }
 
 // Group names records that wait aside for the same profile, or for the same merchant's key.

@@ -111,7 +111,8 @@ func (m *model) fault(t *rapid.T) {
 // expireScript ends every lease and every claim's reservation, as time would.
 var expireScript = redis.NewScript(assemble(`
 for _, id in ipairs(input) do
-  local r, was = load_to_change(id)
+  local r = load(id)
+  local was = snapshot(r)
   r.lease_end = math.min(r.lease_end, now)
   save(r, was)
   flush()
@@ -121,7 +122,7 @@ for _, id in ipairs(input) do
     redis.call('ZADD', P .. kind .. 's', 'LT', start, name)
   end
 end
-return reply({})`, "record"))
+return reply({})`, changingRecords...))
 
 func (m *model) passTime() {
 	must(run[struct{}](m.ctx, m.Store, expireScript, slices.AppendSeq([]string{}, maps.Keys(m.records))))

@@ -13,8 +13,6 @@ const (
 	maxPipeline      = 256
 	maxPipelineBytes = 2 << 20
 	pipelineTimeout  = 3 * time.Second
-	// maxGets bounds the bodies that one call holds in Redis's script memory.
-	maxGets = 16
 )
 
 // request is one run of a script.
@@ -31,14 +29,21 @@ type request struct {
 // call is one command to Redis: some runs of the same script.
 type call []*request
 
-// pipeline sends whatever requests have gathered while the last round trip was under way.
+func (s *Store) laneOf(script *redis.Script) chan<- *request {
+	if script == getScript || script == scanScript {
+		return s.reads
+	}
+	return s.changes
+}
+
+// pipeline sends whatever requests have gathered in a lane while the last round trip was under way.
 // So a lone one waits for nothing, and under load many notifications share each round trip and each call.
-func (s *Store) pipeline(ctx context.Context) {
+func (s *Store) pipeline(ctx context.Context, lane <-chan *request) {
 	for {
 		var calls []call
-		for count, size := 0, 0; count == 0 || len(s.requests) > 0 && count < maxPipeline && size < maxPipelineBytes; {
+		for count, size := 0, 0; count == 0 || len(lane) > 0 && count < maxPipeline && size < maxPipelineBytes; {
 			select {
-			case r := <-s.requests:
+			case r := <-lane:
 				if r.ctx.Err() == nil {
 					calls, count, size = join(calls, r), count+1, size+len(r.document)
 				}
@@ -46,14 +51,20 @@ func (s *Store) pipeline(ctx context.Context) {
 				return
 			}
 		}
-		if unknown := s.send(ctx, calls, (*redis.Script).EvalSha); len(unknown) > 0 {
-			s.send(ctx, unknown, (*redis.Script).Eval)
+		// A call whose replies would be too large for one round trip takes several.
+		for len(calls) > 0 {
+			unknown, unfinished := s.send(ctx, calls, (*redis.Script).EvalSha)
+			if len(unknown) > 0 {
+				_, more := s.send(ctx, unknown, (*redis.Script).Eval)
+				unfinished = append(unfinished, more...)
+			}
+			calls = unfinished
 		}
 	}
 }
 
 func join(calls []call, r *request) []call {
-	i := slices.IndexFunc(calls, func(c call) bool { return c[0].script == r.script && (r.script != getScript || len(c) < maxGets) })
+	i := slices.IndexFunc(calls, func(c call) bool { return c[0].script == r.script })
 	if i < 0 {
 		return append(calls, call{r})
 	}
@@ -64,8 +75,8 @@ func join(calls []call, r *request) []call {
 // evaluator sends a script by its hash, or as its source.
 type evaluator func(*redis.Script, context.Context, redis.Scripter, []string, ...any) *redis.Cmd
 
-// send answers the calls, but for those whose script this Redis has not seen, which it returns.
-func (s *Store) send(ctx context.Context, calls []call, evaluate evaluator) (unknown []call) {
+// send makes one round trip. It returns the calls whose script this Redis has not seen, and what is left of the others.
+func (s *Store) send(ctx context.Context, calls []call, evaluate evaluator) (unknown, unfinished []call) {
 	ctx, cancel := context.WithTimeout(ctx, pipelineTimeout)
 	defer cancel()
 	// Given two keys that do not exist, a cluster's node refuses a script while it has only a part of the slot.
@@ -86,21 +97,30 @@ func (s *Store) send(ctx context.Context, calls []call, evaluate evaluator) (unk
 	for i, command := range commands {
 		if redis.HasErrorPrefix(command.Err(), "NOSCRIPT") {
 			unknown = append(unknown, calls[i])
-		} else {
-			calls[i].answer(command, failure)
+		} else if left := calls[i].answer(command, failure); len(left) > 0 {
+			unfinished = append(unfinished, left)
 		}
 	}
-	return unknown
+	return unknown, unfinished
 }
 
-func (c call) answer(command *redis.Cmd, failure error) {
+// answer gives each run its reply, and returns those that the script left out and that somebody still waits for.
+func (c call) answer(command *redis.Cmd, failure error) (left call) {
 	replies, _ := command.Val().([]any)
 	for i, r := range c {
-		if len(replies) != len(c) {
+		switch {
+		case len(replies) == 0:
 			r.err = cmp.Or(command.Err(), failure)
-		} else if r.err, _ = replies[i].(error); r.err == nil {
+		case i < len(replies):
+			r.err, _ = replies[i].(error)
 			r.reply, _ = replies[i].(string)
+		default:
+			if r.ctx.Err() == nil {
+				left = append(left, r)
+			}
+			continue
 		}
 		close(r.done)
 	}
+	return left
 }

@@ -6,25 +6,43 @@ import (
 )
 
 var (
-	getScript  = newScript("get", "record")
+	getScript  = newScript("get", readingRecords...)
 	scanScript = newScript("scan", "record")
 )
 
 // Get reads a record with its document, and its history if asked. Its verdict is Done or Missing.
 func (s *Store) Get(ctx context.Context, id string, withHistory bool) (Result, []Event, error) {
+	got, err := s.Read(ctx, Read{ID: id, History: withHistory, MaxBytes: math.MaxInt32})
+	return got.Result, got.History, err
+}
+
+// Read asks for one record.
+type Read struct {
+	ID       string `msgpack:"id"`
+	History  bool   `msgpack:"history"`
+	MaxBytes int    `msgpack:"max_bytes"` // a larger document comes without its body
+}
+
+// Reading answers a Read.
+type Reading struct {
+	Result
+	History []Event
+	Size    int // of the whole document
+}
+
+// Read is Get for a caller that must make room for a large body before it takes one.
+func (s *Store) Read(ctx context.Context, read Read) (Reading, error) {
 	got, err := run[struct {
 		Verdict  Verdict      `msgpack:"verdict"`
 		Now      int64        `msgpack:"now"`
 		Record   storedRecord `msgpack:"record"`
 		History  []Event      `msgpack:"history"`
+		Size     int          `msgpack:"size"`
 		Document []byte       `msgpack:"document"`
-	}](ctx, s, getScript, struct {
-		ID      string `msgpack:"id"`
-		History bool   `msgpack:"history"`
-	}{id, withHistory})
+	}](ctx, s, getScript, read)
 	record, split := got.Record.Record, min(got.Record.HeadSize, len(got.Document))
 	record.Document = Document{Head: got.Document[:split], Body: got.Document[split:]}
-	return Result{Verdict: got.Verdict, Record: record, Now: got.Now}, got.History, err
+	return Reading{Result: Result{Verdict: got.Verdict, Record: record, Now: got.Now}, History: got.History, Size: got.Size}, err
 }
 
 // Position is a place in the order of creation. The zero Position is after every record.
@@ -65,6 +83,7 @@ func (scan Scan) indexes() []string {
 }
 
 // Scan returns records without their bodies. Fewer than the limit means that there are no more.
+// A damaged record has no head, and one that only an index still listed has no state either.
 func (s *Store) Scan(ctx context.Context, scan Scan) ([]Record, error) {
 	if scan.Before == (Position{}) {
 		scan.Before.Created = math.MaxInt64 >> 10 // the most that Lua's numbers hold exactly

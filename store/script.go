@@ -15,6 +15,12 @@ import (
 //go:embed lua
 var sources embed.FS
 
+// The libraries that a script may use, in the order in which they build on each other.
+var (
+	readingRecords  = []string{"record", "tombstone", "history"}
+	changingRecords = []string{"record", "tombstone", "history", "save"}
+)
+
 // newScript runs the named file, which may use the others. It may run while Redis is out of memory,
 // so that what has been accepted can finish and be swept.
 func newScript(name string, uses ...string) *redis.Script {
@@ -58,7 +64,7 @@ func start[Result, Input any](ctx context.Context, s *Store, script *redis.Scrip
 	r := &request{ctx: ctx, script: script, input: packed.Bytes(), document: bytes.Join(document, nil), done: make(chan struct{})}
 	if err == nil {
 		select {
-		case s.requests <- r:
+		case s.laneOf(script) <- r:
 		case <-ctx.Done():
 		case <-s.stopped:
 		}

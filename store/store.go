@@ -32,10 +32,11 @@ type Store struct {
 	prefix string
 	grace  string
 
-	requests chan *request
-	stop     context.CancelFunc
-	stopped  <-chan struct{}
-	running  sync.WaitGroup
+	// Reads of documents have a lane of their own, so that large ones on a slow link delay no change.
+	changes, reads chan *request
+	stop           context.CancelFunc
+	stopped        <-chan struct{}
+	running        sync.WaitGroup
 }
 
 // Open checks the options; it does not wait for Redis. The caller must Close the store.
@@ -46,8 +47,9 @@ func Open(options Options) (*Store, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Store{client: client, prefix: "{" + options.Namespace + "}:", grace: strconv.FormatInt(options.Grace.Milliseconds(), 10),
-		requests: make(chan *request, maxPipeline), stop: stop, stopped: ctx.Done()}
-	s.running.Go(func() { s.pipeline(ctx) })
+		changes: make(chan *request, maxPipeline), reads: make(chan *request, maxPipeline), stop: stop, stopped: ctx.Done()}
+	s.running.Go(func() { s.pipeline(ctx, s.changes) })
+	s.running.Go(func() { s.pipeline(ctx, s.reads) })
 	return s, nil
 }
 

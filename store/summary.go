@@ -20,6 +20,11 @@ type Summary struct {
 	Tiers      []Count        `msgpack:"tiers"` // when an instance last listed each, by its milliseconds
 	Minutes    []Minute       `msgpack:"minutes"`
 	Instances  []Instance     `msgpack:"instances"`
+
+	Format       int      `msgpack:"format"`
+	Losses       Losses   `msgpack:"losses"`
+	Damaged      []string `msgpack:"damaged"` // some of the ids that are set aside
+	DamagedTotal int      `msgpack:"damaged_total"`
 }
 
 // Count is a named number.

@@ -6,13 +6,14 @@ import (
 )
 
 var (
-	acceptScript  = newGrowingScript("accept", "record")
-	restoreScript = newScript("restore", "record")
-	queuedScript  = newScript("queued")
-	judgeScript   = newScript("judge", "record")
-	leaseScript   = newScript("lease", "record", "rate")
-	finishScript  = newScript("finish", "record")
-	operateScript = newScript("operate", "record")
+	acceptScript   = newGrowingScript("accept", changingRecords...)
+	restoreScript  = newScript("restore", changingRecords...)
+	queuedScript   = newScript("queued")
+	judgeScript    = newScript("judge", readingRecords...)
+	leaseScript    = newScript("lease", append(changingRecords, "rate")...)
+	setAsideScript = newScript("set_aside", "record")
+	finishScript   = newScript("finish", changingRecords...)
+	operateScript  = newScript("operate", changingRecords...)
 )
 
 // Acceptance is a new notification. Its first attempt is due after Wait, and no earlier than NotBefore.
@@ -84,6 +85,8 @@ type Finish struct {
 	Last    bool   `msgpack:"last"`
 	WaitMS  int64  `msgpack:"wait"`
 	Alert   bool   `msgpack:"alert"`
+	// Unsent gives the attempt back, because its request never left: it is not counted, and leaves no event.
+	Unsent bool `msgpack:"unsent"`
 }
 
 // Finish gives the verdict Climbed, Done, Missing or Conflict.
@@ -120,4 +123,14 @@ func (s *Store) Operate(ctx context.Context, operation Operation) (Result, error
 	}
 	input.Moved, input.Host, input.HeadSize, input.Epoch = true, moved.Host, len(moved.Head), moved.Epoch
 	return result(run[answer](ctx, s, operateScript, input, moved.Head, moved.Body))
+}
+
+// SetAside notes that a record or its document cannot be read, so that the next of its messages rebuilds it.
+// If the id was claimed from a host's line, host names that line, and the id is taken out of it.
+func (s *Store) SetAside(ctx context.Context, id, host string) error {
+	_, err := run[struct{}](ctx, s, setAsideScript, struct {
+		ID   string `msgpack:"id"`
+		Host string `msgpack:"host"`
+	}{id, host})
+	return err
 }

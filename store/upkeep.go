@@ -7,7 +7,7 @@ import (
 
 var (
 	heartbeatScript = newScript("heartbeat")
-	sweepScript     = newScript("sweep", "record")
+	sweepScript     = newScript("sweep", changingRecords...)
 	mendScript      = newScript("mend")
 	alertsScript    = newScript("alerts")
 )
@@ -22,6 +22,17 @@ type Heartbeat struct {
 	TiersMS []int64          `msgpack:"tiers"` // those that it may publish to
 	Tallies map[string]Tally `msgpack:"tallies"`
 	Leaving bool             `msgpack:"leaving"`
+	// Detached says that the instance can have no message in hand or on its way, so that its Passed holds nobody back.
+	Detached bool      `msgpack:"detached"`
+	Reads    int       `msgpack:"reads"` // the newest format that it can read
+	Entered  []Entered `msgpack:"entered"`
+}
+
+// Entered counts the messages that an instance has put in one tier since its last heartbeat.
+type Entered struct {
+	TierMS   int64 `msgpack:"tier"`
+	Since    int64 `msgpack:"since"` // none of them entered before this time
+	Messages int   `msgpack:"messages"`
 }
 
 // Tally counts a host's attempts since the last heartbeat.
@@ -36,6 +47,7 @@ type Pulse struct {
 	Now    int64 `msgpack:"now"`
 	Known  int64 `msgpack:"known"`  // the last beat that Redis remembers; less than was sent means that it lost data
 	Passed int64 `msgpack:"passed"` // the least of all live instances
+	Beats  int64 `msgpack:"beats"`  // of all instances so far; it falls only when Redis loses data
 }
 
 // Beat lists the instance as live.
@@ -43,8 +55,9 @@ func (s *Store) Beat(ctx context.Context, heartbeat Heartbeat) (Pulse, error) {
 	return run[Pulse](ctx, s, heartbeatScript, heartbeat)
 }
 
-// Sweep deletes some finished records that are past their retention and have no message left after passed.
-// It reports whether to call again.
+// Sweep deletes some finished records that are past their retention, and reports whether to call again.
+// From format 2 on, each leaves a tombstone until passed shows that none of its messages is left.
+// Under format 1 the whole record stays until then.
 func (s *Store) Sweep(ctx context.Context, retention time.Duration, passed int64) (more bool, err error) {
 	result, err := run[progress](ctx, s, sweepScript, struct {
 		Retention int64 `msgpack:"retention"`
@@ -56,7 +69,8 @@ func (s *Store) Sweep(ctx context.Context, retention time.Duration, passed int64
 // MendStep is a step in mending the exhausted queue.
 type MendStep string
 
-// The steps. MendBegin succeeds only if a pass is wanted and nobody else is making one.
+// The steps. MendBegin succeeds only if a pass is due and nobody else is making one.
+// MendWant makes one due at once. Stale messages alone do so only when they are a large enough part of the queue, or old.
 const (
 	MendWant  MendStep = "want"
 	MendBegin MendStep = "begin"
@@ -70,7 +84,8 @@ type Mending struct {
 	Mine      bool  `msgpack:"mine"`
 	Running   bool  `msgpack:"running"`
 	Exhausted int   `msgpack:"exhausted"`
-	Unqueued  int   `msgpack:"unqueued"`
+	Unqueued  int   `msgpack:"unqueued"` // records of any state that may lack a message
+	Stale     int   `msgpack:"stale"`    // messages known to be in the queue besides those of the exhausted
 }
 
 // Mend takes a step of the pass that token names. A pass that is not renewed for ten seconds is taken over.

@@ -2,9 +2,10 @@
 -- Inputs: record, token, wait, not_before, max_pending, and the document.
 -- Verdicts: accepted, repeated (same content), conflict, full.
 local submitted = import(input.record)
-local r = load(submitted.id)
+local r = load_or_tombstone(submitted.id, true)
 if r then
-  if r.digest ~= submitted.digest then return answer('conflict') end
+  -- A damaged record cannot tell what its content was, and most reuses of an id are repeats.
+  if r.digest ~= submitted.digest and r.digest ~= DAMAGED then return answer('conflict') end
   -- On 'accepted' the caller publishes the document that it has in hand, which a retarget has made obsolete.
   return answer(r.token == input.token and r.retargeted == 0 and 'accepted' or 'repeated', r)
 end

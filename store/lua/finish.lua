@@ -1,16 +1,24 @@
 -- Records an attempt and moves the ladder, if the attempt's lease and version still stand.
 -- Inputs: id, digest, state, epoch, step as leased; event, outcome, error, url; last (no rung is left);
--- wait (before the next rung); alert (count an exhaustion for the alert webhook).
+-- wait (before the next rung); alert (count an exhaustion for the alert webhook); unsent (the request never left).
 -- Verdicts: climbed (the record waits on its next rung), done, missing, conflict.
 local EVENT_NUMBER, EVENT_URL = 2, 11
-local r, was = load_to_change(input.id)
-local verdict = judge(r)
+local r = load_or_tombstone(input.id)
+local was, verdict = snapshot(r), judge(r)
 if verdict == 'missing' or verdict == 'conflict' then return answer(verdict) end
+if r.buried or r.digest == DAMAGED then return answer('done', r) end
 
 local token = input.event[EVENT_TOKEN]
 local has_lease = r.lease == token
-if not has_lease and remembers(r, token) then return answer('done', r) end
+if not has_lease and (input.unsent or remembers(r, token)) then return answer('done', r) end
 if has_lease then r.lease, r.lease_end = '', 0 end
+
+if input.unsent then -- the attempt is given back, as if it had never been leased
+  r.attempts = r.attempts - 1
+  if not verdict then r.held, r.error = 'busy', input.error end
+  save(r, was)
+  return answer('done', r)
+end
 
 -- An event names its URL only where the retargets around it do not tell.
 local same_target = input.epoch >= r.retargeted
@@ -27,7 +35,7 @@ if input.outcome == 'acknowledged' then
 elseif has_lease and not verdict then
   r.outcome, r.error = input.outcome, input.error
   if input.outcome == 'interrupted' then
-    r.held = 'busy'
+    if not count_interruption(r) then r.held = 'busy' end
   elseif r.resume > 0 then -- an operator's extra attempt: back to its place
     r.due, r.operator, r.resume, r.interruptions = math.max(r.resume, now), false, 0, 0
     advance(r, 'pending')

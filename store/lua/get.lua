@@ -1,5 +1,9 @@
--- Reads one record with its document. Inputs: id, history. Verdicts: done, missing.
+-- Reads one record with its document. Inputs: id, history; max_bytes, beyond which only the document's head is read.
+-- Verdicts: done, with the whole document's size; missing.
 local r = load(input.id)
 if not r then return answer('missing') end
-local events = input.history and history(r) or nil
-return reply({verdict = 'done', record = export(r), history = events, document = redis.call('GET', P .. 'd:' .. r.id)})
+local size = document_size(r.id)
+return reply({
+  verdict = 'done', record = export(r), history = input.history and history(r) or nil,
+  size = size, document = read_document(r.id, size <= input.max_bytes and size or r.head_size),
+})

@@ -1,39 +1,54 @@
--- Lists an instance as live, with its tiers, and adds its recent attempts to the statistics.
--- Inputs: name, beat (counts up), passed, about, tiers, tallies, leaving.
--- Results: known (the last beat that Redis remembers); passed, the least of all instances.
-local FORGET, HOST_MEMORY, HALF_LIFE = 30000, 86400000, 120000
-local previous = redis.call('HGET', P .. 'instances', input.name)
-local known = previous and cmsgpack.unpack(previous).beat or 0
-redis.call('HSET', P .. 'instances', input.name,
-  cmsgpack.pack({beat = input.beat, seen = now, passed = input.passed, about = input.about}))
-for _, tier in ipairs(input.tiers or {}) do redis.call('ZADD', P .. 'tiers', now, tier) end
+-- Lists an instance as live, with its tiers, and adds its recent attempts and publishes to the statistics.
+-- Inputs: the fields of Go's Heartbeat. Results: those of Pulse.
+local FORGET, BREAK, HOST_MEMORY, HALF_LIFE = 30000, 5000, 86400000, 120000
 
-local minute = P .. 'minute:' .. math.floor(now / 60000)
-for host, tally in pairs(known < input.beat and input.tallies or {}) do
+local function add_tally(host, tally)
+  local minute = P .. 'minute:' .. math.floor(now / 60000)
   redis.call('HINCRBY', minute, 'acknowledged', tally.acknowledged)
   redis.call('HINCRBY', minute, 'failed', tally.failed)
   redis.call('PEXPIRE', minute, 3660000)
 
   local key = P .. 'host:' .. host
   local old = redis.call('HMGET', key, 'at', 'acknowledged', 'failed')
-  local weight = 0.5 ^ math.min((now - (old[1] or now)) / HALF_LIFE, 50)
+  local weight = 0.5 ^ math.min(math.abs(now - (old[1] or now)) / HALF_LIFE, 50)
   redis.call('HSET', key, 'at', now,
     'acknowledged', (old[2] or 0) * weight + tally.acknowledged, 'failed', (old[3] or 0) * weight + tally.failed)
   if tally.failed > 0 then redis.call('HSET', key, 'error', tally.error, 'error_at', now) end
   if redis.call('SISMEMBER', P .. 'paused', host) == 0 then redis.call('PEXPIRE', key, HOST_MEMORY) end
   redis.call('ZADD', P .. 'active', now, host)
 end
+
+-- entered:TIER counts the messages that entered a tier, by the time, in steps of a 32nd of its delay. census.lua reads it.
+-- Those from before a loss of RabbitMQ's data are left out, or the same loss would be noticed again.
+local function add_entered(entered)
+  if entered.since <= tonumber(redis.call('HGET', P .. 'namespace', 'rabbitmq_noticed_at') or 0) then return end
+  local key, step = P .. 'entered:' .. string.format('%d', entered.tier), math.max(math.floor(entered.tier / 32), 1)
+  redis.call('HINCRBY', key, string.format('%d', entered.since - entered.since % step), entered.messages)
+  redis.call('PEXPIRE', key, entered.tier)
+end
+
+local listed = redis.call('HGET', P .. 'instances', input.name)
+local previous = listed and cmsgpack.unpack(listed) or {beat = 0, seen = 0}
+redis.call('HSET', P .. 'instances', input.name, cmsgpack.pack({
+  beat = input.beat, seen = now, since = math.abs(now - previous.seen) < BREAK and previous.since or now,
+  passed = input.passed, detached = input.detached, reads = input.reads, about = input.about,
+}))
+for _, tier in ipairs(input.tiers or {}) do redis.call('ZADD', P .. 'tiers', now, tier) end
+if previous.beat < input.beat then -- else this is a repeat
+  for host, tally in pairs(input.tallies or {}) do add_tally(host, tally) end
+  for _, entered in ipairs(input.entered or {}) do add_entered(entered) end
+end
 redis.call('ZREMRANGEBYRANK', P .. 'active', 0, -1001)
 redis.call('ZREMRANGEBYSCORE', P .. 'active', '-inf', now - HOST_MEMORY)
 
-local passed, instances = input.passed, redis.call('HGETALL', P .. 'instances')
+local passed, instances = nil, redis.call('HGETALL', P .. 'instances')
 for i = 1, #instances, 2 do
   local instance = cmsgpack.unpack(instances[i + 1])
-  -- By FORGET the broker has taken back a silent instance's messages.
-  if instance.seen < now - FORGET or (input.leaving and instances[i] == input.name) then
+  -- By FORGET the broker has taken back a silent instance's messages. Redis's clock may have stepped either way.
+  if math.abs(now - instance.seen) > FORGET or (input.leaving and instances[i] == input.name) then
     redis.call('HDEL', P .. 'instances', instances[i])
-  else
-    passed = math.min(passed, instance.passed)
+  elseif not instance.detached then
+    passed = math.min(passed or instance.passed, instance.passed)
   end
 end
-return reply({known = known, passed = passed})
+return reply({known = previous.beat, passed = passed or 0, beats = redis.call('HINCRBY', P .. 'namespace', 'beats', 1)})

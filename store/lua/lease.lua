@@ -2,25 +2,30 @@
 -- Inputs: id, digest, state, epoch, step; token, duration; claimed (from the line, with no message in hand);
 -- hold (why the caller cannot send now); rate; alert.
 -- Verdicts: leased; early; held, with how long to park the message; stale, missing, conflict.
-local MAX_INTERRUPTIONS = 10
-local r, was = load_to_change(input.id)
+local r = load_or_tombstone(input.id)
+local was = snapshot(r)
 local verdict = judge(r)
 if verdict or r.state ~= 'pending' then return answer(verdict or 'stale', r) end
-if not input.claimed then see_message(r) end
-if r.due > now then return answer('early', r) end
+if not input.claimed then
+  see_message(r)
+  if needs_repair(r) then return answer('missing') end
+end
+if r.due > now then
+  if r.held == '' then return answer('early', r) end
+  r.due = now -- only what is due is ever held, so Redis's clock has stepped back
+end
 
 if r.lease ~= '' and r.lease ~= input.token and r.lease_end <= now then
-  r.lease, r.lease_end, r.interruptions = '', 0, r.interruptions + 1
+  r.lease, r.lease_end = '', 0
   r.outcome, r.error = 'interrupted', 'Redial was interrupted during the request, which may or may not have arrived'
   remember(r, {'', r.attempts, now, 0, r.outcome, 0, '', '', r.error, r.operator, '', '', ''})
-  if r.interruptions >= MAX_INTERRUPTIONS then
-    r.error = 'set aside: Redial was interrupted during ' .. MAX_INTERRUPTIONS .. ' attempts in a row'
-    exhaust(r)
+  if count_interruption(r) then
     save(r, was)
     return answer('stale', r)
   end
 end
 
+-- Returns why the record must be held, or ''.
 local function obstacle()
   if r.lease == input.token then return '' end
   if r.lease ~= '' then return 'busy' end

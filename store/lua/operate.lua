@@ -2,7 +2,8 @@
 -- Inputs: id, event, cancel, only_state (if the record must still be in it). For a retarget also retarget, host,
 -- head_size and epoch (that of the record whose document was changed), and the new document.
 -- Verdicts: done, missing, skipped (in another state), conflict (delivered), stale (changed meanwhile).
-local r, was = load_to_change(input.id)
+local r = load(input.id)
+local was = snapshot(r)
 if not r then return answer('missing') end
 if remembers(r, input.event[EVENT_TOKEN]) then return answer('done', r) end
 if input.only_state ~= '' and r.state ~= input.only_state then return answer('skipped', r) end
@@ -12,7 +13,7 @@ if input.cancel then
   begin_epoch(r)
   advance(r, 'cancelled')
 else
-  if input.retarget and r.epoch ~= input.epoch then return answer('stale', r) end
+  if r.digest == DAMAGED or (input.retarget and r.epoch ~= input.epoch) then return answer('stale', r) end
   if r.state ~= 'pending' then
     r.rung, r.resume = 0, 0
   elseif r.resume == 0 then

@@ -8,6 +8,8 @@ local input, document
 local clock = redis.call('TIME')
 local now_us = clock[1] * 1000000 + clock[2]
 local now = math.floor(now_us / 1000)
+-- The longest of the fixed tiers, which any delay is made from.
+local LONGEST_HOP = 12 * 3600000
 
 local function reply(fields)
   fields.now = now
@@ -21,8 +23,24 @@ local function count(counter, name, change)
   end
 end
 
--- Asks for a pass over the exhausted queue.
-local function want_mend()
+-- Notes that one message in the exhausted queue no longer belongs there. mend.lua decides when to remove it.
+local function note_stale_exhausted()
+  if redis.call('HSETNX', P .. 'mend', 'wanted', now) == 1 then redis.call('HDEL', P .. 'mend', 'stale') end
+  redis.call('HINCRBY', P .. 'mend', 'stale', 1)
+end
+
+-- Asks for a rotation of the exhausted queue at once, because one of the stores lacks a copy.
+local function want_mend_now()
   redis.call('HSETNX', P .. 'mend', 'wanted', now)
+  redis.call('HSET', P .. 'mend', 'urgent', 1)
+end
+
+-- The newest format that the namespace may hold.
+local function stored_format() return tonumber(redis.call('HGET', P .. 'namespace', 'format') or 1) end
+
+-- Returns the fields of Go's Losses.
+local function read_losses()
+  local times = redis.call('HMGET', P .. 'namespace', 'redis_lost_at', 'redis_whole_at', 'rabbitmq_lost_at')
+  return {redis_lost_at = tonumber(times[1] or 0), redis_whole_at = tonumber(times[2] or 0), rabbitmq_lost_at = tonumber(times[3] or 0)}
 end
 

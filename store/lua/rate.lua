@@ -3,7 +3,9 @@
 local function take_starts(host, rate, wanted)
   if rate == 0 then return wanted, 0 end
   local key, gap, burst = P .. 'rate:' .. host, 1000000 / rate, 100000
-  local next_start = math.max(tonumber(redis.call('GET', key) or 0), now_us)
+  -- The next start is never further ahead than a burst and a gap, unless Redis's clock has stepped back since it was set.
+  local stored = tonumber(redis.call('GET', key) or 0)
+  local next_start = stored <= now_us + burst + gap + 1000 and math.max(stored, now_us) or now_us
   local got = math.max(0, math.min(wanted, math.floor((now_us + burst - next_start) / gap) + 1))
   next_start = math.ceil(next_start + got * gap)
   local ahead = math.ceil((next_start - now_us) / 1000)

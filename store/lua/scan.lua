@@ -18,7 +18,7 @@ for _, name in ipairs(input.indexes) do
   for i = 1, #entries, 2 do
     local id, created = entries[i], tonumber(entries[i + 1])
     if created < input.before_created or precedes(id, input.before_id) then
-      found[#found + 1] = {id = id, created = created}
+      found[#found + 1] = {id = id, created = created, index = name}
     end
   end
 end
@@ -26,8 +26,13 @@ table.sort(found, function(a, b) return a.created > b.created or (a.created == b
 
 local records, heads = {}, {}
 for i = 1, math.min(#found, input.limit) do
-  local r = load(found[i].id)
-  records[i] = export(r)
-  heads[i] = r.head_size > 0 and redis.call('GETRANGE', P .. 'd:' .. r.id, 0, r.head_size - 1) or ''
+  local r = read(found[i].id)
+  if not r then -- a damaged record was swept, and could not say which indexes listed it
+    stage(found[i].index, found[i].id, false)
+    r = blank(found[i].id, '')
+    r.created = found[i].created
+    r.packed = encode(r)
+  end
+  records[i], heads[i] = export(r), read_document(r.id, r.head_size)
 end
 return reply({records = records, heads = heads})

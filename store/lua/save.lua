@@ -1,0 +1,111 @@
+-- Changes a record, and keeps every index, counter and line in step with it.
+
+-- Returns what save needs to know of how a record was before a change.
+local function snapshot(r)
+  return r and {
+    id = r.id, state = r.state, epoch = r.epoch, step = r.step, due = r.due, rung = r.rung, host = r.host, profile = r.profile,
+    merchant = r.merchant, outcome = r.outcome, held = r.held, lease = r.lease, lease_end = r.lease_end, digest = r.digest,
+  }
+end
+
+-- Lists a record in the indexes, or takes it out of them.
+local function index(r, listed, with_reference)
+  local score = listed and r.created
+  stage('state:' .. r.state, r.id, score)
+  stage('by-host:' .. r.state .. ':' .. r.host, r.id, score)
+  if r.merchant ~= '' then stage('by-merchant:' .. r.state .. ':' .. r.merchant, r.id, score) end
+  if with_reference and r.reference ~= '' then stage('by-reference:' .. r.reference, r.id, score) end
+end
+
+-- Names the counter that a record adds to, and its entry there.
+local function bucket(r)
+  if r and r.state == 'pending' then return 'rungs', string.format('%d ', r.rung) .. r.profile end
+  if r and r.state == 'exhausted' then return 'causes', r.outcome .. ' ' .. r.host end
+end
+
+local function recount(r, was)
+  if not was or r.epoch ~= was.epoch or r.step ~= was.step or r.state == 'exhausted' then
+    local counter, name = bucket(r)
+    local old_counter, old_name = bucket(was)
+    if old_name then stage_count(old_counter, old_name, -1) end
+    if name then stage_count(counter, name, 1) end
+  end
+  local held, was_held = r.held ~= '' and r.host, was and was.held ~= '' and was.host or false
+  if held ~= was_held then
+    if was_held then count('held', was_held, -1) count('totals', 'held', -1) end
+    if held then count('held', held, 1) count('totals', 'held', 1) end
+  end
+end
+
+-- A pending record stands in one line, scored by when it may be started from Redis. That is its host's line,
+-- unless it lacks a profile or a key: then it waits aside with those that lack the same, out of the others' way.
+local function place(r)
+  if not r or r.state ~= 'pending' or r.digest == DAMAGED then return end
+  if r.held == 'profile' then return 'aside', r.profile, r.due end
+  if r.held == 'key' then return 'aside', r.profile .. '/' .. r.merchant, r.due end
+  if r.lease ~= '' then return 'line', r.host, r.lease_end end
+  return 'line', r.host, r.held ~= '' and r.due or r.due + grace
+end
+
+local function requeue(r, was)
+  local kind, name, start = place(r)
+  local old_kind, old_name, old_start = place(was)
+  local moved = kind ~= old_kind or name ~= old_name
+  if moved and old_kind then stage_in_line(old_kind, old_name, r.id, false) end
+  if kind and (moved or start ~= old_start) then stage_in_line(kind, name, r.id, start) end
+end
+
+-- Takes the record's snapshot from before the change, or nil for a new record.
+local function save(r, was)
+  if not was or was.state ~= r.state or was.host ~= r.host then
+    if was then index(was, false) end
+    index(r, true, not was)
+  end
+  recount(r, was)
+  requeue(r, was)
+  if was and (r.epoch ~= was.epoch or r.step ~= was.step) then
+    stage('unqueued', mark(was), false)
+    if was.state == 'exhausted' then note_stale_exhausted() end
+  end
+  if r.queued == false then stage('unqueued', mark(r), now) end
+  if is_final(r) and r.state ~= was.state then
+    redis.call('RPUSH', P .. 'finished', string.format('%d %s', now, r.id))
+  end
+  r.packed = encode(r)
+  redis.call('SET', P .. 'r:' .. r.id, r.packed)
+end
+
+-- Starts a new version in the given state. Its message is still to be published, unless the state is final.
+local function advance(r, state)
+  r.state, r.step, r.held = state, r.step + 1, ''
+  r.queued = is_final(r)
+  r.finished = state == 'pending' and 0 or now
+  -- No message of this record reaches a worker later than its horizon.
+  r.horizon = math.max(r.horizon, state == 'pending' and r.due or now)
+end
+
+-- The input alert has the exhaustion counted for the alert webhook, which first gathers the host's others.
+local function exhaust(r)
+  local GATHERING = 5000
+  advance(r, 'exhausted')
+  if input.alert then
+    count('alert-counts', r.host, 1)
+    redis.call('ZADD', P .. 'alerts', 'NX', now + GATHERING, r.host)
+  end
+end
+
+local function begin_epoch(r)
+  r.epoch, r.step, r.interruptions = math.max(r.epoch + 1, now), -1, 0
+end
+
+-- Counts an attempt that Redial itself cut short. Those use no rung, so without a limit a notification
+-- that kills its worker, or that can never be signed, would never end. Returns whether this exhausted it.
+local function count_interruption(r)
+  local LIMIT = 10
+  r.interruptions = r.interruptions + 1
+  if r.interruptions < LIMIT then return false end
+  r.error = 'set aside: Redial was interrupted during ' .. LIMIT .. ' attempts in a row'
+  exhaust(r)
+  return true
+end
+
