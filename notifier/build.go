@@ -51,8 +51,8 @@ func (n *Notifier) buildParts() error {
 	metrics, tallies, tracer := telemetry.NewMetrics(), &telemetry.Tallies{}, telemetry.NewTracer(n.options.Tracing)
 	redis := &health.Redis{Log: log, RetryPause: 250 * time.Millisecond}
 	memory := budget.Split(cmp.Or(n.options.BytesInHand, budget.Default))
-	requestSlots := slots.New(n.options.Concurrency)
-	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Redis: redis, Metrics: metrics, Log: log}
+	requestSlots := slots.New(n.options.Concurrency, memory.Requests)
+	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Redis: redis, Memory: budget.NewPool(memory.Reads), Metrics: metrics, Log: log}
 
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
 		Metrics: metrics, Tracer: tracer})
@@ -83,8 +83,14 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, metrics *telemetry.Met
 	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo}
 	alerter := upkeep.Alerter{Settings: n.settings, Store: n.store, Acceptor: n.acceptor}
 	declarer := upkeep.Declarer{Settings: n.settings, Broker: n.broker}
+	latch := &upkeep.FormatLatch{Store: n.store, Broker: n.broker, Log: n.options.Logger}
+	census := &upkeep.Census{Store: n.store, Broker: n.broker, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: n.options.Logger}
+	surveyor := upkeep.Surveyor{Store: n.store, Instance: n.instance}
 	return []upkeep.Task{
 		{Name: "heartbeat", Pause: time.Second, Pass: n.heartbeat.Pass},
+		{Name: "raise the format", Pause: time.Second, Pass: latch.Pass},
+		{Name: "count the tiers", Pause: 2 * time.Second, Pass: census.Pass},
+		{Name: "look for lost messages", Pause: time.Second, Pass: surveyor.Pass},
 		{Name: "recover", Pause: time.Second, Pass: recovery.Pass},
 		{Name: "mend the exhausted queue", Pause: time.Second, Pass: mender.Pass},
 		{Name: "sweep", Pause: time.Second, Pass: sweeper.Pass},

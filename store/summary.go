@@ -22,6 +22,7 @@ type Summary struct {
 	Instances  []Instance     `msgpack:"instances"`
 
 	Format       int      `msgpack:"format"`
+	Readable     int      `msgpack:"readable"` // less than Format if a live instance cannot read that
 	Losses       Losses   `msgpack:"losses"`
 	Damaged      []string `msgpack:"damaged"` // some of the ids that are set aside
 	DamagedTotal int      `msgpack:"damaged_total"`

@@ -125,12 +125,15 @@ func (s *Store) Operate(ctx context.Context, operation Operation) (Result, error
 	return result(run[answer](ctx, s, operateScript, input, moved.Head, moved.Body))
 }
 
-// SetAside notes that a record or its document cannot be read, so that the next of its messages rebuilds it.
-// If the id was claimed from a host's line, host names that line, and the id is taken out of it.
-func (s *Store) SetAside(ctx context.Context, id, host string) error {
-	_, err := run[struct{}](ctx, s, setAsideScript, struct {
-		ID   string `msgpack:"id"`
-		Host string `msgpack:"host"`
-	}{id, host})
+// Aside names a record that could not be used.
+type Aside struct {
+	ID      string `msgpack:"id"`
+	Damaged bool   `msgpack:"damaged"` // it, or its document, cannot be read
+	Line    string `msgpack:"line"`    // the host from whose line it was claimed, if it was
+}
+
+// SetAside has a damaged record rebuilt by the next of its messages, and takes an id out of a line that cannot start it.
+func (s *Store) SetAside(ctx context.Context, aside Aside) error {
+	_, err := run[struct{}](ctx, s, setAsideScript, aside)
 	return err
 }

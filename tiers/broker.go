@@ -34,6 +34,8 @@ type Broker struct {
 	current   *session      // nil between sessions
 	connected chan struct{} // closed while there is a session
 	lastError error
+
+	entries entries
 }
 
 // New checks the options. Nothing connects until Run.

@@ -45,6 +45,9 @@ var hops = []time.Duration{
 	5 * time.Minute, 30 * time.Minute, time.Hour, 6 * time.Hour, 12 * time.Hour,
 }
 
+// Hops returns the fixed tiers that any delay is made from, shortest first.
+func Hops() []time.Duration { return slices.Clone(hops) }
+
 // IsHop reports whether a tier is one of the fixed ones that any delay is made from.
 func IsHop(tier time.Duration) bool { return slices.Contains(hops, tier) }
 

@@ -1,6 +1,7 @@
 package tiers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,25 @@ func (b *Broker) Schedule(ctx context.Context, due time.Time, rung time.Duration
 	return b.publish(ctx, func() Queue { return Tier(route(time.Until(due), rung)) }, document(body))
 }
 
+// Landed waits until the broker has taken every message that was written to it before the call.
+// That includes those whose publisher gave up: an alarm keeps them in the socket, and they reach their queues when it ends.
+func (b *Broker) Landed(ctx context.Context) error {
+	s, err := b.session(ctx)
+	if err != nil {
+		return err
+	}
+	last := s.lastWritten.Load() // the broker reads a channel's messages in order
+	if last == nil {
+		return nil
+	}
+	if confirmed, err := last.WaitContext(ctx); !confirmed {
+		return fmt.Errorf("RabbitMQ: %w", cmp.Or(err, errUnconfirmed))
+	}
+	return nil
+}
+
+var errUnconfirmed = errors.New("the broker did not confirm it")
+
 // document has no headers from an earlier life: an old x-death can make RabbitMQ 3.10 see a cycle and drop it.
 func document(body []byte) amqp.Publishing {
 	return amqp.Publishing{ContentType: "application/json", Body: body}
@@ -46,11 +66,12 @@ func (b *Broker) publish(ctx context.Context, choose func() Queue, message amqp.
 		if err != nil {
 			return err
 		}
-		queue := choose()
+		queue, begun := choose(), time.Now()
 		b.used.LoadOrStore(queue, true)
 		if _, declared := s.declared.Load(queue); !declared {
 			err = b.declareOnce(ctx, s, queue)
 		} else if err = s.publish(ctx, queue, message); err == nil {
+			b.entries.add(queue, begun)
 			return nil
 		} else {
 			err = fmt.Errorf("RabbitMQ: publish to %s: %w", queue.Name(s.namespace), err)
@@ -101,7 +122,7 @@ func (s *session) publish(ctx context.Context, queue Queue, message amqp.Publish
 			answered = confirmation.Done()
 		case <-answered:
 			if !confirmation.Acked() {
-				return errors.New("the broker did not confirm it")
+				return errUnconfirmed
 			}
 			answered, noReturns = nil, s.noReturns
 		case noReturns <- struct{}{}:
@@ -132,6 +153,7 @@ func (s *session) write(channel *amqp.Channel) {
 				s.fail(err)
 				return
 			}
+			s.lastWritten.Store(confirmation)
 			p.written <- confirmation
 		case reason := <-closed:
 			s.fail(fmt.Errorf("the publishing channel closed: %w", closeReason(reason)))

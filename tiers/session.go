@@ -22,6 +22,7 @@ type session struct {
 	declaring           chan struct{} // full while a publisher declares
 	blocked             atomic.Bool
 	outbox              chan *publication
+	lastWritten         atomic.Pointer[amqp.DeferredConfirmation]
 	noReturns           chan struct{} // can be sent to only while no message has been returned
 }
 

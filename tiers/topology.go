@@ -135,7 +135,7 @@ func (b *Broker) inspect(ctx context.Context, queue Queue) (amqp.Queue, error) {
 	answer := make(chan amqp.Queue, 1)
 	err := b.withChannel(ctx, func(s *session, channel *amqp.Channel) error {
 		found, err := channel.QueueDeclarePassive(queue.Name(s.namespace), true, false, false, false, nil)
-		if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.NotFound {
+		if isNotFound(err) {
 			return ErrNoQueue
 		}
 		answer <- found

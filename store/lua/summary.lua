@@ -14,8 +14,11 @@ for minute = math.floor(now / 60000) - 59, math.floor(now / 60000) do
   local acknowledged, failed = unpack(redis.call('HMGET', P .. 'minute:' .. minute, 'acknowledged', 'failed'))
   minutes[#minutes + 1] = {at = minute * 60000, acknowledged = tonumber(acknowledged or 0), failed = tonumber(failed or 0)}
 end
-local instances = {}
-for i, packed in ipairs(redis.call('HVALS', P .. 'instances')) do instances[i] = cmsgpack.unpack(packed) end
+local instances, readable = {}, stored_format()
+for i, packed in ipairs(redis.call('HVALS', P .. 'instances')) do
+  instances[i] = cmsgpack.unpack(packed)
+  readable = math.min(readable, math.max(instances[i].reads or 1, 1))
+end
 local aside = {}
 for _, group in ipairs(redis.call('ZRANGE', P .. 'asides', 0, 99)) do
   aside[#aside + 1] = {name = group, value = redis.call('ZCARD', P .. 'aside:' .. group)}
@@ -26,6 +29,6 @@ return reply({
   held = tonumber(redis.call('ZSCORE', P .. 'totals', 'held') or 0),
   oldest = tonumber(redis.call('ZRANGE', P .. 'state:pending', 0, 0, 'WITHSCORES')[2] or 0),
   rungs = scores('rungs', 10000), causes = scores('causes', 1000), tiers = scores('tiers', 1000),
-  cause_total = redis.call('ZCARD', P .. 'causes'), format = stored_format(), losses = read_losses(),
+  cause_total = redis.call('ZCARD', P .. 'causes'), format = stored_format(), readable = readable, losses = read_losses(),
   damaged = redis.call('SRANDMEMBER', P .. 'damaged', 10), damaged_total = redis.call('SCARD', P .. 'damaged'),
 })

@@ -2,6 +2,7 @@
 package acceptor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -142,9 +143,20 @@ func (b batch) begin(ctx context.Context, notification wire.Notification) (compl
 		if err != nil {
 			return refusal(e.ID, err)
 		}
-		e.Record = result.Record
-		return Receipt{Record: e.Present(b.current), Repeated: result.Verdict == store.Repeated}
+		return Receipt{Record: b.present(e, result), Repeated: result.Verdict == store.Repeated}
 	}
+}
+
+// present returns the submission with what its submitter may know of its record.
+func (b batch) present(submitted stored.Entry, result store.Result) wire.Record {
+	if b.by.OwnOnly && result.Record.Owner != b.by.Name {
+		// Another producer submitted it first. This one learns nothing of that: it sees its own submission as if it were new.
+		submitted.State, submitted.Created = store.Pending, stored.Time(result.Now).UnixMicro()
+	} else {
+		submitted.Record = result.Record
+		submitted.Host = cmp.Or(submitted.Host, submitted.Target.Host) // a tombstone has none
+	}
+	return submitted.Present(b.current)
 }
 
 // enqueue acts on Redis's verdict, and returns nil once the notification is in RabbitMQ too.

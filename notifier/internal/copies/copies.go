@@ -7,17 +7,19 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/internal/budget"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
 
 // Store is the part of *store.Store that Copies uses.
 type Store interface {
-	Get(ctx context.Context, id string, withHistory bool) (store.Result, []store.Event, error)
+	Read(context.Context, store.Read) (store.Reading, error)
+	SetAside(context.Context, store.Aside) error
 	Queued(context.Context, store.Version) error
 	Restore(context.Context, store.Record) (store.Result, error)
 }
@@ -34,6 +36,7 @@ type Copies struct {
 	Store   Store
 	Broker  Broker
 	Redis   *health.Redis
+	Memory  *budget.Pool // for the large bodies that it reads
 	Metrics *telemetry.Metrics
 	Log     *slog.Logger
 }
@@ -57,22 +60,27 @@ func (c *Copies) Enqueue(ctx context.Context, inHand stored.Entry, left store.Re
 }
 
 // EnqueueStored is Enqueue for a caller that does not have the notification's content: it reads that from Redis.
+// It may wait long for room in memory, so its patience with the broker starts only after that.
 func (c *Copies) EnqueueStored(ctx context.Context, id string) error {
-	e, loaded, err := c.Load(ctx, id)
+	loaded, giveBack, err := c.Borrow(ctx, id, false)
+	defer giveBack()
 	if err != nil {
 		return err
 	}
-	return c.Enqueue(ctx, e, loaded, 0)
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	return c.Enqueue(ctx, loaded.Entry, loaded.Result, 0)
 }
 
 // Replace publishes a version again although Redis takes it for queued, because its message is known to be gone.
 func (c *Copies) Replace(ctx context.Context, version store.Version) error {
-	e, loaded, err := c.Load(ctx, version.ID)
-	if err != nil || e.Version != version {
+	loaded, giveBack, err := c.Borrow(ctx, version.ID, false)
+	defer giveBack()
+	if err != nil || loaded.Entry.Version != version {
 		return err
 	}
 	c.Metrics.RepublishedMessages.Inc()
-	return c.publish(ctx, e, loaded.Now, 0)
+	return c.publish(ctx, loaded.Entry, loaded.Result.Now, 0)
 }
 
 // publish takes the time on Redis's clock, as that is the clock on which the record is due.
@@ -105,6 +113,9 @@ func (c *Copies) Reject(ctx context.Context, message tiers.Message, reason error
 
 // Restore gives Redis back a record that it has lost. It waits for Redis until ctx ends.
 func (c *Copies) Restore(ctx context.Context, e stored.Entry) error {
+	if err := ctx.Err(); err != nil { // the message is no longer the caller's, and may have been settled long ago
+		return err
+	}
 	result, err := c.Redis.RetryUntilAnswered(ctx, func(ctx context.Context) (store.Result, error) {
 		return c.Store.Restore(ctx, e.ToRecord())
 	})
@@ -112,17 +123,4 @@ func (c *Copies) Restore(ctx context.Context, e stored.Entry) error {
 		c.Metrics.RebuiltRecords.Inc()
 	}
 	return err
-}
-
-// Load reads a whole notification from Redis.
-func (c *Copies) Load(ctx context.Context, id string) (stored.Entry, store.Result, error) {
-	result, _, err := c.Store.Get(ctx, id, false)
-	if err != nil {
-		return stored.Entry{}, result, err
-	}
-	if result.Verdict == store.Missing {
-		return stored.Entry{}, result, failure.ErrNotFound
-	}
-	e, err := stored.FromRecord(result.Record)
-	return e, result, err
 }

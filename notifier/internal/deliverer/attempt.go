@@ -3,18 +3,24 @@ package deliverer
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 )
 
-// leaseMargin is how much longer than its timeout an attempt is leased, to leave time for recording its result.
-const leaseMargin = 3 * time.Second
+const (
+	// leaseMargin is how much longer than its timeout an attempt is leased, to leave time for recording its result.
+	leaseMargin = 3 * time.Second
+	// unsentPause follows a request that could not leave this machine.
+	unsentPause = time.Second
+)
 
 // request is one request to a merchant, and what came of it.
 type request struct {
@@ -29,17 +35,16 @@ type request struct {
 // attempt is the only way to a merchant, for first attempts, retries and replays alike.
 // If slot is nil, the host has no room: the record is marked as held and nothing is sent.
 func (d *Deliverer) attempt(ctx context.Context, j job, slot *slots.Slot) outcome {
-	if ctx.Err() != nil {
-		return outcome{kind: abandoned}
-	}
 	current := d.Settings.Load()
 	means := current.MeansFor(j.entry.Profile, j.entry.Merchant)
+	lease := newLease(current, j, means, slot)
 
 	// The lease keeps any other copy of the message from sending at the same time.
-	lease := newLease(current, j, means, slot)
+	d.requesting.RLock()
 	leased, err := d.lease(ctx, lease)
 	if err != nil || leased.Verdict != store.Leased {
-		slot.Release(false)
+		d.requesting.RUnlock()
+		slot.Release()
 		d.reportIfSetAside(leased)
 		return outcomeOf(j.entry.Version, leased, err)
 	}
@@ -49,14 +54,32 @@ func (d *Deliverer) attempt(ctx context.Context, j job, slot *slots.Slot) outcom
 	started := time.Now()
 	r.result = d.send(r.entry, means)
 	r.took = time.Since(started)
-	slot.Release(r.result.Outcome != wire.OutcomeTimeout)
-	if r.result.Outcome == wire.OutcomeTimeout && d.suspensions.Since(started) { // the merchant did not get its full time
+	d.requesting.RUnlock()
+	if gotNoAnswer(r.result) && d.suspensions.Since(started) { // the merchant did not get its full time, or gave up on us
 		r.result.Outcome, r.result.Error = wire.OutcomeInterrupted, "Redial was suspended during the request"
 	}
+	if r.result.Unsent { // keeping the slot for a while stops the retries from spinning until our trouble ends
+		_ = wait.For(ctx, unsentPause)
+	}
+	slot.End(endingOf(r.result))
 
 	recorded := d.record(r)
 	d.report(r, recorded.result)
 	return recorded
+}
+
+func gotNoAnswer(result webhook.Result) bool {
+	return slices.Contains([]wire.Outcome{wire.OutcomeTimeout, wire.OutcomeConnect, wire.OutcomeTLS, wire.OutcomeDNS}, result.Outcome)
+}
+
+func endingOf(result webhook.Result) slots.Ending {
+	switch result.Outcome {
+	case wire.OutcomeInterrupted:
+		return slots.NotSent
+	case wire.OutcomeTimeout:
+		return slots.TimedOut
+	}
+	return slots.Answered
 }
 
 func newLease(current *settings.Settings, j job, means settings.Means, slot *slots.Slot) store.Lease {
@@ -76,7 +99,7 @@ func newLease(current *settings.Settings, j job, means settings.Means, slot *slo
 // lease asks Redis whether the attempt may start. It renews a lease that was slow to arrive,
 // as too little of that one may be left for the request.
 func (d *Deliverer) lease(ctx context.Context, lease store.Lease) (store.Result, error) {
-	for {
+	for ctx.Err() == nil {
 		var asked time.Time
 		result, err := d.Redis.RetryUntilAnswered(ctx, func(ctx context.Context) (store.Result, error) {
 			asked = time.Now()
@@ -86,6 +109,7 @@ func (d *Deliverer) lease(ctx context.Context, lease store.Lease) (store.Result,
 			return result, err
 		}
 	}
+	return store.Result{}, ctx.Err()
 }
 
 func (d *Deliverer) send(e stored.Entry, means settings.Means) webhook.Result {
@@ -128,7 +152,7 @@ func newFinish(current *settings.Settings, r request) (_ store.Finish, nextRung 
 	e := r.entry
 	profile := cmp.Or(current.Profiles[e.Profile], r.profile)
 	finish := store.Finish{Version: e.Version, URL: wire.MaskURL(e.Notification.NotifyURL),
-		Last: e.Rung+1 >= len(profile.Ladder), Alert: current.AlertsAbout(e.Owner),
+		Last: e.Rung+1 >= len(profile.Ladder), Alert: current.AlertsAbout(e.Owner), Unsent: r.result.Unsent,
 		Event: store.Event{Token: r.token, Number: e.Attempts, At: r.at, DurationMS: r.took.Milliseconds(),
 			Outcome: string(r.result.Outcome), Status: r.result.Status, RemoteIP: r.result.RemoteIP,
 			Reply: string(r.result.Reply), Error: r.result.Error, Operator: e.Operator}}

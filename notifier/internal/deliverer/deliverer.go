@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -26,8 +28,8 @@ import (
 type Store interface {
 	Lease(context.Context, store.Lease) (store.Result, error)
 	Finish(context.Context, store.Finish) (store.Result, error)
-	Overdue(ctx context.Context, unqueued int) (store.Overdue, error)
-	Claim(ctx context.Context, host string, limit int, rate float64) (store.Claim, error)
+	DueHosts(ctx context.Context, skip int) (store.DueHosts, error)
+	ClaimWithin(context.Context, store.Room) (store.Claim, error)
 }
 
 // Needs are what a Deliverer works with.
@@ -50,8 +52,11 @@ type Deliverer struct {
 	// Consumer feeds the ready queue to the deliverer while Run runs.
 	Consumer *tiers.Consumer
 
-	lines       lines
+	lines       *lines
 	suspensions health.Suspensions
+	// requesting is held for reading from each lease to the end of its request, so that a stop can wait for all of them.
+	requesting sync.RWMutex
+	unsentLog  rate.Sometimes
 
 	// finishing outlasts a stop, and a lost connection, so that a request that has begun is still finished and recorded.
 	finishing     context.Context
@@ -60,7 +65,7 @@ type Deliverer struct {
 
 // New returns a deliverer that does nothing until Run.
 func New(needs Needs) *Deliverer {
-	d := &Deliverer{Needs: needs, lines: lines{woken: make(chan string, 256)}}
+	d := &Deliverer{Needs: needs, lines: newLines(), unsentLog: rate.Sometimes{Interval: 10 * time.Second}}
 	d.Consumer = needs.Broker.Consumer(tiers.Ready, max(2*needs.Slots.Total(), 64), d.handleMessage)
 	d.finishing, d.stopFinishing = context.WithCancel(context.Background())
 	return d
@@ -76,7 +81,10 @@ func (d *Deliverer) Run(ctx context.Context) {
 	working.Go(func() { d.followLines(ctx) })
 
 	<-ctx.Done()
-	deadline := time.AfterFunc(d.Settings.Load().LongestTimeout()+leaseMargin, d.stopFinishing)
+	// Each request ends by the timeout that it began with. The time for recording the results starts only after the last.
+	d.requesting.Lock()
+	deadline := time.AfterFunc(leaseMargin, d.stopFinishing)
+	d.requesting.Unlock()
 	defer deadline.Stop()
 	working.Wait()
 }
@@ -95,7 +103,7 @@ func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) er
 		return d.Copies.Reject(ctx, message, err)
 	}
 	for ctx.Err() == nil {
-		slot := d.Slots.TakeSoon(ctx, e.Host, d.Settings.Load().Limits(e.Host).Concurrency)
+		slot := d.Slots.TakeSoon(ctx, slots.Want{Host: e.Host, Limit: d.Settings.Load().Limits(e.Host).Concurrency, Bytes: len(message.Body)})
 		if d.work(ctx, job{entry: e, message: &message}, slot) {
 			return nil
 		}
@@ -105,6 +113,6 @@ func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) er
 
 // work makes one attempt, settles it, and gives the slot back.
 func (d *Deliverer) work(ctx context.Context, j job, slot *slots.Slot) (settled bool) {
-	defer slot.Release(false)
+	defer slot.Release()
 	return d.settle(ctx, j, d.attempt(ctx, j, slot))
 }

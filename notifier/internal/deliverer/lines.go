@@ -22,21 +22,43 @@ const (
 	maxClaim = 64
 )
 
-// lines knows which hosts' lines this instance is working through.
+// lines are the hosts whose line is to be looked at before the next tick, and those that are being drained.
 type lines struct {
-	woken    chan string
-	draining sync.Map // of host names
+	mu       sync.Mutex
+	woken    []string
+	draining map[string]bool
+	signal   chan struct{}
 }
 
-// wake has a record that was just held started as soon as its host allows, rather than at the next tick.
-func (l *lines) wake(held store.Record) {
-	if _, draining := l.draining.Load(held.Host); draining || held.Held != store.HoldBusy && held.Held != store.HoldRate {
-		return
+func newLines() *lines { return &lines{draining: map[string]bool{}, signal: make(chan struct{}, 1)} }
+
+// wake has the lines of these hosts drained, unless that is under way.
+func (l *lines) wake(hosts ...string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, host := range hosts {
+		if !l.draining[host] {
+			l.draining[host] = true
+			l.woken = append(l.woken, host)
+		}
 	}
-	select {
-	case l.woken <- held.Host:
-	default:
+	if len(l.woken) > 0 && len(l.signal) == 0 {
+		l.signal <- struct{}{}
 	}
+}
+
+func (l *lines) takeWoken() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	woken := l.woken
+	l.woken = nil
+	return woken
+}
+
+func (l *lines) drained(host string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.draining, host)
 }
 
 // followLines keeps one goroutine draining each line that has work, until ctx ends.
@@ -45,25 +67,24 @@ func (d *Deliverer) followLines(ctx context.Context) {
 	defer running.Wait()
 	tick := time.NewTicker(lineTick)
 	defer tick.Stop()
+	// Each tick reads the next page of hosts, so that thousands that hang cannot hide one that does not.
+	var page store.DueHosts
 	for {
-		var hosts []string
 		select {
 		case <-ctx.Done():
 			return
-		case host := <-d.lines.woken:
-			hosts = []string{host}
 		case <-tick.C:
-			overdue, err := d.Store.Overdue(ctx, 0)
+			var err error
+			page, err = d.Store.DueHosts(ctx, page.Next)
 			if err != nil {
 				d.Redis.NoteFailure(ctx, err)
 			}
-			hosts = overdue.Hosts
-		}
-		for _, host := range hosts {
-			if _, draining := d.lines.draining.LoadOrStore(host, true); !draining {
+			d.lines.wake(page.Hosts...)
+		case <-d.lines.signal:
+			for _, host := range d.lines.takeWoken() {
 				running.Go(func() {
-					defer d.lines.draining.Delete(host)
-					d.drain(ctx, host, &running)
+					defer d.lines.drained(host)
+					d.drain(ctx, host, running.Go)
 				})
 			}
 		}
@@ -71,25 +92,27 @@ func (d *Deliverer) followLines(ctx context.Context) {
 }
 
 // drain gives each slot that the host can have to the oldest record of its line, until none is due.
-func (d *Deliverer) drain(ctx context.Context, host string, running *sync.WaitGroup) {
+// It hands each attempt to start.
+func (d *Deliverer) drain(ctx context.Context, host string, start func(attempt func())) {
+	var claim store.Claim
 	// Just after an outage of Redis, leases look expired only because their results have not got through yet.
 	for ctx.Err() == nil && d.Redis.Steady() {
 		limits := d.Settings.Load().Limits(host)
-		taken := d.Slots.TakeSome(ctx, host, limits.Concurrency, maxClaim)
-		var claim store.Claim
-		if len(taken) > 0 {
-			claim, _ = d.Store.Claim(ctx, host, len(taken), limits.Rate) // after an error, the next tick comes back
+		taken := d.Slots.TakeSome(ctx, slots.Want{Host: host, Limit: limits.Concurrency, Bytes: claim.NextBytes}, maxClaim)
+		if len(taken) == 0 {
+			return
 		}
-		for i, slot := range taken {
-			if i < len(claim.IDs) {
-				running.Go(func() { d.startFromLine(ctx, host, claim.IDs[i], slot) })
-			} else {
-				slot.Release(false)
-			}
+		// After an error nothing is claimed, and the next tick comes back.
+		claim, _ = d.Store.ClaimWithin(ctx, store.Room{Host: host, Limit: len(taken), Rate: limits.Rate, MaxBytes: taken[0].MaxBytes()})
+		for _, unused := range taken[len(claim.IDs):] {
+			unused.Release()
+		}
+		for i, id := range claim.IDs {
+			start(func() { d.startFromLine(ctx, host, id, taken[i]) })
 		}
 		if claim.WaitMS > 0 {
 			_ = wait.For(ctx, min(stored.Duration(claim.WaitMS), time.Second))
-		} else if len(claim.IDs) < len(taken) {
+		} else if len(claim.IDs) < len(taken) && claim.NextBytes == 0 {
 			return
 		}
 	}
@@ -97,10 +120,8 @@ func (d *Deliverer) drain(ctx context.Context, host string, running *sync.WaitGr
 
 // startFromLine makes an attempt from Redis's copy. Whatever fails here is still in the line, or is marked as unqueued.
 func (d *Deliverer) startFromLine(ctx context.Context, host, id string, slot *slots.Slot) {
-	e, _, err := d.Copies.Load(ctx, id)
-	if err != nil || e.Host != host {
-		slot.Release(false)
-		return
+	defer slot.Release()
+	if e, ok := d.Copies.LoadClaimed(ctx, host, id); ok {
+		d.work(ctx, job{entry: e}, slot)
 	}
-	d.work(ctx, job{entry: e}, slot)
 }

@@ -18,6 +18,12 @@ func (d *Deliverer) report(r request, recorded store.Result) {
 	if state == store.Exhausted {
 		d.Metrics.Exhausted.Inc()
 	}
+	if sent.Unsent { // every held notification meets the same trouble, again and again
+		d.unsentLog.Do(func() {
+			d.Log.Warn("requests cannot be sent, and their notifications are held", "host", e.Host, "error", sent.Error)
+		})
+		return
+	}
 
 	attributes := []slog.Attr{slog.String("id", e.ID), slog.String("host", e.Host), slog.Int("attempt", e.Attempts),
 		slog.String("outcome", string(sent.Outcome)), slog.Int("status", sent.Status),

@@ -6,6 +6,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
+	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
 
@@ -20,7 +21,9 @@ func (d *Deliverer) settle(ctx context.Context, j job, o outcome) (settled bool)
 	}
 	switch o.kind {
 	case held:
-		d.lines.wake(o.result.Record)
+		if record := o.result.Record; record.Held == store.HoldBusy || record.Held == store.HoldRate {
+			d.lines.wake(record.Host) // so that it starts as soon as its host allows, and not at the next tick
+		}
 		return d.Copies.Park(ctx, *j.message, stored.Duration(o.result.Park)) == nil
 	case early:
 		remaining := stored.Duration(o.result.Record.Due - o.result.Now)
@@ -28,6 +31,8 @@ func (d *Deliverer) settle(ctx context.Context, j job, o outcome) (settled bool)
 			return d.Copies.Postpone(ctx, *j.message, remaining) == nil
 		}
 		_ = wait.For(ctx, remaining) // no tier is this short
+	case undecided: // the line tries it again, so that its message does not stay in hand for as long as the trouble lasts
+		return d.settle(ctx, j, d.attempt(ctx, j, nil))
 	case forgotten:
 		return d.rejectIfBad(ctx, j, d.Copies.Restore(ctx, j.entry))
 	case bad:

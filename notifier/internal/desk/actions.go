@@ -8,7 +8,6 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
-	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -63,57 +62,70 @@ func (a Actions) Cancel(ctx context.Context, caller Caller, id string) (wire.Rec
 }
 
 func (a Actions) retry(ctx context.Context, caller Caller, s subject, to wire.Retarget) (changed bool, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	// Check the broker first, so that a caller who gets 503 has changed nothing.
+	waiting, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	if err := a.Broker.Await(ctx); err != nil {
+	if err := a.Broker.Await(waiting); err != nil {
 		return false, err
 	}
 	for {
-		e, operation, err := a.prepare(ctx, caller, s, actionRetry)
-		if err != nil {
-			return false, err
-		}
-		moved, err := retarget(a.Settings.Load(), e, to)
-		if err != nil {
-			return false, err
-		}
-		if moved.Notification.NotifyURL != e.Notification.NotifyURL {
-			operation.Retarget = new(moved.ToRecord())
-			operation.Event.Action, operation.Event.URL = actionRetarget, wire.MaskURL(e.Notification.NotifyURL)
-		}
-		result, err := a.operate(ctx, operation)
+		result, err := a.makeDue(ctx, caller, s, to)
 		if result.Verdict == store.Stale { // another operator was quicker, so the document must be read again
 			continue
 		}
 		if err != nil || result.Verdict != store.Done {
 			return false, err
 		}
-		return true, a.Copies.Enqueue(ctx, e, result, 0)
+		return true, a.Copies.EnqueueStored(ctx, s.id)
 	}
+}
+
+// makeDue changes the record for a retry, and its document too if that moves it to a new target.
+func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.Retarget) (store.Result, error) {
+	var loaded copies.Loaded
+	var readErr error
+	if to == (wire.Retarget{}) {
+		loaded, readErr = a.Copies.LoadHead(ctx, s.id)
+	} else {
+		var giveBack func()
+		loaded, giveBack, readErr = a.Copies.Borrow(ctx, s.id, false)
+		defer giveBack()
+	}
+	if err := caller.checkLoaded(loaded, readErr); err != nil {
+		return store.Result{}, err
+	}
+	if readErr != nil {
+		return store.Result{}, fmt.Errorf("%w: id: %w; if it is pending or exhausted, its message rebuilds it", failure.ErrConflict, readErr)
+	}
+	e, operation := loaded.Entry, newOperation(caller, s, actionRetry, loaded.Result.Now)
+	moved, err := retarget(a.Settings.Load(), e, to)
+	if err != nil {
+		return store.Result{}, err
+	}
+	if moved.Notification.NotifyURL != e.Notification.NotifyURL {
+		operation.Retarget = new(moved.ToRecord())
+		operation.Event.Action, operation.Event.URL = actionRetarget, wire.MaskURL(e.Notification.NotifyURL)
+	}
+	return a.operate(ctx, operation)
 }
 
 func (a Actions) cancel(ctx context.Context, caller Caller, s subject) (changed bool, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
-	defer cancel()
-	_, operation, err := a.prepare(ctx, caller, s, actionCancel)
-	if err != nil {
+	loaded, err := a.Copies.LoadHead(ctx, s.id)
+	if err := caller.checkLoaded(loaded, err); err != nil {
 		return false, err
 	}
-	result, err := a.operate(ctx, operation)
+	result, err := a.operate(ctx, newOperation(caller, s, actionCancel, loaded.Result.Now))
 	return result.Verdict == store.Done, err
 }
 
-// prepare reads the notification, checks that the caller may see it, and describes the action.
-func (a Actions) prepare(ctx context.Context, caller Caller, s subject, action string) (stored.Entry, store.Operation, error) {
-	e, loaded, err := a.Copies.Load(ctx, s.id)
-	if err == nil && !caller.sees(e.Record) {
-		err = failure.ErrNotFound
-	}
-	return e, store.Operation{ID: s.id, Cancel: action == actionCancel, OnlyState: string(s.onlyState),
-		Event: store.Event{Token: store.NewToken(), At: loaded.Now, Operator: true, Action: action, By: caller.Name}}, err
+func newOperation(caller Caller, s subject, action string, now int64) store.Operation {
+	return store.Operation{ID: s.id, Cancel: action == actionCancel, OnlyState: string(s.onlyState),
+		Event: store.Event{Token: store.NewToken(), At: now, Operator: true, Action: action, By: caller.Name}}
 }
 
 func (a Actions) operate(ctx context.Context, operation store.Operation) (store.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
 	result, err := a.Store.Operate(ctx, operation)
 	switch result.Verdict {
 	case store.Missing:

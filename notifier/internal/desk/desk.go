@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/redial-notifier/redial/notifier/internal/copies"
+	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -56,6 +57,17 @@ type Caller struct {
 }
 
 func (c Caller) sees(record store.Record) bool { return !c.OwnOnly || record.Owner == c.Name }
+
+// checkLoaded takes what reading a notification gave, and returns nil if the caller may work with it, whole or damaged.
+func (c Caller) checkLoaded(loaded copies.Loaded, err error) error {
+	if err != nil && !failure.IsUnreadable(err) {
+		return err
+	}
+	if !c.sees(loaded.Entry.Record) {
+		return failure.ErrNotFound
+	}
+	return nil
+}
 
 // readSummary reads the namespace's counters, within a caller's patience.
 func readSummary(ctx context.Context, from *store.Store) (store.Summary, error) {

@@ -50,21 +50,33 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 		}
 		last := records[len(records)-1]
 		if time.Now().After(deadline) {
-			return found, cursorAfter(last), nil
+			return found, cursorOfShortPage(caller, found, last), nil
 		}
 		scan.Before, scan.Limit = store.Position{Created: last.Created, ID: last.ID}, scanStep
 	}
 }
 
-// matches takes the filter's host in its canonical form.
+// matches takes the filter's host in its canonical form. A record with no state is only a leftover of an index.
 func matches(filter wire.Filter, host string, record store.Record) bool {
 	is := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
-	return is(string(filter.State), record.State) && is(host, record.Host) && is(filter.Merchant, record.Merchant) &&
+	return record.State != "" && is(string(filter.State), record.State) && is(host, record.Host) && is(filter.Merchant, record.Merchant) &&
 		is(filter.Reference, record.Reference) && is(filter.Profile, record.Profile) && is(string(filter.Outcome), record.Outcome) &&
 		(!filter.Attempted || record.Attempts > 0)
 }
 
 func cursorAfter(record store.Record) string { return fmt.Sprintf("%d.%s", record.Created, record.ID) }
+
+// cursorOfShortPage goes on after the last record that was looked at, without naming it if the caller may not see it.
+func cursorOfShortPage(caller Caller, found []store.Record, last store.Record) string {
+	if caller.sees(last) {
+		return cursorAfter(last)
+	}
+	if len(found) > 0 && found[len(found)-1].Created == last.Created {
+		return cursorAfter(found[len(found)-1])
+	}
+	last.ID = "~" // sorts above every id, so the next page begins with all that were created in that microsecond
+	return cursorAfter(last)
+}
 
 func parseCursor(cursor string) (store.Position, error) {
 	digits, id, _ := strings.Cut(cursor, ".")

@@ -2,12 +2,12 @@ package desk
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
-	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -23,21 +23,18 @@ type Records struct {
 	Copies   *copies.Copies
 }
 
-// Get returns a record with its body and history.
+// Get returns a record with its body and history. A damaged one has what is left of it, and says so in its last error.
 func (r Records) Get(ctx context.Context, caller Caller, id string) (wire.Record, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	result, events, err := r.Store.Get(ctx, id, true)
-	if err != nil {
+	loaded, giveBack, err := r.Copies.Borrow(ctx, id, true)
+	defer giveBack()
+	if err := caller.checkLoaded(loaded, err); err != nil {
 		return wire.Record{}, err
 	}
-	if result.Verdict == store.Missing || !caller.sees(result.Record) {
-		return wire.Record{}, failure.ErrNotFound
-	}
-	e, err := stored.FromRecord(result.Record)
-	record := e.Present(r.Settings.Load())
-	record.History = presentHistory(events, record.NotifyURL)
-	return record, err
+	record := loaded.Entry.Present(r.Settings.Load())
+	record.History = presentHistory(loaded.History, record.NotifyURL)
+	return record, nil
 }
 
 // List returns one page of records, without bodies.
@@ -46,32 +43,33 @@ func (r Records) List(ctx context.Context, caller Caller, query wire.Query) (wir
 	page := wire.Page[wire.Record]{Items: make([]wire.Record, len(records)), NextCursor: cursor}
 	current := r.Settings.Load()
 	for i, record := range records {
-		e, err := stored.FromRecord(record)
-		if err != nil {
-			return page, err
-		}
+		e, _ := r.Copies.Decode(ctx, record) // a damaged one is listed with what is left of it
 		page.Items[i] = e.Present(current)
 	}
 	return page, err
 }
 
 // Export returns one page of whole notifications. Their delays are left out, so that they can be submitted again at once.
+// A damaged one has no notify_url, so that submitting it is refused.
 func (r Records) Export(ctx context.Context, caller Caller, query wire.Query, withCredentials bool) (wire.Page[wire.Notification], error) {
 	records, cursor, err := r.find(ctx, caller, query)
 	page := wire.Page[wire.Notification]{Items: []wire.Notification{}, NextCursor: cursor}
 	size := 0
 	for _, record := range records {
-		e, _, err := r.Copies.Load(ctx, record.ID)
-		if err != nil {
+		loaded, giveBack, err := r.Copies.Borrow(ctx, record.ID, false)
+		giveBack() // the page has a limit of its own
+		if err := caller.checkLoaded(loaded, err); errors.Is(err, failure.ErrNotFound) {
+			continue // its retention ended a moment ago
+		} else if err != nil {
 			return page, err
 		}
-		notification := e.Notification
+		notification := loaded.Entry.Notification
 		notification.Delay, notification.DeliverAt = 0, time.Time{}
 		if !withCredentials {
 			notification = notification.Masked()
 		}
 		page.Items = append(page.Items, notification)
-		size += e.BodySize()
+		size += loaded.Entry.BodySize()
 		if size > exportPageBytes {
 			page.NextCursor = cursorAfter(record)
 			break

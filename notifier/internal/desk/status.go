@@ -41,7 +41,8 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 	}
 	current := o.Settings.Load()
 	status := wire.Status{Namespace: current.Namespace, Ladders: map[string][]wire.Duration{}, Counts: map[wire.State]int{},
-		Held: summary.Held, Rungs: rungCounts(summary), Instances: o.instances(summary), Queues: []wire.Queue{}}
+		Held: summary.Held, Rungs: rungCounts(summary), Instances: o.instances(summary), Queues: []wire.Queue{},
+		Format: summary.Format, OneCopy: oneCopy(summary.Losses)}
 	for name, profile := range current.Profiles {
 		for _, rung := range profile.Ladder {
 			status.Ladders[name] = append(status.Ladders[name], wire.Duration(rung))
@@ -65,6 +66,16 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 	return status, nil
 }
 
+func oneCopy(losses store.Losses) (lost []wire.OneCopy) {
+	if losses.RedisLostAt > 0 {
+		lost = append(lost, wire.OneCopy{Lost: wire.StoreRedis, Since: stored.Time(losses.RedisLostAt), Until: stored.Time(losses.RedisWholeAt)})
+	}
+	if losses.RabbitMQLostAt > 0 {
+		lost = append(lost, wire.OneCopy{Lost: wire.StoreRabbitMQ, Since: stored.Time(losses.RabbitMQLostAt)})
+	}
+	return lost
+}
+
 func rungCounts(summary store.Summary) []wire.RungCount {
 	counts := []wire.RungCount{}
 	for _, count := range summary.Rungs {
@@ -81,7 +92,7 @@ func (o Overview) instances(summary store.Summary) []wire.Instance {
 	instances := []wire.Instance{o.Instance.Describe()}
 	for _, listed := range summary.Instances {
 		var instance wire.Instance
-		live := stored.Duration(summary.Now-listed.Seen) < liveFor
+		live := stored.Duration(summary.Now-listed.Seen).Abs() < liveFor
 		if live && json.Unmarshal([]byte(listed.About), &instance) == nil && instance.Name != o.Instance.Name {
 			instances = append(instances, instance)
 		}

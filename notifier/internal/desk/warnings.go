@@ -3,6 +3,8 @@ package desk
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -13,8 +15,38 @@ import (
 // warnings says in words what an operator should look at. It is never nil.
 func (o Overview) warnings(summary store.Summary, status wire.Status) []string {
 	current := o.Settings.Load()
-	return append([]string{}, slices.Concat(o.Instance.Redis.Warnings(), current.Warnings,
-		instanceWarnings(status.Instances), intakeWarnings(o.Instance.IntakeConsumer), heldWarnings(current, summary.Aside))...)
+	return append([]string{}, slices.Concat(lossWarnings(status.OneCopy), damageWarnings(summary), o.Instance.Redis.Warnings(), current.Warnings,
+		instanceWarnings(status.Instances), formatWarnings(summary), intakeWarnings(o.Instance.IntakeConsumer), heldWarnings(current, summary.Aside))...)
+}
+
+func lossWarnings(losses []wire.OneCopy) (warnings []string) {
+	for _, loss := range losses {
+		since, until := loss.Since.Format(time.RFC3339), "their messages surface"
+		if !loss.Until.IsZero() {
+			until = loss.Until.Format(time.RFC3339)
+		}
+		if loss.Lost == wire.StoreRedis {
+			warnings = append(warnings, fmt.Sprintf("Redis lost data at %s: the notifications that were waiting have one copy, in RabbitMQ, until %s", since, until))
+		} else {
+			warnings = append(warnings, fmt.Sprintf("RabbitMQ lost messages at %s: some notifications have one copy, in Redis, and are being published again", since))
+		}
+	}
+	return warnings
+}
+
+func damageWarnings(summary store.Summary) []string {
+	if summary.DamagedTotal == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d damaged in Redis, and set aside until their messages rebuild them or they are cancelled, among them: %s",
+		summary.DamagedTotal, strings.Join(slices.Sorted(slices.Values(summary.Damaged)), ", "))}
+}
+
+func formatWarnings(summary store.Summary) []string {
+	if summary.Format <= summary.Readable {
+		return nil
+	}
+	return []string{fmt.Sprintf("an instance of an earlier release is running, but the namespace has format %d: stop it, as it may send what was cancelled", summary.Format)}
 }
 
 func intakeWarnings(intake *tiers.Consumer) []string {
@@ -29,6 +61,9 @@ func instanceWarnings(instances []wire.Instance) (warnings []string) {
 		warnings = append(warnings, "the instances run different configs, so a notification follows the ladder of whichever makes its attempt")
 	}
 	for _, instance := range instances {
+		if instance.NotConsuming != "" {
+			warnings = append(warnings, fmt.Sprintf("the instance %s is not consuming: %s", instance.Name, instance.NotConsuming))
+		}
 		if instance.ConfigProblem != "" {
 			warnings = append(warnings, fmt.Sprintf("the config of %s: %s", instance.Name, instance.ConfigProblem))
 		}

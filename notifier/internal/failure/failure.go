@@ -32,8 +32,11 @@ func ReusedID(id string) error {
 
 // IsBad reports whether an error is about one notification, so that trying again cannot cure it.
 func IsBad(err error) bool {
-	return is[*wire.InvalidError](err) || is[*UnreadableError](err) || is[*store.RecordError](err) || errors.Is(err, ErrConflict)
+	return is[*wire.InvalidError](err) || IsUnreadable(err) || is[*store.RecordError](err) || errors.Is(err, ErrConflict)
 }
+
+// IsUnreadable reports whether an error is an *UnreadableError.
+func IsUnreadable(err error) bool { return is[*UnreadableError](err) }
 
 // IsAway reports whether an error is about a store, so that the same call may succeed later.
 func IsAway(err error) bool { return is[*store.AwayError](err) }

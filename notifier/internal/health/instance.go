@@ -1,6 +1,8 @@
 package health
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"sync/atomic"
@@ -11,6 +13,15 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/tiers"
 )
+
+const (
+	// reportIdleAfter keeps an ordinary start or reconnection out of the status.
+	reportIdleAfter = 3 * time.Second
+	// detachedAfter is long enough for the broker to have taken back the messages of a lost connection.
+	detachedAfter = 30 * time.Second
+)
+
+var errNotConsuming = errors.New("RabbitMQ: not consuming yet")
 
 // Instance answers for this process in /readyz, the status and the heartbeat.
 type Instance struct {
@@ -25,6 +36,7 @@ type Instance struct {
 
 	stopping      atomic.Bool
 	configProblem atomic.Pointer[string]
+	lastConsuming atomic.Pointer[time.Time] // nil until it has been seen consuming the ready queue
 }
 
 // Ready returns nil while the instance is connected to both stores and consuming, and otherwise what it waits for.
@@ -37,7 +49,7 @@ func (i *Instance) Ready() error {
 	}
 	// An instance whose intake is stuck still delivers, and still accepts over HTTP.
 	if _, consuming := i.ReadyConsumer.Oldest(); !consuming || !i.IntakeConsumer.Started() {
-		return errors.New("RabbitMQ: not consuming yet")
+		return errNotConsuming
 	}
 	return nil
 }
@@ -56,7 +68,52 @@ func (i *Instance) Describe() wire.Instance {
 	if problem := i.configProblem.Load(); problem != nil {
 		described.ConfigProblem = *problem
 	}
+	if idle, _ := i.idleFor(); idle > reportIdleAfter {
+		described.NotConsuming = cmp.Or(i.Broker.Err(), errNotConsuming).Error()
+	}
 	return described
+}
+
+// idleFor returns how long the instance has not been seen consuming the ready queue, and whether it ever was.
+func (i *Instance) idleFor() (_ time.Duration, hasConsumed bool) {
+	if _, consuming := i.ReadyConsumer.Oldest(); consuming {
+		i.lastConsuming.Store(new(time.Now()))
+		return 0, true
+	}
+	if last := i.lastConsuming.Load(); last != nil {
+		return time.Since(*last), true
+	}
+	return time.Since(i.StartedAt), false
+}
+
+// Detached reports whether the instance can have no message in hand, so that the others need not wait for it to settle any.
+func (i *Instance) Detached() bool {
+	idle, hasConsumed := i.idleFor()
+	return !hasConsumed || idle > detachedAfter
+}
+
+// DrainedAt returns a time before which this instance's publishes have all landed, and it has settled every message that
+// reached it, with none left waiting in the ready queue. It returns zero if it cannot tell now.
+// The broker must have been up for settling, since after an outage its tiers have yet to expire what fell due.
+func (i *Instance) DrainedAt(ctx context.Context, settling time.Duration) time.Time {
+	if i.Broker.Err() != nil || i.Broker.Uptime() < settling {
+		return time.Time{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	asked := time.Now()
+	if i.Broker.Landed(ctx) != nil {
+		return time.Time{}
+	}
+	drained, err := i.Broker.Drained(ctx, tiers.Ready)
+	oldest, consuming := i.ReadyConsumer.Oldest()
+	switch {
+	case err != nil || !drained || !consuming:
+		return time.Time{}
+	case oldest.Before(asked):
+		return oldest
+	}
+	return asked
 }
 
 // TiersInUse lists the tiers that the instance may publish to. A tier may be listed twice.

@@ -52,16 +52,14 @@ func (r *Redis) NoteFailure(ctx context.Context, err error) {
 	}
 }
 
-// NoteAnswer records that Redis has answered, and reports whether it was away until now.
-func (r *Redis) NoteAnswer() (wasAway bool) {
+// NoteAnswer records that Redis has answered.
+func (r *Redis) NoteAnswer() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	wasAway = !r.up
-	r.up, r.err = true, nil
-	if wasAway {
+	if !r.up {
 		r.Log.Info("connected to Redis")
 	}
-	return wasAway
+	r.up, r.err = true, nil
 }
 
 // Steady reports whether every worker has had time to repeat a script that failed.

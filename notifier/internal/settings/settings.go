@@ -105,14 +105,6 @@ func (s *Settings) Lacking(group store.Group) string {
 	return lacking
 }
 
-// LongestTimeout is that of the most patient profile.
-func (s *Settings) LongestTimeout() (longest time.Duration) {
-	for _, profile := range s.Profiles {
-		longest = max(longest, profile.Timeout)
-	}
-	return longest
-}
-
 // CloseIdleConnections is for settings that are no longer in force.
 func (s *Settings) CloseIdleConnections() {
 	for _, profile := range s.Profiles {

@@ -1,175 +1,156 @@
-// Package slots shares an instance's concurrency among hosts.
+// Package slots shares an instance's concurrency among hosts, so that those that hang cannot take it all.
+//
+// A slot is the right to have one request in flight, and the memory for its body.
+// A request with a large body weighs as much as several, so the same rules share out the memory too.
 package slots
 
 import (
-	"context"
-	"slices"
+	"container/list"
+	"math"
 	"sync"
 	"time"
 )
 
-const (
-	// turnover is how lately a host must have answered, or first been called, for a message to wait for it in memory.
-	turnover = 500 * time.Millisecond
-	// longestWait keeps a slow host's backlog from standing in front of the others in the ready queue.
-	longestWait = time.Second
-)
+// maxIdleHosts is how many hosts' standing is remembered while they have no request.
+const maxIdleHosts = 50_000
 
-// Slots shares an instance's concurrency among hosts, so that those that hang cannot take it all.
+// Slots are those of one instance. Amounts of them are weights.
 type Slots struct {
-	mu      sync.Mutex
-	total   int
-	free    int
-	hosts   map[string]*hostSlots
-	waiting map[*hostSlots]bool
+	total        int
+	bytesPerSlot int
+
+	mu       sync.Mutex
+	free     int
+	heldBy   [standings]int // by the host's standing when its request began
+	requests int
+	hosts    map[string]*host
+
+	// Each host is in one of these places, or in none while it has requests and no waiters.
+	idle           list.List            // least recently used first
+	waitingForOne  [standings]list.List // hosts that hold no slot, in their turn
+	waitingForMore map[*host]bool
+	// doubtfulWaiting is the weight of the messages that wait in memory for hosts that are not lively.
+	doubtfulWaiting int
 }
 
-type hostSlots struct {
-	name     string
-	held     int
-	limit    int
-	appeared time.Time
-	answered time.Time
-	waiters  []chan *Slot
+type host struct {
+	name string
+	history
+	limit      int // of requests
+	requests   int
+	held       int
+	activeFrom time.Time // when it last stopped being idle
+	waiters    []*waiter
+
+	list  *list.List // the one that it is in, if any
+	place *list.Element
 }
 
-// Slot is the right to have one request in flight.
+// Slot is what one request holds.
 type Slot struct {
-	slots *Slots
-	host  *hostSlots // nil once released
+	slots    *Slots
+	host     *host
+	weight   int // zero once released
+	standing standing
+	began    time.Time
+	ended    bool
 }
 
-func New(total int) *Slots {
-	return &Slots{total: total, free: total, hosts: map[string]*hostSlots{}, waiting: map[*hostSlots]bool{}}
+// New returns total slots that share a number of bytes.
+func New(total, bytes int) *Slots {
+	return &Slots{total: total, bytesPerSlot: max(bytes/total, 1), free: total, hosts: map[string]*host{}, waitingForMore: map[*host]bool{}}
 }
 
-// mayStart lets a host start a request only while it holds fewer slots than remain free. That alone would leave
-// nothing after ten hung hosts in a row, so the last quarter goes sparingly to hosts that are not answering.
-func (s *Slots) mayStart(h *hostSlots) bool {
-	if h.held >= h.limit || h.held >= s.free {
-		return false
-	}
-	return s.free > s.total/4 || h.held <= s.free/16 || time.Since(h.answered) < turnover
-}
+// Total is the most requests that can be in flight.
+func (s *Slots) Total() int { return s.total }
 
-func (s *Slots) grant(h *hostSlots) *Slot {
-	s.free--
-	h.held++
-	return &Slot{slots: s, host: h}
-}
-
-// join returns a slot at once, or a channel on which one will come.
-func (s *Slots) join(host string, limit int, first bool) (*hostSlots, *Slot, chan *Slot) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	h := s.hosts[host]
-	if h == nil {
-		h = &hostSlots{name: host, appeared: time.Now()}
-		s.hosts[host] = h
-	}
-	if h.limit = limit; len(h.waiters) == 0 && s.mayStart(h) {
-		return h, s.grant(h), nil
-	}
-	granted, place := make(chan *Slot, 1), len(h.waiters)
-	if first {
-		place = 0
-	}
-	h.waiters, s.waiting[h] = slices.Insert(h.waiters, place, granted), true
-	return h, nil, granted
-}
-
-// leave gives up waiting, and returns the slot if it came meanwhile.
-func (s *Slots) leave(h *hostSlots, granted chan *Slot) *Slot {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	i := slices.Index(h.waiters, granted)
-	if i < 0 {
-		return <-granted
-	}
-	h.waiters = slices.Delete(h.waiters, i, i+1)
-	s.tidy(h)
-	return nil
-}
-
-func (s *Slots) tidy(h *hostSlots) {
-	if len(h.waiters) == 0 {
-		delete(s.waiting, h)
-		if h.held == 0 {
-			delete(s.hosts, h.name)
-		}
-	}
-}
-
-// TakeSoon waits briefly, and only while the host is turning requests over. It returns nil if no slot came.
-func (s *Slots) TakeSoon(ctx context.Context, host string, limit int) *Slot {
-	h, taken, granted := s.join(host, limit, false)
-	for deadline := time.Now().Add(longestWait); taken == nil; {
-		s.mu.Lock()
-		patience := min(turnover-min(time.Since(h.answered), time.Since(h.appeared)), time.Until(deadline))
-		s.mu.Unlock()
-		if patience <= 0 || ctx.Err() != nil {
-			return s.leave(h, granted)
-		}
-		select {
-		case taken = <-granted:
-		case <-time.After(patience):
-		case <-ctx.Done():
-		}
-	}
-	return taken
-}
-
-// TakeSome waits, ahead of the messages, for one slot, and adds those that are to spare. It returns none if ctx ends.
-func (s *Slots) TakeSome(ctx context.Context, host string, limit, most int) []*Slot {
-	h, first, granted := s.join(host, limit, true)
-	if first == nil {
-		select {
-		case first = <-granted:
-		case <-ctx.Done():
-			s.leave(h, granted).Release(false)
-			return nil
-		}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	taken := []*Slot{first}
-	for len(taken) < most && len(h.waiters) == 0 && s.mayStart(h) {
-		taken = append(taken, s.grant(h))
-	}
-	return taken
-}
-
-// Release may be called again, and on nil.
-func (t *Slot) Release(answered bool) {
-	if t == nil || t.host == nil {
-		return
-	}
-	s, own := t.slots, t.host
-	t.host = nil
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.free++
-	if own.held--; answered {
-		own.answered = time.Now()
-	}
-	for h := range s.waiting { // in random order, so that hosts take turns
-		if s.free == 0 {
-			break
-		}
-		for len(h.waiters) > 0 && s.mayStart(h) {
-			h.waiters[0] <- s.grant(h)
-			h.waiters = h.waiters[1:]
-		}
-		s.tidy(h)
-	}
-	s.tidy(own)
-}
-
+// InFlight is the number of requests that are.
 func (s *Slots) InFlight() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.total - s.free
+	return s.requests
 }
 
-// Total is the number of slots.
-func (s *Slots) Total() int { return s.total }
+// maxWeight is small enough that a host of any standing can start its largest body.
+func (s *Slots) maxWeight() int { return max(s.total/4, 1) }
+
+func (s *Slots) weightOf(bytes int) int {
+	return min(max((bytes+s.bytesPerSlot-1)/s.bytesPerSlot, 1), s.maxWeight())
+}
+
+// mayStart holds all the rules. A host never takes more than it leaves, and one that is not lively keeps to its share.
+func (s *Slots) mayStart(h *host, weight int, now time.Time) bool {
+	if h.requests >= h.limit || h.held >= s.free || weight > s.free {
+		return false
+	}
+	standing := h.standing(now)
+	if standing == lively {
+		return true
+	}
+	sixteenths := shares[standing].further
+	if h.held == 0 {
+		if s.heldBy[standing]+weight <= s.total/64 { // better hosts may slow a standing down, but never stop it
+			return true
+		}
+		sixteenths = shares[standing].first
+	}
+	heldByDoubtful := s.total - s.free - s.heldBy[lively]
+	room := (s.total*sixteenths+15)/16 - heldByDoubtful
+	return h.held < room && weight <= room
+}
+
+func (s *Slots) grant(h *host, weight int, now time.Time) *Slot {
+	slot := &Slot{slots: s, host: h, weight: weight, standing: h.standing(now), began: now}
+	s.free -= weight
+	s.heldBy[slot.standing] += weight
+	s.requests++
+	h.held += weight
+	h.requests++
+	return slot
+}
+
+// MaxBytes is the largest body that the slot has room for.
+func (t *Slot) MaxBytes() int {
+	if t.weight == t.slots.maxWeight() {
+		return math.MaxInt32
+	}
+	return t.weight * t.slots.bytesPerSlot
+}
+
+// End says that the request is over. A small body's slot is free at once. A large body stays in memory while its result
+// is recorded, so its slot is kept until Release. End may be called on nil.
+func (t *Slot) End(ending Ending) {
+	if t != nil {
+		t.giveBack(ending, t.weight == 1)
+	}
+}
+
+// Release gives back whatever End has not. It may be called again, and on nil.
+func (t *Slot) Release() {
+	if t != nil {
+		t.giveBack(NotSent, true)
+	}
+}
+
+func (t *Slot) giveBack(ending Ending, withMemory bool) {
+	if t.weight == 0 {
+		return
+	}
+	s, h, now := t.slots, t.host, time.Now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !t.ended {
+		t.ended = true
+		h.note(ending, t.began, now)
+		h.requests--
+		s.requests--
+	}
+	if withMemory {
+		s.free += t.weight
+		s.heldBy[t.standing] -= t.weight
+		h.held -= t.weight
+		t.weight = 0
+	}
+	s.file(h, now)
+	s.serveWaiters(now)
+}

@@ -18,6 +18,8 @@ type Entry struct {
 	Notification wire.Notification
 	Target       wire.Target
 	Traceparent  string
+
+	unknown unknownMembers
 }
 
 // Origin is what an entry keeps about its submission.

@@ -35,6 +35,8 @@ type message struct {
 	ByOperator    bool      `json:"by_operator,omitzero"`
 	ResumeAt      time.Time `json:"resume_at,omitzero"`
 	Traceparent   string    `json:"traceparent,omitempty"`
+
+	Unknown unknownMembers `json:",embed"`
 }
 
 // ToMessage returns the entry as RabbitMQ keeps it.
@@ -42,7 +44,7 @@ func (e Entry) ToMessage() []byte {
 	m := message{Format: messageFormat, Notification: e.Notification, State: e.State, Attempts: e.Attempts, Rung: e.Rung,
 		CreatedAt: time.UnixMicro(e.Created).UTC(), NextAttemptAt: e.nextAttemptAt(), FinishedAt: Time(e.Finished),
 		Outcome: e.Outcome, LastError: e.Error, SubmittedBy: e.Owner, Epoch: e.Epoch, Step: e.Step, Digest: e.Digest,
-		ByOperator: e.Operator, ResumeAt: Time(e.Resume), Traceparent: e.Traceparent}
+		ByOperator: e.Operator, ResumeAt: Time(e.Resume), Traceparent: e.Traceparent, Unknown: e.unknown.forMessage()}
 	// JSON spends six bytes on a control character, which could take a large body past the broker's limit.
 	if len(m.Body) > 1<<20 && strings.ContainsFunc(m.Body, needsLongEscape) {
 		m.Body, m.BodyBase64 = "", []byte(m.Body)
@@ -70,7 +72,7 @@ func FromMessage(body []byte) (Entry, error) {
 	e := NewEntry(m.Notification, target, Origin{Digest: m.Digest, Owner: m.SubmittedBy, Traceparent: m.Traceparent})
 	e.State, e.Epoch, e.Step, e.Attempts, e.Rung = m.State, m.Epoch, m.Step, m.Attempts, m.Rung
 	e.Created, e.Due, e.Finished, e.Resume = m.CreatedAt.UnixMicro(), Millis(m.NextAttemptAt), Millis(m.FinishedAt), Millis(m.ResumeAt)
-	e.Outcome, e.Error, e.Operator = m.Outcome, m.LastError, m.ByOperator
+	e.Outcome, e.Error, e.Operator, e.unknown = m.Outcome, m.LastError, m.ByOperator, m.Unknown
 	e.Queued = true // the message itself is the proof
 	return e, nil
 }

@@ -14,7 +14,8 @@ import (
 // head is what Redis keeps of a notification besides its body and the record's own fields.
 type head struct {
 	wire.Notification
-	Traceparent string `json:"traceparent,omitempty"`
+	Traceparent string         `json:"traceparent,omitempty"`
+	Unknown     unknownMembers `json:",embed"`
 }
 
 // ToRecord returns the entry as Redis keeps it, with its document.
@@ -24,11 +25,12 @@ func (e Entry) ToRecord() store.Record {
 	if rest.Method == http.MethodPost {
 		rest.Method = ""
 	}
-	e.Document = store.Document{Head: EncodeJSON(head{Notification: rest, Traceparent: e.Traceparent}), Body: e.Notification.Bytes()}
+	e.Document = store.Document{Head: EncodeJSON(head{Notification: rest, Traceparent: e.Traceparent, Unknown: e.unknown}), Body: e.Notification.Bytes()}
 	return e.Record
 }
 
-// FromRecord decodes a record's document. Its error is a *failure.UnreadableError.
+// FromRecord decodes a record's document. If that is damaged, it returns a *failure.UnreadableError
+// together with what the record alone tells, so that the notification can still be listed and cancelled.
 func FromRecord(record store.Record) (Entry, error) {
 	var h head
 	var target wire.Target
@@ -37,10 +39,12 @@ func FromRecord(record store.Record) (Entry, error) {
 		target, err = wire.ParseTarget(h.NotifyURL)
 	}
 	if err != nil {
-		return Entry{}, &failure.UnreadableError{Err: fmt.Errorf("the document of %s is damaged: %w", record.ID, err)}
+		// The decoder's own error may quote the document, with any secret in it.
+		err = &failure.UnreadableError{Err: fmt.Errorf("the copy of %s in Redis is damaged", record.ID)}
+		h, record.Body, record.Error = head{}, nil, err.Error()
 	}
 	h.ID, h.Profile, h.Merchant, h.Reference = record.ID, record.Profile, record.Merchant, record.Reference
 	h.SetBytes(record.Body)
 	record.Document = store.Document{}
-	return Entry{Record: record, Notification: h.Normalized(), Target: target, Traceparent: h.Traceparent}, nil
+	return Entry{Record: record, Notification: h.Normalized(), Target: target, Traceparent: h.Traceparent, unknown: h.Unknown}, err
 }

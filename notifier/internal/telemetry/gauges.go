@@ -12,13 +12,15 @@ import (
 )
 
 var (
-	readyGauge    = prometheus.NewDesc("redial_ready", "1 while connected to both stores and consuming.", nil, nil)
-	configGauge   = prometheus.NewDesc("redial_config_ok", "1 while the config file is wholly in force.", nil, nil)
-	inFlightGauge = prometheus.NewDesc("redial_in_flight", "Requests that this instance has in flight.", nil, nil)
-	recordsGauge  = prometheus.NewDesc("redial_notifications", "Records in the namespace.", []string{"state"}, nil)
-	heldGauge     = prometheus.NewDesc("redial_held", "Notifications of the namespace that are due but held.", nil, nil)
-	oldestGauge   = prometheus.NewDesc("redial_oldest_pending_age_seconds", "Age of the oldest pending notification.", nil, nil)
-	depthGauge    = prometheus.NewDesc("redial_queue_depth", "Messages waiting in a queue.", []string{"queue"}, nil)
+	readyGauge        = prometheus.NewDesc("redial_ready", "1 while connected to both stores and consuming.", nil, nil)
+	configGauge       = prometheus.NewDesc("redial_config_ok", "1 while the config file is wholly in force.", nil, nil)
+	inFlightGauge     = prometheus.NewDesc("redial_in_flight", "Requests that this instance has in flight.", nil, nil)
+	recordsGauge      = prometheus.NewDesc("redial_notifications", "Records in the namespace.", []string{"state"}, nil)
+	heldGauge         = prometheus.NewDesc("redial_held", "Notifications of the namespace that are due but held.", nil, nil)
+	oldestGauge       = prometheus.NewDesc("redial_oldest_pending_age_seconds", "Age of the oldest pending notification.", nil, nil)
+	oneCopyGauge      = prometheus.NewDesc("redial_one_copy", "1 while a store that lost data is not rebuilt.", []string{"lost"}, nil)
+	oneCopyUntilGauge = prometheus.NewDesc("redial_one_copy_until_timestamp_seconds", "When Redis is due to be rebuilt after a loss, or 0.", nil, nil)
+	depthGauge        = prometheus.NewDesc("redial_queue_depth", "Messages waiting in a queue.", []string{"queue"}, nil)
 )
 
 // Gauges are read afresh at each scrape. Those of a store that is away are left out.
@@ -29,7 +31,8 @@ type Gauges struct {
 
 // Describe is part of prometheus.Collector.
 func (Gauges) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, gauge := range []*prometheus.Desc{readyGauge, configGauge, inFlightGauge, recordsGauge, heldGauge, oldestGauge, depthGauge} {
+	for _, gauge := range []*prometheus.Desc{readyGauge, configGauge, inFlightGauge, recordsGauge, heldGauge, oldestGauge,
+		depthGauge, oneCopyGauge, oneCopyUntilGauge} {
 		descriptions <- gauge
 	}
 }
@@ -58,6 +61,17 @@ func (g Gauges) Collect(collected chan<- prometheus.Metric) {
 	}
 	set(heldGauge, float64(status.Held))
 	set(oldestGauge, oneIf(!status.OldestPending.IsZero())*time.Since(status.OldestPending).Seconds())
+
+	lost, until := map[string]bool{}, 0.0
+	for _, loss := range status.OneCopy {
+		lost[loss.Lost] = true
+		if !loss.Until.IsZero() {
+			until = float64(loss.Until.Unix())
+		}
+	}
+	set(oneCopyGauge, oneIf(lost[wire.StoreRedis]), wire.StoreRedis)
+	set(oneCopyGauge, oneIf(lost[wire.StoreRabbitMQ]), wire.StoreRabbitMQ)
+	set(oneCopyUntilGauge, until)
 }
 
 func oneIf(condition bool) float64 {

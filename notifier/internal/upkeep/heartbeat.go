@@ -2,7 +2,9 @@ package upkeep
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -10,79 +12,105 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
 	"github.com/redial-notifier/redial/store"
-	"github.com/redial-notifier/redial/tiers"
 )
 
-// beatsPerReview is how often Redis's settings are read again, as they can change while it runs.
-const beatsPerReview = 5
+const (
+	// beatsPerReview is how often Redis's settings are read again, as they can change while it runs.
+	beatsPerReview = 5
+	// maxClockSkew is how far Redis's clock may be from this machine's before the status warns of it.
+	maxClockSkew = 2 * time.Second
+)
 
-// Heartbeat tells Redis that the instance lives, which tiers it uses and how far it has drained the ready queue.
+// Heartbeat tells Redis that the instance lives, what it has published and how far it has drained the ready queue.
+// From the answers it learns whether Redis has lost data.
 type Heartbeat struct {
 	Instance *health.Instance
 	Store    *store.Store
 	Tallies  *telemetry.Tallies
 	Log      *slog.Logger
 
-	sent, confirmed int64     // the numbers of the last beat, and of the last that Redis answered
-	redisZero       time.Time // the local time at which Redis's clock read zero, or a little later
-	ownDrainedUpTo  int64
+	sent, confirmed int64       // the numbers of the last beat, and of the last that Redis answered
+	lastPulse       store.Pulse // that answer
+	redisZero       time.Time   // the local time at which Redis's clock read zero, or a little later
+	drainedAt       time.Time   // on the local clock, so that a step of Redis's clock cannot put it in the future
+	lossToNote      bool
+	setupWarnings   []string
 	allDrainedUpTo  atomic.Int64
 }
 
-// DrainedUpTo is a time on Redis's clock before which every message that reached the ready queue has been settled,
-// by whichever instance. It is zero until that is known.
+// DrainedUpTo is a time on Redis's clock before which every publish has landed, and every message that reached
+// the ready queue has been settled, on all instances. It is zero until that is known.
 func (h *Heartbeat) DrainedUpTo() int64 { return h.allDrainedUpTo.Load() }
 
 // Pass sends one beat.
 func (h *Heartbeat) Pass(ctx context.Context) error {
-	h.noteDrained(ctx)
+	if at := h.Instance.DrainedAt(ctx, h.Instance.Settings.Load().Grace); !at.IsZero() {
+		h.drainedAt = at
+	}
+	asked := time.Now()
 	pulse, err := h.Store.Beat(ctx, h.next())
 	if err != nil {
 		h.Instance.Redis.NoteFailure(ctx, err)
 		return err
 	}
-	h.redisZero = time.Now().Add(-stored.Duration(pulse.Now))
-	if pulse.Known < h.confirmed {
-		h.Log.Warn("Redis has lost data or forgotten this instance; records are rebuilt from the queues as their messages surface")
-		if _, err := h.Store.Mend(ctx, store.MendWant, h.Instance.Name); err != nil {
+	answered := time.Now()
+	h.redisZero = answered.Add(-stored.Duration(pulse.Now))
+	if h.showsLoss(pulse) {
+		h.Log.Warn("Redis has lost data; records are rebuilt from the queues as their messages surface")
+		h.lossToNote = true
+	}
+	h.confirmed, h.lastPulse = h.sent, pulse
+	if h.lossToNote {
+		if err := h.Store.NoteRedisLoss(ctx, pulse.Now); err != nil {
 			return err
 		}
+		h.lossToNote = false
 	}
-	h.confirmed = h.sent
-	h.allDrainedUpTo.Store(pulse.Passed)
-	if wasAway := h.Instance.Redis.NoteAnswer(); wasAway || h.sent%beatsPerReview == 0 {
-		h.reviewRedis(ctx)
+	h.allDrainedUpTo.Store(min(pulse.Passed, pulse.Now))
+
+	if h.Instance.Redis.Err() != nil || h.sent%beatsPerReview == 0 {
+		if warnings, err := h.Store.Warnings(ctx); err == nil { // some hosted servers forbid even INFO
+			h.setupWarnings = warnings
+		}
 	}
+	h.Instance.Redis.SetWarnings(slices.Concat(h.setupWarnings, clockWarnings(stored.Time(pulse.Now), asked, answered)))
+	h.Instance.Redis.NoteAnswer()
 	return nil
 }
 
-func (h *Heartbeat) reviewRedis(ctx context.Context) {
-	if warnings, err := h.Store.Warnings(ctx); err == nil { // some hosted servers forbid even INFO
-		h.Instance.Redis.SetWarnings(warnings)
-	}
+// showsLoss reports whether Redis has forgotten a beat that it had answered. It also drops an instance that was silent
+// for long from its list, but then it remembers no beat of that instance at all, and its count of all beats has gone on.
+func (h *Heartbeat) showsLoss(pulse store.Pulse) bool {
+	return pulse.Known < h.confirmed && (pulse.Known > 0 || pulse.Beats <= h.lastPulse.Beats)
 }
 
-// noteDrained moves the instance's mark up whenever the ready queue is seen empty. The broker must have been up
-// for a while, since after an outage its tiers have yet to expire what fell due.
-func (h *Heartbeat) noteDrained(ctx context.Context) {
-	broker := h.Instance.Broker
-	if h.redisZero.IsZero() || broker.Uptime() < h.Instance.Settings.Load().Grace {
-		return
+// clockWarnings compares a time that Redis told with the local times between which it did so.
+func clockWarnings(redis, asked, answered time.Time) []string {
+	var direction string
+	switch {
+	case asked.Sub(redis) > maxClockSkew:
+		direction = "behind"
+	case redis.Sub(answered) > maxClockSkew:
+		direction = "ahead of"
+	default:
+		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	asked := time.Now()
-	drained, err := broker.Drained(ctx, tiers.Ready)
-	oldest, consuming := h.Instance.ReadyConsumer.Oldest()
-	if err == nil && drained && consuming {
-		h.ownDrainedUpTo = min(asked.Sub(h.redisZero), oldest.Sub(h.redisZero)).Milliseconds()
-	}
+	return []string{fmt.Sprintf("Redis's clock is more than %v %s this machine's, and notifications fall due by Redis's: check NTP on both", maxClockSkew, direction)}
 }
 
 func (h *Heartbeat) next() store.Heartbeat {
 	h.sent++
-	beat := store.Heartbeat{Name: h.Instance.Name, Beat: h.sent, Passed: h.ownDrainedUpTo, Tallies: h.Tallies.Take(),
-		About: string(stored.EncodeJSON(h.Instance.Describe()))}
+	beat := store.Heartbeat{Name: h.Instance.Name, Beat: h.sent, Reads: NewestFormat, Detached: h.Instance.Detached(),
+		Tallies: h.Tallies.Take(), About: string(stored.EncodeJSON(h.Instance.Describe()))}
+	if !h.redisZero.IsZero() {
+		if !h.drainedAt.IsZero() {
+			beat.Passed = h.drainedAt.Sub(h.redisZero).Milliseconds()
+		}
+		for tier, entered := range h.Instance.Broker.TakeEntered() {
+			beat.Entered = append(beat.Entered, store.Entered{TierMS: tier.Milliseconds(), Messages: entered.Messages,
+				Since: entered.Since.Sub(h.redisZero).Milliseconds()})
+		}
+	}
 	for _, tier := range h.Instance.TiersInUse() {
 		beat.TiersMS = append(beat.TiersMS, tier.Milliseconds())
 	}

@@ -59,7 +59,7 @@ func (m *Mender) compareSizes(ctx context.Context, token string, before store.Me
 	if err != nil {
 		return err
 	}
-	if depth >= before.Exhausted-before.Unqueued && depth <= after.Exhausted {
+	if depth >= before.Exhausted-before.Unqueued && depth <= after.Exhausted+after.Stale {
 		m.mismatches = 0
 		return nil
 	}

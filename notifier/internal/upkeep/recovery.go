@@ -9,7 +9,6 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
-	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
@@ -59,12 +58,10 @@ func (r Recovery) release(ctx context.Context, groups []store.Group) error {
 }
 
 func (r Recovery) republish(ctx context.Context, ids []string) error {
-	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
-	defer cancel()
 	var publishes errgroup.Group
 	for _, id := range ids {
 		r.Metrics.RepublishedMessages.Inc()
-		publishes.Go(func() error { return r.Copies.EnqueueStored(ctx, id) })
+		publishes.Go(func() error { return exceptOneRecord(r.Copies.EnqueueStored(ctx, id)) })
 	}
 	return publishes.Wait()
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/redial-notifier/redial/store"
 )
 
-// Sweeper removes delivered and cancelled records after their retention.
+// Sweeper removes delivered and cancelled records after their retention, and later their tombstones.
 type Sweeper struct {
 	Settings    *settings.Current
 	Store       *store.Store

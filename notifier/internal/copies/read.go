@@ -1,0 +1,85 @@
+package copies
+
+import (
+	"context"
+	"math"
+
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
+	"github.com/redial-notifier/redial/store"
+)
+
+// smallDocument is the size up to which a document is read without first making room for it.
+const smallDocument = 16 << 10
+
+// Loaded is a notification as Redis has it.
+type Loaded struct {
+	Entry   stored.Entry
+	Result  store.Result
+	History []store.Event
+
+	size int // of the whole document
+}
+
+// LoadHead reads a notification without its body.
+//
+// Each way of reading fails with failure.ErrNotFound if there is no record. For a damaged one, it returns
+// what is left of it with a *failure.UnreadableError, and has it rebuilt from its message if it has one.
+func (c *Copies) LoadHead(ctx context.Context, id string) (Loaded, error) {
+	return c.load(ctx, store.Read{ID: id})
+}
+
+// LoadClaimed reads a whole notification that was claimed from a host's line. Its slot is the room for its body.
+// An id that cannot be started from that line is taken out of it, or it would be claimed again and again.
+func (c *Copies) LoadClaimed(ctx context.Context, host, id string) (stored.Entry, bool) {
+	loaded, err := c.load(ctx, store.Read{ID: id, MaxBytes: math.MaxInt32})
+	if failure.IsAway(err) {
+		return stored.Entry{}, false
+	}
+	if err == nil && loaded.Entry.State == store.Pending && loaded.Entry.Host == host {
+		return loaded.Entry, true
+	}
+	_ = c.Store.SetAside(ctx, store.Aside{ID: id, Line: host, Damaged: err != nil}) // or else at its next claim
+	return stored.Entry{}, false
+}
+
+// Borrow reads a whole notification, and first waits for room in memory if its body is large.
+// The caller must call giveBack, even after an error, and must not borrow another before it has.
+func (c *Copies) Borrow(ctx context.Context, id string, withHistory bool) (_ Loaded, giveBack func(), _ error) {
+	loaded, err := c.load(ctx, store.Read{ID: id, History: withHistory, MaxBytes: smallDocument})
+	if err != nil || loaded.size <= smallDocument {
+		return loaded, func() {}, err
+	}
+	giveBack, err = c.Memory.Take(ctx, loaded.size)
+	if err != nil {
+		return Loaded{}, func() {}, err
+	}
+	loaded, err = c.load(ctx, store.Read{ID: id, History: withHistory, MaxBytes: math.MaxInt32})
+	return loaded, giveBack, err
+}
+
+func (c *Copies) load(ctx context.Context, read store.Read) (Loaded, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	reading, err := c.Store.Read(ctx, read)
+	if err != nil {
+		return Loaded{}, err
+	}
+	if reading.Verdict == store.Missing {
+		return Loaded{}, failure.ErrNotFound
+	}
+	loaded := Loaded{Result: reading.Result, History: reading.History, size: reading.Size}
+	loaded.Result.Record.Document = store.Document{} // the entry has its own copy
+	loaded.Entry, err = c.Decode(ctx, reading.Record)
+	return loaded, err
+}
+
+// Decode is stored.FromRecord, but also has a damaged record rebuilt.
+func (c *Copies) Decode(ctx context.Context, record store.Record) (stored.Entry, error) {
+	e, err := stored.FromRecord(record)
+	if err != nil {
+		_ = c.Store.SetAside(ctx, store.Aside{ID: record.ID, Damaged: true}) // or else when it is next read
+	}
+	return e, err
+}

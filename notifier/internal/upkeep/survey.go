@@ -1,0 +1,37 @@
+package upkeep
+
+import (
+	"context"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/store"
+)
+
+const (
+	// surveySteps is how many scripts an ordinary pass runs. Each looks at some hundreds of records.
+	surveySteps = 4
+	// brokerSettling is the longest that a survey gives a broker that has come back to expire what fell due in its tiers.
+	brokerSettling = 10 * time.Second
+)
+
+// Surveyor goes round the pending records, and marks as unqueued those whose message is lost. Recovery then publishes them.
+// Without it, a record that is held or has long to wait would stay in Redis alone until its next attempt.
+type Surveyor struct {
+	Store    *store.Store
+	Instance *health.Instance
+}
+
+// Pass goes a little way round or, after a loss of RabbitMQ's data, as far as Recovery can follow.
+func (s Surveyor) Pass(ctx context.Context) error {
+	var drainedAt time.Time
+	if s.Instance.Redis.Steady() {
+		drainedAt = s.Instance.DrainedAt(ctx, min(s.Instance.Settings.Load().Grace, brokerSettling))
+	}
+	for step := 1; ; step++ {
+		surveyed, err := s.Store.Survey(ctx, drainedAt)
+		if err != nil || !surveyed.More || step >= surveySteps && !surveyed.Urgent {
+			return err
+		}
+	}
+}
