@@ -96,9 +96,9 @@ func (b *Broker) Err() error {
 	defer b.mu.Unlock()
 	switch {
 	case b.current == nil:
-		return fmt.Errorf("RabbitMQ: %w", b.lastError)
+		return &AwayError{b.lastError}
 	case b.current.blocked.Load():
-		return fmt.Errorf("RabbitMQ: %w", errBlocked)
+		return &AwayError{errBlocked}
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (b *Broker) session(ctx context.Context) (*session, error) {
 			case <-ctx.Done():
 			}
 		}
-		return nil, fmt.Errorf("RabbitMQ: %w", lastError)
+		return nil, &AwayError{lastError}
 	}
 }
 
@@ -170,7 +170,7 @@ func (b *Broker) withChannel(ctx context.Context, use func(*session, *amqp.Chann
 		err = ctx.Err()
 	}
 	if err != nil {
-		return fmt.Errorf("RabbitMQ: %w", err)
+		return &AwayError{err}
 	}
 	return nil
 }

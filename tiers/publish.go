@@ -46,7 +46,7 @@ func (b *Broker) Landed(ctx context.Context) error {
 		return nil
 	}
 	if confirmed, err := last.WaitContext(ctx); !confirmed {
-		return fmt.Errorf("RabbitMQ: %w", cmp.Or(err, errUnconfirmed))
+		return &AwayError{cmp.Or(err, errUnconfirmed)}
 	}
 	return nil
 }
@@ -74,7 +74,7 @@ func (b *Broker) publish(ctx context.Context, choose func() Queue, message amqp.
 			b.entries.add(queue, begun)
 			return nil
 		} else {
-			err = fmt.Errorf("RabbitMQ: publish to %s: %w", queue.Name(s.namespace), err)
+			err = &AwayError{fmt.Errorf("publish to %s: %w", queue.Name(s.namespace), err)}
 		}
 		if err != nil && sleep(ctx, 200*time.Millisecond) != nil {
 			return err
@@ -88,7 +88,7 @@ func (b *Broker) declareOnce(ctx context.Context, s *session, queue Queue) error
 	case s.declaring <- struct{}{}:
 		defer func() { <-s.declaring }()
 	case <-ctx.Done():
-		return fmt.Errorf("RabbitMQ: declare %s: %w", queue.Name(s.namespace), ctx.Err())
+		return &AwayError{fmt.Errorf("declare %s: %w", queue.Name(s.namespace), ctx.Err())}
 	}
 	if _, declared := s.declared.Load(queue); declared || s.ctx.Err() != nil {
 		return nil

@@ -45,7 +45,7 @@ func (b *Broker) Rejections(ctx context.Context, limit int, remove bool) ([]Reje
 	}
 	page, err := s.rejections(ctx, limit, remove)
 	if err != nil {
-		return nil, fmt.Errorf("RabbitMQ: read %s: %w", Rejected.Name(s.namespace), err)
+		return nil, &AwayError{fmt.Errorf("read %s: %w", Rejected.Name(s.namespace), err)}
 	}
 	return page, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
 )
 
 // The answers about one notification that callers of the engine tell apart.
@@ -39,7 +40,7 @@ func IsBad(err error) bool {
 func IsUnreadable(err error) bool { return is[*UnreadableError](err) }
 
 // IsAway reports whether an error is about a store, so that the same call may succeed later.
-func IsAway(err error) bool { return is[*store.AwayError](err) }
+func IsAway(err error) bool { return is[*store.AwayError](err) || is[*tiers.AwayError](err) }
 
 func is[Kind error](err error) bool {
 	_, found := errors.AsType[Kind](err)
