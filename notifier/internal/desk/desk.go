@@ -5,6 +5,7 @@ package desk
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
@@ -38,7 +39,7 @@ type Desk struct {
 
 // New gives each subject what it uses.
 func New(n Needs) Desk {
-	records := Records{Settings: n.Settings, Store: n.Store, Copies: n.Copies}
+	records := Records{Settings: n.Settings, Store: n.Store, Copies: n.Copies, ScanTime: time.Second}
 	overview := Overview{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Instance: n.Instance}
 	return Desk{
 		Records:  records,

@@ -17,8 +17,6 @@ const (
 	defaultPageSize = 100
 	// scanStep is how many records one script reads, so that Redis is never busy for long.
 	scanStep = 250
-	// scanTime is how long a filter that no index serves is followed before a short page is returned.
-	scanTime = time.Second
 )
 
 // find returns one page of the records that match a query, without their bodies, and the cursor of the next page.
@@ -29,7 +27,7 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	limit, deadline := cmp.Or(query.Limit, defaultPageSize), time.Now().Add(scanTime)
+	limit, deadline := cmp.Or(query.Limit, defaultPageSize), time.Now().Add(r.ScanTime)
 	scan.Limit = min(limit+1, scanStep) // one more tells whether the list goes on
 	for {
 		records, err := r.Store.Scan(ctx, scan)

@@ -21,6 +21,8 @@ type Records struct {
 	Settings *settings.Current
 	Store    *store.Store
 	Copies   *copies.Copies
+	// ScanTime is how long a filter that no index serves is followed before a short page is returned.
+	ScanTime time.Duration
 }
 
 // Get returns a record with its body and history. A damaged one has what is left of it, and says so in its last error.

@@ -1,0 +1,88 @@
+package copies_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/enginetest"
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+func TestMain(m *testing.M) { enginetest.Main(m) }
+
+func TestAVersionIsEnqueuedOnceAndWithTheDocumentOfItsOwnEpoch(t *testing.T) {
+	w := enginetest.New(t, 0)
+	inHand, _ := w.Create(wire.Notification{ID: "a", NotifyURL: enginetest.Nowhere, Body: "paid"}, "")
+	moved := inHand
+	moved.Notification.NotifyURL = enginetest.Nowhere + "/moved"
+	left := enginetest.Must(w.Store.Operate(t.Context(), store.Operation{ID: "a", Event: store.Event{Token: "t"}, Retarget: new(moved.ToRecord())}))
+	w.Check(w.Copies.Enqueue(t.Context(), inHand, left, 0))
+	w.Check(w.Copies.EnqueueStored(t.Context(), "a"))
+
+	enginetest.Equal(t, "messages", w.Depth(tiers.Ready), 1)
+	published := enginetest.Must(stored.FromMessage(w.Take(tiers.Ready).Body))
+	enginetest.Equal(t, "version", published.Version, left.Record.Version)
+	enginetest.Equal(t, "notification", published.Notification, moved.Notification)
+}
+
+func TestAMessageRebuildsWhicheverPartOfItsRecordIsDamaged(t *testing.T) {
+	for name, damage := range map[string][][]any{
+		"an overwritten record":    {{"SET", "r:a", "x"}},
+		"a truncated record":       {{"SET", "r:a", "\xdc\x00\x1c\x01\xa7pending"}},
+		"a record of another type": {{"DEL", "r:a"}, {"RPUSH", "r:a", "x"}},
+		"a deleted record":         {{"DEL", "r:a"}},
+		"an overwritten document":  {{"SET", "d:a", "x"}},
+		"a deleted document":       {{"DEL", "d:a"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := enginetest.New(t, 0)
+			e := w.Submit(wire.Notification{ID: "a", NotifyURL: enginetest.Nowhere, Body: "paid", Merchant: "m"})
+			before := enginetest.Must(w.Store.Summary(t.Context()))
+			for _, command := range damage {
+				command[1] = w.Key(command[1].(string))
+				w.Check(w.RawRedis.Do(t.Context(), command...).Err())
+			}
+			if _, err := w.Copies.LoadHead(t.Context(), "a"); !failure.IsBad(err) {
+				t.Fatalf("reading it: %v", err)
+			}
+			enginetest.Equal(t, "verdict", enginetest.Must(w.Store.Judge(t.Context(), e.Version)).Verdict, store.Missing)
+			w.Check(w.Copies.Restore(t.Context(), enginetest.Must(stored.FromMessage(w.Take(tiers.Ready).Body))))
+
+			rebuilt, whole := w.Copies.LoadClaimed(t.Context(), e.Host, "a")
+			enginetest.Equal(t, "whole", whole, true)
+			enginetest.Equal(t, "notification", rebuilt.Notification, e.Notification)
+			after := enginetest.Must(w.Store.Summary(t.Context()))
+			after.Now, after.Minutes = before.Now, before.Minutes
+			enginetest.Equal(t, "counters", after, before)
+		})
+	}
+}
+
+func TestALargeBodyIsReadOnlyWhenThereIsRoomForIt(t *testing.T) {
+	w := enginetest.New(t, 0)
+	large := strings.Repeat("x", 1<<20)
+	w.Create(wire.Notification{ID: "large", NotifyURL: enginetest.Nowhere, Body: large}, "")
+	w.Create(wire.Notification{ID: "small", NotifyURL: enginetest.Nowhere, Body: "paid"}, "")
+	borrow := func(id string, patience time.Duration) (string, error) {
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		loaded, giveBack, err := w.Copies.Borrow(ctx, id, false)
+		giveBack()
+		return loaded.Entry.Notification.Body, err
+	}
+	_, giveBack, err := w.Copies.Borrow(t.Context(), "large", false)
+	w.Check(err)
+	if _, err := borrow("large", 500*time.Millisecond); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a second large one: %v", err)
+	}
+	enginetest.Equal(t, "a small one meanwhile", enginetest.Must(borrow("small", time.Minute)), "paid")
+	giveBack()
+	enginetest.Equal(t, "the large one afterwards", enginetest.Must(borrow("large", time.Minute)) == large, true)
+}

@@ -1,0 +1,147 @@
+package deliverer
+
+// An actor is one piece of work, such as a submission or one message's handling, done by the engine's real parts.
+// Each of its calls to a store waits until the property test lets it go, and tells it what becomes of it.
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/copies"
+	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/slots"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+// fate is what becomes of one call to a store.
+type fate int
+
+const (
+	answered  fate = iota
+	replyLost      // the store does it, and the caller hears of an outage
+	repeated       // the store does it twice, as when its client repeats a call
+)
+
+type actor struct {
+	system  *system
+	ctx     context.Context
+	crash   context.CancelFunc
+	fates   chan fate
+	waiting chan struct{} // signalled at each call, and closed when the work is over
+
+	settings  *settings.Current
+	copies    *copies.Copies
+	deliverer *Deliverer
+}
+
+func newActor(s *system, current *settings.Settings) *actor {
+	a := &actor{system: s, fates: make(chan fate), waiting: make(chan struct{}), settings: &settings.Current{}}
+	a.ctx, a.crash = context.WithCancel(s.Context())
+	a.settings.Store(current)
+	quiet := slog.New(slog.DiscardHandler)
+	redis := &health.Redis{Log: quiet}
+	a.copies = &copies.Copies{Store: a, Broker: a, Redis: redis, Metrics: s.Metrics, Log: quiet}
+	a.deliverer = New(Needs{Settings: a.settings, Store: a, Redis: redis, Broker: s.Broker, Copies: a.copies,
+		Slots: slots.New(4, 1<<20), Metrics: s.Metrics, Tallies: s.Tallies, Log: quiet})
+	context.AfterFunc(a.ctx, a.deliverer.stopFinishing)
+	return a
+}
+
+var errInjected = &store.AwayError{Err: errors.New("an injected fault")}
+
+// call makes a call once the test allows it. After a crash, no call reaches a store.
+func call[Answer any](a *actor, do func(context.Context) (Answer, error)) (nothing Answer, _ error) {
+	select {
+	case a.waiting <- struct{}{}:
+	case <-a.ctx.Done():
+		return nothing, errInjected
+	}
+	select {
+	case fate := <-a.fates:
+		answer, err := do(a.system.Context())
+		if err != nil {
+			panic(err) // the servers are well, so only a mistake in the engine can cause this
+		}
+		switch fate {
+		case replyLost:
+			return nothing, errInjected
+		case repeated:
+			return do(a.system.Context())
+		}
+		return answer, nil
+	case <-a.ctx.Done():
+		return nothing, errInjected
+	}
+}
+
+func callForError(a *actor, do func(context.Context) error) error {
+	_, err := call(a, func(ctx context.Context) (struct{}, error) { return struct{}{}, do(ctx) })
+	return err
+}
+
+func (a *actor) Accept(_ context.Context, acceptance store.Acceptance) func() (store.Result, error) {
+	return func() (store.Result, error) {
+		return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Store.Accept(ctx, acceptance)() })
+	}
+}
+
+func (a *actor) Lease(_ context.Context, lease store.Lease) (store.Result, error) {
+	return call(a, func(ctx context.Context) (store.Result, error) {
+		result, err := a.system.Store.Lease(ctx, lease)
+		if result.Verdict == store.Leased {
+			a.system.noteLease(lease)
+		}
+		return result, err
+	})
+}
+
+func (a *actor) Finish(_ context.Context, finish store.Finish) (store.Result, error) {
+	return call(a, func(ctx context.Context) (store.Result, error) {
+		a.system.noteFinish(finish)
+		return a.system.Store.Finish(ctx, finish)
+	})
+}
+
+func (a *actor) Operate(_ context.Context, operation store.Operation) (store.Result, error) {
+	return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Store.Operate(ctx, operation) })
+}
+
+func (a *actor) Restore(_ context.Context, record store.Record) (store.Result, error) {
+	return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Store.Restore(ctx, record) })
+}
+
+func (a *actor) Read(_ context.Context, read store.Read) (store.Reading, error) {
+	return call(a, func(ctx context.Context) (store.Reading, error) { return a.system.Store.Read(ctx, read) })
+}
+
+func (a *actor) DueHosts(_ context.Context, skip int) (store.DueHosts, error) {
+	return call(a, func(ctx context.Context) (store.DueHosts, error) { return a.system.Store.DueHosts(ctx, skip) })
+}
+
+func (a *actor) ClaimWithin(_ context.Context, room store.Room) (store.Claim, error) {
+	return call(a, func(ctx context.Context) (store.Claim, error) { return a.system.Store.ClaimWithin(ctx, room) })
+}
+
+func (a *actor) Queued(_ context.Context, version store.Version) error {
+	return callForError(a, func(ctx context.Context) error { return a.system.Store.Queued(ctx, version) })
+}
+
+func (a *actor) SetAside(_ context.Context, aside store.Aside) error {
+	return callForError(a, func(ctx context.Context) error { return a.system.Store.SetAside(ctx, aside) })
+}
+
+func (a *actor) Publish(_ context.Context, queue tiers.Queue, body []byte) error {
+	return callForError(a, func(ctx context.Context) error { return a.system.queues.Publish(ctx, queue, body) })
+}
+
+func (a *actor) Schedule(_ context.Context, due time.Time, rung time.Duration, body []byte) error {
+	return callForError(a, func(ctx context.Context) error { return a.system.queues.Schedule(ctx, due, rung, body) })
+}
+
+func (a *actor) Reject(_ context.Context, message tiers.Message, reason string) error {
+	return callForError(a, func(ctx context.Context) error { return a.system.queues.Reject(ctx, message, reason) })
+}

@@ -1,0 +1,82 @@
+package stored
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+func sample(t *testing.T, body []byte) Entry {
+	notification := wire.Notification{ID: "a", NotifyURL: "https://shop.example/cb?x=1", Method: "PUT", Merchant: "m", Reference: "r",
+		Headers: map[string]string{"X-Shop": "7"}, BodyBase64: body}
+	target, err := wire.ParseTarget(notification.NotifyURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := NewEntry(notification, target, Origin{Digest: notification.Digest(), Owner: "billing", Traceparent: "00-1"})
+	e.State, e.Epoch, e.Step, e.Rung, e.Attempts, e.Created, e.Due, e.Queued = store.Pending, 5, 2, 2, 3, 1_000_001, 9000, true
+	return e
+}
+
+// throughBothStores writes a message's entry to Redis's form, and from there to a message again.
+func throughBothStores(t *testing.T, message []byte) Entry {
+	e, err := FromMessage(message)
+	if err == nil {
+		e, err = FromRecord(e.ToRecord())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+func TestEitherFormRebuildsTheOtherWithTheSameBytes(t *testing.T) {
+	for _, body := range []string{`{"b":2.50, "a":"<\u00e9"}`, "\xb6\xa9=1", strings.Repeat("\x01", 1<<20+1)} {
+		e := sample(t, []byte(body))
+		if diff := cmp.Diff(e, throughBothStores(t, e.ToMessage()), cmp.AllowUnexported(Entry{})); diff != "" {
+			t.Errorf("%.2000s", diff)
+		}
+	}
+}
+
+func TestMembersOfALaterReleaseSurviveEveryRewrite(t *testing.T) {
+	const later = `"after":{"ids":[12345678901234567890,null]}`
+	message := bytes.Replace(sample(t, nil).ToMessage(), []byte("{"), []byte("{"+later+","), 1)
+	e := throughBothStores(t, message)
+	e.Step++
+	if again := e.ToMessage(); !bytes.Contains(again, []byte(later)) {
+		t.Errorf("%s", again)
+	}
+}
+
+func TestAHeadsMemberCannotOverwriteAMessagesOwn(t *testing.T) {
+	record := sample(t, nil).ToRecord()
+	record.Head = bytes.Replace(record.Head, []byte("{"), []byte(`{"state":"other",`), 1)
+	e, err := FromRecord(record)
+	if err != nil || !bytes.Contains(e.ToRecord().Head, []byte(`"state":"other"`)) {
+		t.Fatalf("%s, %v", e.ToRecord().Head, err)
+	}
+	if again := throughBothStores(t, e.ToMessage()); again.State != store.Pending {
+		t.Errorf("%+v", again)
+	}
+}
+
+func TestWhatCannotBeDecodedIsBadAndADamagedRecordKeepsItsOwnFields(t *testing.T) {
+	for _, message := range []string{"", "{}", `{"format":99}`, `{"format":1,"id":"a"}`} {
+		if _, err := FromMessage([]byte(message)); !failure.IsBad(err) || failure.IsAway(err) {
+			t.Errorf("%q: %v", message, err)
+		}
+	}
+	record := sample(t, []byte("paid")).ToRecord()
+	record.Head = []byte(`{"notify_url":"https://user:secret@`)
+	e, err := FromRecord(record)
+	if !failure.IsBad(err) || e.Version != record.Version || e.Notification.Merchant != "m" || e.Error != "the copy of a in Redis is damaged" {
+		t.Errorf("%+v, %v", e, err)
+	}
+}

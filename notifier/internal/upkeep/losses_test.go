@@ -1,0 +1,129 @@
+package upkeep
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/enginetest"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/tiers"
+)
+
+var hourTier = tiers.Tier(time.Hour)
+
+func submitWaiting(w *enginetest.World, count int) {
+	for i := range count {
+		w.Submit(wire.Notification{ID: fmt.Sprint(i), NotifyURL: enginetest.Nowhere, Delay: wire.Duration(2 * time.Hour)})
+	}
+}
+
+func TestAPurgedTierIsNoticedAndRefilledOnce(t *testing.T) {
+	w := enginetest.New(t, 0)
+	heartbeat := newHeartbeat(w, "one")
+	census := &Census{Store: w.Store, Broker: w.Broker, DrainedUpTo: heartbeat.DrainedUpTo, Log: w.Log}
+	all := func(what string, holds func() bool) {
+		passUntil(w, what, holds, heartbeat.Pass, census.Pass, Surveyor{Store: w.Store, Instance: heartbeat.Instance}.Pass, newRecovery(w).Pass)
+	}
+	rounds := func(count int) { all("some rounds are made", func() bool { count--; return count == 0 }) }
+	rounds(1)
+	const waiting = 300 // more than one step of the survey
+	submitWaiting(w, waiting)
+	rounds(4)
+	enginetest.Equal(t, "messages with no loss", w.Depth(hourTier), waiting)
+
+	enginetest.Must(w.Channel.QueuePurge(w.Name(hourTier), false))
+	all("the loss is noticed", func() bool { return summary(w).Losses.RabbitMQLostAt > 0 })
+	all("it is made good", func() bool { return summary(w).Losses == store.Losses{} })
+	rounds(4)
+	enginetest.Equal(t, "messages", w.Depth(hourTier), waiting)
+}
+
+func TestAHeldRecordWhoseMessageIsOverdueGetsAnother(t *testing.T) {
+	w := enginetest.New(t, 0)
+	heartbeat := newHeartbeat(w, "one")
+	submitWaiting(w, 1)
+	for _, reason := range []string{store.HoldBusy, store.HoldRate, store.HoldProfile, store.HoldKey} {
+		e, _ := w.Create(wire.Notification{ID: reason, NotifyURL: enginetest.Nowhere}, "")
+		enginetest.Must(w.Store.Lease(t.Context(), store.Lease{Version: e.Version, Token: "t", Hold: reason})) // and its parking is lost
+		enginetest.Equal(t, "taken for queued", w.Record(reason).Queued, true)
+	}
+	passUntil(w, "each is marked", func() bool { return w.RawRedis.ZCard(t.Context(), w.Key("unqueued")).Val() == 4 },
+		Surveyor{Store: w.Store, Instance: heartbeat.Instance}.Pass)
+	enginetest.Equal(t, "the one that is not due is still taken for queued", w.Record("0").Queued, true)
+}
+
+func TestALossOfRedisShowsUntilItsLongestTierHasRunOut(t *testing.T) {
+	w := enginetest.New(t, 0)
+	heartbeat := newHeartbeat(w, "one")
+	w.Check(heartbeat.Pass(t.Context()))
+	submitWaiting(w, 1)
+	w.EmptyRedis()
+	drainedUpTo := int64(0)
+	census := &Census{Store: w.Store, Broker: w.Broker, DrainedUpTo: func() int64 { return drainedUpTo }, Log: w.Log}
+	passUntil(w, "the loss has its end", func() bool { return summary(w).Losses.RedisWholeAt > 0 }, heartbeat.Pass, census.Pass)
+	losses := summary(w).Losses
+	enginetest.Equal(t, "how long it lasts", losses.RedisWholeAt-losses.RedisLostAt, time.Hour.Milliseconds())
+
+	drainedUpTo = losses.RedisWholeAt + 1
+	w.Check(census.Pass(t.Context()))
+	enginetest.Equal(t, "before the exhausted are rebuilt", summary(w).Losses, losses)
+	passUntil(w, "it is over", func() bool { return summary(w).Losses == store.Losses{} }, newMender(w).Pass, census.Pass)
+}
+
+func TestAnInstanceThatWasOnlyDroppedFromTheListSeesNoLoss(t *testing.T) {
+	w := enginetest.New(t, 0)
+	heartbeat := newHeartbeat(w, "one")
+	w.Check(heartbeat.Pass(t.Context()))
+	w.Check(w.RawRedis.HDel(t.Context(), w.Key("instances"), "one").Err())
+	w.Check(heartbeat.Pass(t.Context()))
+	enginetest.Equal(t, "losses", summary(w).Losses, store.Losses{})
+}
+
+func TestAnInstanceThatHasNeverConsumedHoldsNobodyBack(t *testing.T) {
+	w := enginetest.New(t, 0)
+	idle, working := &Heartbeat{Instance: w.Instance("idle"), Store: w.Store, Tallies: w.Tallies, Log: w.Log}, newHeartbeat(w, "working")
+	w.Check(idle.Pass(t.Context()))
+	enginetest.Equal(t, "drained by the idle one alone", idle.DrainedUpTo(), 0)
+	began := summary(w).Now
+	passUntil(w, "the queue counts as drained", func() bool { return working.DrainedUpTo() > began }, idle.Pass, working.Pass)
+}
+
+func TestAClockIsWarnedOfOnlyIfNoDelayOfTheAnswerExplainsIt(t *testing.T) {
+	asked := time.Now()
+	for offset, want := range map[time.Duration]string{-10 * time.Minute: "behind", -time.Second: "", 6 * time.Second: "", 8 * time.Second: "ahead"} {
+		got := strings.Join(clockWarnings(asked.Add(offset), asked, asked.Add(5*time.Second)), "")
+		if (got == "") != (want == "") || !strings.Contains(got, want) {
+			t.Errorf("at %v: %q", offset, got)
+		}
+	}
+}
+
+func TestTheFormatRisesOnlyWhenEveryInstanceReadsItAndOutlivesEitherStore(t *testing.T) {
+	w := enginetest.New(t, 0)
+	heartbeat, old := newHeartbeat(w, "new"), store.Heartbeat{Name: "old", Beat: 1}
+	newLatch := func() *FormatLatch { return &FormatLatch{Store: w.Store, Broker: w.Broker, Log: w.Log} }
+	latch := newLatch()
+	enginetest.Must(w.Store.Beat(t.Context(), old))
+	passUntil(w, "the list of instances is whole", func() bool { return enginetest.Must(w.Store.Format(t.Context(), 0)).Readable > 0 }, heartbeat.Pass, latch.Pass)
+	w.Check(latch.Pass(t.Context()))
+	enginetest.Equal(t, "format beside an old instance", summary(w).Format, 1)
+
+	old.Leaving = true
+	enginetest.Must(w.Store.Beat(t.Context(), old))
+	passUntil(w, "it rises", func() bool { return summary(w).Format == 2 }, heartbeat.Pass, latch.Pass)
+	enginetest.Equal(t, "losses", summary(w).Losses, store.Losses{})
+
+	w.EmptyRedis()
+	w.Check(newLatch().Pass(t.Context()))
+	if s := summary(w); s.Format != 2 || s.Losses.RedisLostAt == 0 {
+		t.Fatalf("after a loss of Redis: format %d, %+v", s.Format, s.Losses)
+	}
+	w.Check(w.Channel.ExchangeDelete(w.Settings.Load().Namespace+".format.2", false, false))
+	w.Check(latch.Pass(t.Context()))
+	if marked := enginetest.Must(w.Broker.HasMark(t.Context(), "format.2")); !marked || summary(w).Losses.RabbitMQLostAt == 0 {
+		t.Errorf("after a loss of RabbitMQ: marked %t, %+v", marked, summary(w).Losses)
+	}
+}
