@@ -2,8 +2,11 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 func (b bench) hold(record Record, why string) Result {
@@ -124,4 +127,28 @@ func TestAnUnqueuedRecordIsHandedOutOnlyAfterTheGrace(t *testing.T) {
 		b.gives(Accepted)(b.Accept(b.ctx, Acceptance{Record: sample("unqueued"), Wait: time.Hour})())
 		equal(t, "unqueued", must(b.Overdue(b.ctx, 9)).Unqueued, want)
 	}
+}
+
+func TestAClaimStopsAtADocumentThatIsTooLargeAndSaysHowLarge(t *testing.T) {
+	b := newBench(t)
+	large := sample("large")
+	large.Body = make([]byte, 5000)
+	for _, record := range []Record{sample("a small one"), large, sample("the last")} {
+		b.hold(b.accept(record, 0), HoldBusy)
+	}
+	size := len(large.Head) + len(large.Body)
+	equal(t, "with little room", must(b.ClaimWithin(b.ctx, Room{Host: host, Limit: 9, MaxBytes: 100})), Claim{IDs: []string{"a small one"}, NextBytes: size})
+	equal(t, "with enough", must(b.ClaimWithin(b.ctx, Room{Host: host, Limit: 9, MaxBytes: size})), Claim{IDs: []string{"large", "the last"}})
+}
+
+func TestThePagesOfDueHostsGoRoundAllOfThem(t *testing.T) {
+	b := newBench(t)
+	const hosts = 1200
+	for i := range hosts {
+		must(b.client.ZAdd(b.ctx, b.prefix+"lines", redis.Z{Score: 1, Member: i}).Result())
+	}
+	first := must(b.DueHosts(b.ctx, 0))
+	second := must(b.DueHosts(b.ctx, first.Next))
+	equal(t, "hosts", len(slices.Compact(slices.Sorted(slices.Values(append(first.Hosts, second.Hosts...))))), hosts)
+	equal(t, "after the last page", second.Next, 0)
 }

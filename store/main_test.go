@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/redis/go-redis/v9"
 	"go.uber.org/goleak"
 
 	"github.com/redial-notifier/redial/internal/localstack"
@@ -183,4 +184,9 @@ func retarget(record Record) Operation {
 	record.Host, record.Head = otherHost, []byte("at "+otherHost)
 	operation.Retarget, operation.Event.Action = &record, "retarget"
 	return operation
+}
+
+// newTestScript may use all that the real scripts do.
+func newTestScript(body string) *redis.Script {
+	return redis.NewScript(assemble(body+"\nreturn reply({})", changingRecords...))
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/vmihailenco/msgpack/v5"
 )
 
 // together has the runs that queue starts share a call, by keeping the pipeline in a round trip meanwhile.
@@ -40,4 +41,25 @@ func TestRunsThatShareACallSeeEachOtherAndFailAlone(t *testing.T) {
 	slices.Reverse(oldestFirst)
 	equal(t, "order of creation", oldestFirst, []string{"c", "b", "a"})
 	b.audit()
+}
+
+func TestLargeRepliesTakeSeveralCallsAndAllArrive(t *testing.T) {
+	b := open(t, Options{URL: privateRedis(t).URL()})
+	record := sample("a")
+	record.Body = make([]byte, 1<<20)
+	b.accept(record, 0)
+	must(b.client.ConfigResetStat(b.ctx).Result())
+	const reads = 12
+	var waits []func() (msgpack.RawMessage, error)
+	b.together(func() {
+		for range reads {
+			waits = append(waits, start[msgpack.RawMessage](b.ctx, b.Store, getScript, Read{ID: "a", MaxBytes: 2 << 20}))
+		}
+	})
+	for _, wait := range waits {
+		equal(t, "a whole reply", len(must(wait())) > len(record.Body), true)
+	}
+	var calls int
+	must(fmt.Sscanf(must(b.client.InfoMap(b.ctx, "commandstats").Result())["Commandstats"]["cmdstat_evalsha"], "calls=%d", &calls))
+	equal(t, "at most two bodies in a call", calls >= reads/2, true)
 }

@@ -239,3 +239,22 @@ func TestAConfirmClearsOnlyTheMarkOfItsOwnVersion(t *testing.T) {
 	equal(t, "its own confirm", b.Queued(b.ctx, second.Version), nil)
 	equal(t, "queued by that", b.get("a").Queued, true)
 }
+
+func TestInterruptionsThatAWorkerReportsCountTowardsTheTenButUnsentRequestsDoNot(t *testing.T) {
+	b := newBench(t)
+	record := b.accept(sample("a"), 0)
+	for range 20 {
+		unsent := ending(b.lease(record), "interrupted", false)
+		unsent.Unsent = true
+		b.gives(Done)(b.Finish(b.ctx, unsent))
+		b.gives(Done)(b.Finish(b.ctx, unsent))
+	}
+	equal(t, "attempts and events", []int{b.get("a").Attempts, len(b.history("a"))}, []int{0, 0})
+	b.abandon(record)
+	for range 8 {
+		equal(t, "state", b.attempt(record, "interrupted", false).State, Pending)
+	}
+	tenth := b.attempt(record, "interrupted", false)
+	equal(t, "after the tenth", fmt.Sprint(tenth.State, " ", tenth.Rung, " ", tenth.Attempts), "exhausted 0 10")
+	b.audit()
+}

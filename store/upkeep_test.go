@@ -126,3 +126,29 @@ func TestExhaustionsAreGatheredIntoOneAlertAndThenItIsQuiet(t *testing.T) {
 	}
 	equal(t, "left to report", b.snapshot().Sorted["alert-counts"], map[string]float64{host: 1})
 }
+
+func TestALongExhaustedQueueIsRotatedForATwentiethOrAfterTenMinutes(t *testing.T) {
+	b := newBench(t)
+	const exhausted = 1100
+	for i := range exhausted {
+		record := sample(fmt.Sprint(i))
+		record.State, record.Queued = Exhausted, true
+		b.gives(Restored)(b.Restore(b.ctx, record))
+	}
+	isDue := func() bool {
+		defer func() { must(b.Mend(b.ctx, MendEnd, "pass")) }()
+		return must(b.Mend(b.ctx, MendBegin, "pass")).Mine
+	}
+	for i := range exhausted / 20 {
+		equal(t, fmt.Sprint("due after ", i, " replays"), isDue(), false)
+		b.gives(Done)(b.Operate(b.ctx, retry(fmt.Sprint(i))))
+	}
+	equal(t, "due after a twentieth", isDue(), true)
+
+	b.gives(Done)(b.Operate(b.ctx, retry("1000")))
+	equal(t, "due after one more", isDue(), false)
+	must(b.client.HIncrBy(b.ctx, b.prefix+"mend", "wanted", -10*time.Minute.Milliseconds()).Result())
+	equal(t, "due ten minutes later", isDue(), true)
+	must(b.Mend(b.ctx, MendWant, "pass"))
+	equal(t, "due when a copy is missing", isDue(), true)
+}

@@ -73,6 +73,11 @@ func TestAPublishWhoseConfirmIsLostIsNotSuccessAndIsRepeated(t *testing.T) {
 	b.eventually("the first copy arrives", func() bool {
 		return must(b.outside.QueueDeclarePassive(b.name(Ready), true, false, false, false, nil)).Messages == 1
 	})
+	brief, cancel := context.WithTimeout(b.ctx, 50*time.Millisecond)
+	defer cancel()
+	if b.Landed(brief) == nil {
+		t.Error("the publishes count as landed with no confirm")
+	}
 	heal() // closes the connections whose replies it dropped
 	b.ok(<-published)
 	b.awaitDepth(Ready, 2)

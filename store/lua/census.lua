@@ -14,7 +14,7 @@ if not urgent and not running then -- the exhausted queue is rebuilt too
     redis.call('HDEL', key, 'redis_lost_at', 'redis_whole_at')
   end
   -- Some records are always unqueued for a moment. Those of the loss are done once none is old or has just been handed out.
-  local walking, requeued_at = unpack(redis.call('HMGET', P .. 'survey', 'lost_at', 'requeued_at'))
+  local walking, requeued_at = redis.call('HGET', P .. 'survey', 'lost_at'), redis.call('HGET', key, 'requeued_at')
   if not walking and tonumber(requeued_at or 0) < now - QUIET and redis.call('ZCOUNT', P .. 'unqueued', '-inf', now - QUIET) == 0 then
     redis.call('HDEL', key, 'rabbitmq_lost_at')
   end

@@ -12,7 +12,7 @@ for _, listed in ipairs(redis.call('ZRANGE', P .. 'unqueued', '-inf', now - grac
     stage('unqueued', listed, false)
   end
 end
-if #unqueued > 0 then redis.call('HSET', P .. 'survey', 'requeued_at', now) end
+if #unqueued > 0 then redis.call('HSET', P .. 'namespace', 'requeued_at', now) end
 return reply({
   hosts = redis.call('ZRANGE', P .. 'lines', '-inf', now, 'BYSCORE', 'LIMIT', 0, 1000),
   aside = redis.call('ZRANDMEMBER', P .. 'asides', 100),
