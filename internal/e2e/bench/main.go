@@ -23,6 +23,7 @@ type bench struct {
 	ctx       context.Context
 	dir       string
 	binary    string
+	against   string // a second Redial for the rate, if any
 	rounds    int
 	stack     *localstack.Stack
 	relayRate float64 // once measured
@@ -41,6 +42,7 @@ var scenarios = []scenario{
 func main() {
 	b := &bench{}
 	flag.StringVar(&b.binary, "binary", "bin/redial", "the Redial to measure")
+	flag.StringVar(&b.against, "against", "", "a second Redial, whose rate is measured in turn with the first one's")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to measure each rate")
 	flag.Parse()
 	if flag.Arg(0) == "relay" {

@@ -63,26 +63,50 @@ func (b *bench) freshRound(start func() *subject, perRequest int, fields func(in
 	return b.round(s, perRequest, fields)
 }
 
-func (b *bench) rate() {
-	redial := func() *subject { return b.redial("") }
-	var rounds [3][]round
-	for range b.rounds {
-		rounds[0] = append(rounds[0], b.freshRound(b.relay, 1, nil))
-		rounds[1] = append(rounds[1], b.freshRound(redial, 1, nil))
-		rounds[2] = append(rounds[2], b.freshRound(redial, 100, nil))
+// series is one subject's rounds.
+type series struct {
+	name       string
+	start      func() *subject
+	perRequest int
+	rounds     []round
+}
+
+func (s *series) rate() float64 { return median(rates(s.rounds)) }
+
+func (s *series) print(relayRate float64) {
+	cpu := func(process int) string {
+		return ms(median(pick(s.rounds, func(r round) time.Duration { return r.cpu[process] })))
 	}
-	b.relayRate = median(rates(rounds[0]))
-	for i, name := range []string{"relay", "Redial", "Redial, 100 a request"} {
-		cpu := func(process int) string {
-			return ms(median(pick(rounds[i], func(r round) time.Duration { return r.cpu[process] })))
+	fmt.Printf("%s: %.0f a second (%.0f to %.0f), %.2f of the relay; peak %d MiB\n  CPU per thousand: itself %s, RabbitMQ %s, Redis %s, load %s\n",
+		s.name, s.rate(), slices.Min(rates(s.rounds)), slices.Max(rates(s.rounds)), s.rate()/relayRate,
+		slices.Max(pick(s.rounds, func(r round) int { return r.peakMiB })), cpu(0), cpu(1), cpu(2), cpu(3))
+}
+
+func (b *bench) rate() {
+	redial, other := func() *subject { return b.redial("") }, func() *subject { return b.redialFrom(b.against, "") }
+	relay := &series{name: "relay", start: b.relay, perRequest: 1}
+	single, batched := &series{name: "Redial", start: redial, perRequest: 1}, &series{name: "Redial, 100 a request", start: redial, perRequest: 100}
+	otherSingle, otherBatched := &series{name: b.against, start: other, perRequest: 1}, &series{name: b.against + ", 100 a request", start: other, perRequest: 100}
+	all := []*series{relay, single, batched}
+	if b.against != "" {
+		all = []*series{relay, single, otherSingle, batched, otherBatched}
+	}
+	turns := slices.Clone(all)
+	for range b.rounds {
+		for _, s := range turns {
+			s.rounds = append(s.rounds, b.freshRound(s.start, s.perRequest, nil))
 		}
-		rates := rates(rounds[i])
-		fmt.Printf("%s: %.0f a second (%.0f to %.0f), %.2f of the relay; peak %d MiB\n  CPU per thousand: itself %s, RabbitMQ %s, Redis %s, load %s\n",
-			name, median(rates), slices.Min(rates), slices.Max(rates), median(rates)/b.relayRate,
-			slices.Max(pick(rounds[i], func(r round) int { return r.peakMiB })), cpu(0), cpu(1), cpu(2), cpu(3))
+		slices.Reverse(turns) // so that no subject always follows the same one
+	}
+	b.relayRate = relay.rate()
+	for _, s := range all {
+		s.print(b.relayRate)
+	}
+	if b.against != "" {
+		fmt.Printf("Redial's rate is %.2f of that of %s, and %.2f with 100 a request\n", single.rate()/otherSingle.rate(), b.against, batched.rate()/otherBatched.rate())
 	}
 	fmt.Printf("Redis per delivered notification, beyond its body: %d bytes; with a merchant and a reference, %d\n",
-		median(pick(rounds[1], func(r round) int { return r.redisBytes })), b.freshRound(redial, 1, searchable).redisBytes)
+		median(pick(single.rounds, func(r round) int { return r.redisBytes })), b.freshRound(redial, 1, searchable).redisBytes)
 }
 
 func (b *bench) baseline() float64 {

@@ -38,10 +38,12 @@ func (b *bench) relay() *subject {
 }
 
 // redial runs with its defaults, but for what config says.
-func (b *bench) redial(config string) *subject {
+func (b *bench) redial(config string) *subject { return b.redialFrom(b.binary, config) }
+
+func (b *bench) redialFrom(binary, config string) *subject {
 	s := b.newSubject()
 	s.configure(config)
-	s.arguments, s.api = []string{b.binary, "serve", "--config", s.file(".toml")}, must(client.New("http://"+s.address, client.Options{}))
+	s.arguments, s.api = []string{binary, "serve", "--config", s.file(".toml")}, must(client.New("http://"+s.address, client.Options{}))
 	return s.start()
 }
 
