@@ -89,17 +89,21 @@ func (l *load) appendDocument(document []byte, n int) []byte {
 
 var producer = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4 * connections}, Timeout: time.Minute}
 
-func (l *load) post(to *subject, first, count int) error {
-	path, document := "/v1/notifications", make([]byte, 0, count*(l.size+200))
+// request is the submission of count notifications: one alone, and more as a batch.
+func (l *load) request(first, count int) (path string, document []byte) {
+	document = make([]byte, 0, count*(l.size+200))
 	if count == 1 {
-		document = l.appendDocument(document, first)
-	} else {
-		path, document = path+"/batch", append(document, `{"notifications":[`...)
-		for n := first; n < first+count; n++ {
-			document = append(l.appendDocument(document, n), ',')
-		}
-		document = append(document[:len(document)-1], "]}"...)
+		return "/v1/notifications", l.appendDocument(document, first)
 	}
+	document = append(document, `{"notifications":[`...)
+	for n := first; n < first+count; n++ {
+		document = append(l.appendDocument(document, n), ',')
+	}
+	return "/v1/notifications/batch", append(document[:len(document)-1], "]}"...)
+}
+
+func (l *load) post(to *subject, first, count int) error {
+	path, document := l.request(first, count)
 	for n, now := first, time.Now(); n < first+count; n++ {
 		l.submitted[n] = now
 	}
@@ -138,10 +142,12 @@ func (l *load) flood(to *subject, perRequest, connections int) {
 }
 
 // pace submits all at a steady rate, whether or not the answers have come.
-func (l *load) pace(to *subject, perSecond int) {
+func (l *load) pace(to *subject, perSecond int) { l.paceSome(to, perSecond, 0, len(l.submitted)) }
+
+func (l *load) paceSome(to *subject, perSecond, first, count int) {
 	var senders errgroup.Group
-	for n, began := 0, time.Now(); n < len(l.submitted); n++ {
-		time.Sleep(time.Until(began.Add(time.Duration(n) * time.Second / time.Duration(perSecond))))
+	for n, began := first, time.Now(); n < first+count; n++ {
+		time.Sleep(time.Until(began.Add(time.Duration(n-first) * time.Second / time.Duration(perSecond))))
 		senders.Go(func() error { return l.post(to, n, 1) })
 	}
 	check(senders.Wait())

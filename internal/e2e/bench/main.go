@@ -25,6 +25,7 @@ type bench struct {
 	binary    string
 	against   string // a second Redial for the rate, if any
 	rounds    int
+	shrink    int // divides the sizes of the hung and memory scenarios
 	stack     *localstack.Stack
 	relayRate float64 // once measured
 }
@@ -36,7 +37,8 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"rate", (*bench).rate}, {"latency", (*bench).latency}, {"timers", (*bench).timers}, {"isolation", (*bench).isolation},
-	{"burst", (*bench).burst}, {"held", (*bench).held}, {"backlog", (*bench).backlog}, {"large", (*bench).large},
+	{"burst", (*bench).burst}, {"held", (*bench).held}, {"backlog", (*bench).backlog},
+	{"hung", (*bench).hung}, {"memory", (*bench).memory},
 }
 
 func main() {
@@ -44,6 +46,7 @@ func main() {
 	flag.StringVar(&b.binary, "binary", "bin/redial", "the Redial to measure")
 	flag.StringVar(&b.against, "against", "", "a second Redial, whose rate is measured in turn with the first one's")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to measure each rate")
+	flag.IntVar(&b.shrink, "shrink", 1, "divide the sizes of hung and memory by this, for a quick try")
 	flag.Parse()
 	if flag.Arg(0) == "relay" {
 		log.Fatal(relay(flag.Arg(1), flag.Arg(2), flag.Arg(3)))
@@ -69,6 +72,9 @@ func main() {
 		}
 	}
 }
+
+// sized is a scenario's full size, or less for a quick try.
+func (b *bench) sized(full int) int { return max(full/max(b.shrink, 1), 1) }
 
 // check ends the benchmark, through its deferred calls: a figure from a run with an error is worth nothing.
 func check(errs ...error) {

@@ -11,11 +11,14 @@ import (
 	"time"
 )
 
+// giveUpAfter bounds every wait, so that the benchmark ends whatever its subject does.
+const giveUpAfter = 10 * time.Minute
+
 // until polls for a condition, and returns how long it took.
 func (b *bench) until(every time.Duration, condition func() bool) time.Duration {
 	began := time.Now()
 	for ; !condition(); time.Sleep(every) {
-		if check(b.ctx.Err()); time.Since(began) > 10*time.Minute {
+		if check(b.ctx.Err()); time.Since(began) > giveUpAfter {
 			check(errors.New("gave up waiting"))
 		}
 	}
