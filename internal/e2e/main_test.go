@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
@@ -126,19 +125,9 @@ func fail(t *testing.T, r *rig.Redial, arguments ...string) string {
 	return string(output)
 }
 
-// sendMany submits copies of a notification, and returns their ids in order.
 func sendMany(t *testing.T, r *rig.Redial, count int, notification wire.Notification) (ids []string) {
 	t.Helper()
-	for batch := range slices.Chunk(slices.Repeat([]wire.Notification{notification}, count), 100) {
-		results, err := r.API.SendBatch(t.Context(), batch)
-		rig.Check(t, err)
-		for _, result := range results {
-			if ids = append(ids, result.ID); result.Status != http.StatusAccepted {
-				t.Fatalf("%+v", result)
-			}
-		}
-	}
-	return ids
+	return r.SendMany(count, notification)
 }
 
 func awaitCount(r *rig.Redial, state wire.State, count int) wire.Status {

@@ -22,9 +22,7 @@ var rabbitMQFaults = []faults.Fault{
 		rig.Check(tr, tr.RabbitMQ.Restart(tr.Context()))
 	}},
 	{Name: "RabbitMQ: back with no data", Needs: faults.OwnRabbitMQ, Strike: func(tr *faults.Trial) {
-		tr.RabbitMQ.Kill()
-		rig.Check(tr, os.RemoveAll(tr.RabbitMQ.DataDir()))
-		rig.Check(tr, tr.RabbitMQ.Restart(tr.Context()))
+		faults.Wipe(tr, tr.RabbitMQ)
 	}},
 	{Name: "RabbitMQ: a tier deleted", Strike: func(tr *faults.Trial) { tr.EachQueue(deleteQueue, "delay.2s") }},
 	{Name: "RabbitMQ: ready and exhausted deleted", Strike: func(tr *faults.Trial) {

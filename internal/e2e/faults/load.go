@@ -42,7 +42,7 @@ type order struct {
 type load struct {
 	t        *testing.T
 	rate     int
-	url      string
+	merchant *rig.Merchant
 	client   *http.Client
 	refusals atomic.Int64
 	arrivals chan struct{}
@@ -54,7 +54,7 @@ type load struct {
 func newLoad(t *testing.T, rate int) *load {
 	l := &load{t: t, rate: rate, arrivals: make(chan struct{}),
 		client: &http.Client{Timeout: hang, Transport: &http.Transport{MaxIdleConnsPerHost: producers}}}
-	l.url = rig.NewMerchant(t, l.reply).URL
+	l.merchant = rig.NewMerchant(t, l.reply)
 	return l
 }
 
@@ -70,7 +70,7 @@ func (l *load) next() (index int, document []byte) {
 	o.needs, o.submitted = max(o.needs, 1), time.Now()
 	l.orders = append(l.orders, o)
 	id := strconv.Itoa(index)
-	document, _ = json.Marshal(wire.Notification{ID: id, NotifyURL: l.url, Body: body(id), Delay: wire.Duration(o.delay)})
+	document, _ = json.Marshal(wire.Notification{ID: id, NotifyURL: l.merchant.URL, Body: body(id), Delay: wire.Duration(o.delay)})
 	return index, document
 }
 

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -23,6 +24,15 @@ func newProxy(t testing.TB, upstream string) Proxy {
 	rig.Check(t, proxy.Start())
 	t.Cleanup(proxy.Stop)
 	return Proxy{proxy, t}
+}
+
+// SlowLink returns an address that leads to upstream, and carries its answers at that many MiB a second on each connection.
+func SlowLink(t testing.TB, upstream string, mebibytes int) string {
+	proxy := newProxy(t, upstream)
+	_, err := proxy.Toxics.AddToxicJson(strings.NewReader(
+		fmt.Sprintf(`{"type": "bandwidth", "stream": "downstream", "attributes": {"rate": %d}}`, mebibytes<<20/1000)))
+	rig.Check(t, err)
+	return proxy.Listen
 }
 
 // Cut closes every connection, and refuses new ones until during returns.

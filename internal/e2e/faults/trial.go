@@ -155,6 +155,9 @@ func (tr *Trial) AwaitServed() {
 	})
 }
 
+// MerchantHost is the host of every notification of the load.
+func (tr *Trial) MerchantHost() string { return tr.load.merchant.Host }
+
 // Broker connects to RabbitMQ as an operator would.
 func (tr *Trial) Broker() *rig.Broker {
 	return rig.Connect(tr, tr.RabbitMQ.URL(), tr.Instances[0].Namespace())
