@@ -19,7 +19,7 @@ var (
 
 	// singles are the faults of one RabbitMQ and one Redis.
 	singles = slices.Concat(faults.Quick, redialFaults, rabbitMQFaults, redisFaults)
-	all     = slices.Concat([]faults.Fault{{Name: "No fault", Strike: func(*faults.Trial) {}}}, singles, deployments, []faults.Fault{rollingUpgrade})
+	all     = slices.Concat([]faults.Fault{{Name: "No fault", Strike: func(*faults.Trial) {}}}, singles, []faults.Fault{alarmUnderShortRetention}, deployments, []faults.Fault{rollingUpgrade})
 
 	// rows has a place for each fault, and a last one for the soak.
 	rows = make([]string, len(all)+1)
