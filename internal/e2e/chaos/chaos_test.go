@@ -17,9 +17,11 @@ import (
 var (
 	seed = flag.Uint64("seed", rand.Uint64(), "of the soak's order of faults")
 
+	noFault = faults.Fault{Name: "No fault", Strike: func(*faults.Trial) {}}
+
 	// singles are the faults of one RabbitMQ and one Redis.
 	singles = slices.Concat(faults.Quick, redialFaults, rabbitMQFaults, redisFaults)
-	all     = slices.Concat([]faults.Fault{{Name: "No fault", Strike: func(*faults.Trial) {}}}, singles, []faults.Fault{alarmUnderShortRetention}, deployments, []faults.Fault{rollingUpgrade})
+	all     = slices.Concat([]faults.Fault{noFault}, singles, twoLosses, []faults.Fault{alarmUnderShortRetention}, deployments, []faults.Fault{rollingUpgrade})
 
 	// rows has a place for each fault, and a last one for the soak.
 	rows = make([]string, len(all)+1)
