@@ -13,7 +13,7 @@ test: servers
 
 # The slow faults, the clusters and the soak.
 chaos: servers
-	@internal/localstack/install.sh openssl
+	@internal/localstack/install.sh openssl faketime
 	go test -C internal/e2e -tags chaos -count=1 -timeout 40m -v ./chaos
 
 bench: servers build
