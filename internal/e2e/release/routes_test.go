@@ -159,7 +159,9 @@ func (tr tour) operate() {
 	tr.visit("to an origin", "POST /v1/notifications/text/retry", `{"origin":"http://HOST"}`)
 	tr.visit("with no body", "POST /v1/notifications/text/retry", "")
 	// Whether a worker has met the pause by the time a retry is answered is a race, and so no promise.
-	maps.DeleteFunc(tr.found, func(fact string, _ bool) bool { return strings.Contains(fact, "/retry") && strings.HasSuffix(fact, ".held") })
+	maps.DeleteFunc(tr.found, func(fact string, _ bool) bool {
+		return strings.Contains(fact, "/retry") && strings.HasSuffix(fact, ".held")
+	})
 	tr.redial.Record("text", "is held", func(record wire.Record) bool { return record.Held != "" })
 	tr.visit("held", "GET /v1/notifications/text", "")
 	tr.visit("", "POST /v1/notifications/scheduled/cancel", "")

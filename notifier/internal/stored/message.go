@@ -36,7 +36,7 @@ type message struct {
 	ResumeAt      time.Time `json:"resume_at,omitzero"`
 	Traceparent   string    `json:"traceparent,omitempty"`
 
-	Unknown unknownMembers `json:",embed"`
+	Unknown unknownMembers `json:",embed"` //nolint:staticcheck // it knows only the options of encoding/json
 }
 
 // ToMessage returns the entry as RabbitMQ keeps it.

@@ -15,7 +15,7 @@ import (
 type head struct {
 	wire.Notification
 	Traceparent string         `json:"traceparent,omitempty"`
-	Unknown     unknownMembers `json:",embed"`
+	Unknown     unknownMembers `json:",embed"` //nolint:staticcheck // it knows only the options of encoding/json
 }
 
 // ToRecord returns the entry as Redis keeps it, with its document.

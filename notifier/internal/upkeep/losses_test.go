@@ -24,8 +24,9 @@ func TestAPurgedTierIsNoticedAndRefilledOnce(t *testing.T) {
 	w := enginetest.New(t, 0)
 	heartbeat := newHeartbeat(w, "one")
 	census := &Census{Store: w.Store, Broker: w.Broker, DrainedUpTo: heartbeat.DrainedUpTo, Log: w.Log}
+	surveyor, mender := Surveyor{Store: w.Store, Instance: heartbeat.Instance}, newMender(w)
 	all := func(what string, holds func() bool) {
-		passUntil(w, what, holds, heartbeat.Pass, census.Pass, Surveyor{Store: w.Store, Instance: heartbeat.Instance}.Pass, newRecovery(w).Pass)
+		passUntil(w, what, holds, heartbeat.Pass, census.Pass, surveyor.Pass, newRecovery(w).Pass, mender.Pass)
 	}
 	rounds := func(count int) { all("some rounds are made", func() bool { count--; return count == 0 }) }
 	rounds(1)
