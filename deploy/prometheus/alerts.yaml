@@ -50,6 +50,11 @@ groups:
         labels: {severity: warning}
         annotations: {summary: Messages were set aside. See redial dlq rejected.}
 
+      - alert: RedialOneCopy
+        expr: max by (job, lost) (redial_one_copy) == 1
+        labels: {severity: warning}
+        annotations: {summary: A store lost data. Leave the other alone until it is rebuilt. See redial status.}
+
       - alert: RedialRebuildingRecords
         expr: sum by (job) (increase(redial_recoveries_total{kind="record"}[15m])) > 0
         labels: {severity: warning}

@@ -117,6 +117,19 @@ tests:
           - exp_labels: {job: redial, severity: warning}
             exp_annotations: {summary: Messages were set aside. See redial dlq rejected.}
 
+  - name: one store is being rebuilt from the other
+    interval: 1m
+    input_series:
+      - {series: 'redial_one_copy{job="redial", lost="rabbitmq"}', values: 0x10}
+      - {series: 'redial_one_copy{job="redial", lost="redis"}', values: 0x5 1x5}
+    alert_rule_test:
+      - {alertname: RedialOneCopy, eval_time: 5m}
+      - alertname: RedialOneCopy
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: redial, lost: redis, severity: warning}
+            exp_annotations: {summary: A store lost data. Leave the other alone until it is rebuilt. See redial status.}
+
   - name: only a rebuilt record means that Redis lost data
     interval: 1m
     input_series:
