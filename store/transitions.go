@@ -70,6 +70,8 @@ type Lease struct {
 	Hold       string  `msgpack:"hold"`    // why the caller cannot send now
 	Rate       float64 `msgpack:"rate"`    // the host's limit per second, or zero
 	Alert      bool    `msgpack:"alert"`   // as in Finish, for a record that is set aside
+	// BodySize is that of the message in hand, or zero. If the record's differs, the verdict is Missing, so that it is restored.
+	BodySize int `msgpack:"body_size"`
 }
 
 // Lease gives the verdict Leased, Early, Held, Stale, Missing or Conflict.

@@ -21,11 +21,12 @@ func statusCommand() *cobra.Command {
 }
 
 func printStatus(status wire.Status) {
-	counts := table{{"namespace", status.Namespace}}
+	counts := table{{"namespace", status.Namespace}, {"format", strconv.Itoa(max(status.Format, 1))}} // the first release reports none
 	for _, state := range wire.States() {
 		counts.add(string(state), strconv.Itoa(status.Counts[state]))
 	}
-	if counts.add("held", strconv.Itoa(status.Held)); !status.OldestPending.IsZero() {
+	counts.add("held", strconv.Itoa(status.Held))
+	if !status.OldestPending.IsZero() {
 		counts.add("oldest pending", clock(status.OldestPending))
 	}
 	ladders := table{{"PROFILE", "LADDER"}}

@@ -23,6 +23,7 @@ var damages = map[string]string{
 	"document-overwritten":   `redis.call('SET', document, 'x')`,
 	"document-of-other-type": `redis.call('DEL', document) redis.call('HSET', document, 'x', 'x')`,
 	"document-truncated":     `redis.call('SET', document, redis.call('GETRANGE', document, 0, -4))`,
+	"document-lengthened":    `redis.call('APPEND', document, 'x')`,
 	"document-deleted":       `redis.call('DEL', document)`,
 	"history-overwritten":    `redis.call('SET', history, 'x')`,
 	"history-with-junk":      `redis.call('RPUSH', history, 'x', '\193')`,

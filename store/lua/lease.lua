@@ -1,6 +1,6 @@
 -- Decides whether an attempt may start, and if so counts it and leases the record.
 -- Inputs: id, digest, state, epoch, step; token, duration; claimed (from the line, with no message in hand);
--- hold (why the caller cannot send now); rate; alert.
+-- hold (why the caller cannot send now); rate; alert; body_size (of the message in hand, or 0).
 -- Verdicts: leased; early; held, with how long to park the message; stale, missing, conflict.
 local r = load_or_tombstone(input.id)
 local was = snapshot(r)
@@ -8,6 +8,7 @@ local verdict = judge(r)
 if verdict or r.state ~= 'pending' then return answer(verdict or 'stale', r) end
 if not input.claimed then
   see_message(r)
+  if input.body_size > 0 and document_size(r.id) ~= r.head_size + input.body_size then redis.call('SADD', P .. 'damaged', r.id) end
   if needs_repair(r) then return answer('missing') end
 end
 if r.due > now then

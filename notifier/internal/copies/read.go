@@ -71,13 +71,21 @@ func (c *Copies) load(ctx context.Context, read store.Read) (Loaded, error) {
 	}
 	loaded := Loaded{Result: reading.Result, History: reading.History, size: reading.Size}
 	loaded.Result.Record.Document = store.Document{} // the entry has its own copy
-	loaded.Entry, err = c.Decode(ctx, reading.Record)
+	if reading.Size > read.MaxBytes {
+		loaded.Entry, err = c.DecodeHead(ctx, reading.Record)
+	} else {
+		loaded.Entry, err = c.decode(ctx, reading.Record, stored.FromRecord)
+	}
 	return loaded, err
 }
 
-// Decode is stored.FromRecord, but also has a damaged record rebuilt.
-func (c *Copies) Decode(ctx context.Context, record store.Record) (stored.Entry, error) {
-	e, err := stored.FromRecord(record)
+// DecodeHead is stored.FromHead, but also has a damaged record rebuilt.
+func (c *Copies) DecodeHead(ctx context.Context, record store.Record) (stored.Entry, error) {
+	return c.decode(ctx, record, stored.FromHead)
+}
+
+func (c *Copies) decode(ctx context.Context, record store.Record, from func(store.Record) (stored.Entry, error)) (stored.Entry, error) {
+	e, err := from(record)
 	if err != nil {
 		_ = c.Store.SetAside(ctx, store.Aside{ID: record.ID, Damaged: true}) // or else when it is next read
 	}

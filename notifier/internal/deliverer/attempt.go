@@ -83,7 +83,7 @@ func endingOf(result webhook.Result) slots.Ending {
 }
 
 func newLease(current *settings.Settings, j job, means settings.Means, slot *slots.Slot) store.Lease {
-	lease := store.Lease{Version: j.entry.Version, Token: store.NewToken(), Claimed: j.message == nil,
+	lease := store.Lease{Version: j.entry.Version, Token: store.NewToken(), Claimed: j.message == nil, BodySize: j.entry.BodySize(),
 		Rate: current.Limits(j.entry.Host).Rate, Alert: current.AlertsAbout(j.entry.Owner)}
 	switch {
 	case means.Lacking != "":

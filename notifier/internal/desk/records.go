@@ -45,7 +45,7 @@ func (r Records) List(ctx context.Context, caller Caller, query wire.Query) (wir
 	page := wire.Page[wire.Record]{Items: make([]wire.Record, len(records)), NextCursor: cursor}
 	current := r.Settings.Load()
 	for i, record := range records {
-		e, _ := r.Copies.Decode(ctx, record) // a damaged one is listed with what is left of it
+		e, _ := r.Copies.DecodeHead(ctx, record) // a damaged one is listed with what is left of it
 		page.Items[i] = e.Present(current)
 	}
 	return page, err

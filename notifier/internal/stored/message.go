@@ -44,7 +44,7 @@ func (e Entry) ToMessage() []byte {
 	m := message{Format: messageFormat, Notification: e.Notification, State: e.State, Attempts: e.Attempts, Rung: e.Rung,
 		CreatedAt: time.UnixMicro(e.Created).UTC(), NextAttemptAt: e.nextAttemptAt(), FinishedAt: Time(e.Finished),
 		Outcome: e.Outcome, LastError: e.Error, SubmittedBy: e.Owner, Epoch: e.Epoch, Step: e.Step, Digest: e.Digest,
-		ByOperator: e.Operator, ResumeAt: Time(e.Resume), Traceparent: e.Traceparent, Unknown: e.unknown.forMessage()}
+		ByOperator: e.Operator, ResumeAt: Time(e.Resume), Traceparent: e.Traceparent, Unknown: e.unknown.except(messageMembers)}
 	// JSON spends six bytes on a control character, which could take a large body past the broker's limit.
 	if len(m.Body) > 1<<20 && strings.ContainsFunc(m.Body, needsLongEscape) {
 		m.Body, m.BodyBase64 = "", []byte(m.Body)

@@ -67,6 +67,26 @@ func TestAHeadsMemberCannotOverwriteAMessagesOwn(t *testing.T) {
 	}
 }
 
+func TestAMessagesMemberCannotOverwriteAHeadsOwn(t *testing.T) {
+	message := bytes.Replace(sample(t, []byte("paid")).ToMessage(), []byte("{"), []byte(`{"crc":1,`), 1)
+	if e := throughBothStores(t, message); e.Notification.Body != "paid" {
+		t.Errorf("%+v", e)
+	}
+}
+
+func TestABodyThatHasChangedInRedisIsDamagedUnlessItWasNotRead(t *testing.T) {
+	for _, body := range []string{"", "pai", "paie", "paid "} {
+		record := sample(t, []byte("paid")).ToRecord()
+		record.Body = []byte(body)
+		if e, err := FromRecord(record); !failure.IsBad(err) || e.BodySize() > 0 {
+			t.Errorf("%q: %+v, %v", body, e, err)
+		}
+		if _, err := FromHead(record); err != nil {
+			t.Errorf("the head of %q: %v", body, err)
+		}
+	}
+}
+
 func TestWhatCannotBeDecodedIsBadAndADamagedRecordKeepsItsOwnFields(t *testing.T) {
 	for _, message := range []string{"", "{}", `{"format":99}`, `{"format":1,"id":"a"}`} {
 		if _, err := FromMessage([]byte(message)); !failure.IsBad(err) || failure.IsAway(err) {

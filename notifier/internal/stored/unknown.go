@@ -12,19 +12,21 @@ import (
 // An entry carries them through every rewrite, and from either form to the other.
 type unknownMembers map[string]jsontext.Value
 
-// messageMembers are the names that a message gives a meaning to. Those of a head are among them.
-var messageMembers = func() map[string]bool {
+// The names that each form gives a meaning to.
+var headMembers, messageMembers = memberNames[head](), memberNames[message]()
+
+func memberNames[Form head | message]() map[string]bool {
 	names := map[string]bool{}
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[message]()) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Form]()) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		names[name] = true
 	}
 	return names
-}()
+}
 
-// forMessage leaves out a member of a head whose name a message uses for something else.
-func (u unknownMembers) forMessage() unknownMembers {
+// except leaves out the members that came from one form, and whose names the other uses for something else.
+func (u unknownMembers) except(taken map[string]bool) unknownMembers {
 	kept := maps.Clone(u)
-	maps.DeleteFunc(kept, func(name string, _ jsontext.Value) bool { return messageMembers[name] })
+	maps.DeleteFunc(kept, func(name string, _ jsontext.Value) bool { return taken[name] })
 	return kept
 }
