@@ -139,7 +139,8 @@ func validRate(rate float64) bool { return rate == 0 || rate >= 0.001 && rate <=
 // parseRoots returns nil, meaning the system's roots, if there is no PEM.
 func parseRoots(key, pem string) (roots *x509.CertPool, err error) {
 	if pem != "" {
-		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM([]byte(pem)) {
+		roots = x509.NewCertPool()
+		if !roots.AppendCertsFromPEM([]byte(pem)) {
 			err = fmt.Errorf("%s: holds no certificate in PEM", key)
 		}
 	}

@@ -69,7 +69,8 @@ func newClient(options Options) (redis.UniversalClient, error) {
 		if err != nil {
 			return nil, malformed
 		}
-		if o.ContextTimeoutEnabled, o.DialerRetries = true, 1; o.TLSConfig != nil {
+		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
+		if o.TLSConfig != nil {
 			o.TLSConfig.RootCAs = options.RootCAs
 		}
 		return redis.NewClient(o), nil
@@ -84,7 +85,8 @@ func newClient(options Options) (redis.UniversalClient, error) {
 		if o.ReplicaOnly || o.RouteRandomly || o.RouteByLatency { // the library panics at the last two
 			return nil, errors.New("cannot have replica_only, route_randomly or route_by_latency: the scripts run only on the master")
 		}
-		if o.ContextTimeoutEnabled, o.DialerRetries = true, 1; o.TLSConfig != nil {
+		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
+		if o.TLSConfig != nil {
 			o.TLSConfig.RootCAs, o.TLSConfig.ServerName = options.RootCAs, "" // each node has its own name
 		}
 		return redis.NewFailoverClient(o), nil
@@ -93,7 +95,8 @@ func newClient(options Options) (redis.UniversalClient, error) {
 		if err != nil {
 			return nil, malformed
 		}
-		if o.ContextTimeoutEnabled, o.DialerRetries = true, 1; o.TLSConfig != nil {
+		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
+		if o.TLSConfig != nil {
 			o.TLSConfig.RootCAs, o.TLSConfig.ServerName = options.RootCAs, ""
 		}
 		return redis.NewClusterClient(o), nil

@@ -52,7 +52,8 @@ func TestAStopWaitsForTheHandlersAndKeepsOnlyWhatTheyLeftUnsettled(t *testing.T)
 	arrived := make(chan struct{})
 	consumer := own.Consumer(Ready, 2, func(ctx context.Context, message Message) error {
 		arrived <- struct{}{}
-		if <-ctx.Done(); string(message.Body) == "0" {
+		<-ctx.Done()
+		if string(message.Body) == "0" {
 			return nil
 		}
 		return ctx.Err()

@@ -34,7 +34,8 @@ func TestGatheredWritesArriveWholeAndInOrder(t *testing.T) {
 		}
 	}()
 	got := make([]byte, len(want))
-	if must(io.ReadFull(far, got)); !bytes.Equal(got, want) {
+	must(io.ReadFull(far, got))
+	if !bytes.Equal(got, want) {
 		t.Error("other bytes arrived")
 	}
 }

@@ -22,7 +22,8 @@ func (s *session) newLink() *link {
 }
 
 func (l *link) connect(to endpoint, queue Queue, gate *gate) (err error) {
-	if l.connection, err = l.dial(to, queue.role, gate); err != nil {
+	l.connection, err = l.dial(to, queue.role, gate)
+	if err != nil {
 		return err
 	}
 	l.channel, err = l.connection.Channel()

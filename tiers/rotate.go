@@ -100,7 +100,8 @@ func (b *Broker) takeBatch(ctx context.Context, sub *subscription, size int, rot
 			case dry:
 				taken.final = true
 			default: // Silence may be a slow broker. Its answer comes behind whatever it has already sent.
-				if dry, err = b.Drained(ctx, sub.queue); err != nil {
+				dry, err = b.Drained(ctx, sub.queue)
+				if err != nil {
 					return batch{}, err
 				}
 			}

@@ -15,7 +15,8 @@ func (b bench) rotate(depth int, keep func(int) bool) (shown []int) {
 	b.ok(b.Rotate(b.ctx, Exhausted, func(batch []Message) (kept []Message, _ error) {
 		for _, message := range batch {
 			number := must(strconv.Atoi(string(message.Body)))
-			if shown = append(shown, number); keep(number) {
+			shown = append(shown, number)
+			if keep(number) {
 				kept = append(kept, message)
 			}
 		}

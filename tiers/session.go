@@ -37,10 +37,12 @@ func openSession(ctx context.Context, options Options, url string) (*session, er
 }
 
 func (s *session) open(options Options) (err error) {
-	if s.control, err = s.dial(s.endpoint, "control", nil); err != nil {
+	s.control, err = s.dial(s.endpoint, "control", nil)
+	if err != nil {
 		return err
 	}
-	if s.publishing, err = s.dial(s.endpoint, "publishing", nil); err != nil {
+	s.publishing, err = s.dial(s.endpoint, "publishing", nil)
+	if err != nil {
 		return err
 	}
 	channel, err := s.publishing.Channel()

@@ -41,7 +41,8 @@ func printCauses(causes wire.List[wire.Cause]) {
 	for _, cause := range causes.Items {
 		rows.add(strconv.Itoa(cause.Count), cause.Host, string(cause.Outcome))
 	}
-	if rows.print(); causes.Total > len(causes.Items) {
+	rows.print()
+	if causes.Total > len(causes.Items) {
 		note(fmt.Sprintf("These are the largest of %d groups.", causes.Total))
 	}
 }
@@ -83,7 +84,8 @@ func printRejected(rejected wire.List[wire.Rejected]) {
 	for _, r := range rejected.Items {
 		rows.add(clock(r.At), r.MessageID, r.Reason, excerpt(textOrBase64(r.Body, r.BodyBase64), 100))
 	}
-	if rows.print(); rejected.Total > len(rejected.Items) {
+	rows.print()
+	if rejected.Total > len(rejected.Items) {
 		note(fmt.Sprintf("These are the oldest of %d.", rejected.Total))
 	}
 }

@@ -40,7 +40,8 @@ func addFilterFlags(command *cobra.Command) *filterFlags {
 func (f *filterFlags) filter(state wire.State) (filter wire.Filter, err error) {
 	filter = f.Filter
 	filter.State = state
-	if filter.Since, err = parseTimeOrAge("since", f.since); err == nil {
+	filter.Since, err = parseTimeOrAge("since", f.since)
+	if err == nil {
 		filter.Until, err = parseTimeOrAge("until", f.until)
 	}
 	return filter, err
@@ -55,7 +56,8 @@ func parseTimeOrAge(flag, text string) (time.Time, error) {
 
 func parseTimeFlag(flag, text string) (at time.Time, err error) {
 	if text != "" {
-		if at, err = wire.ParseTime(text); err != nil {
+		at, err = wire.ParseTime(text)
+		if err != nil {
 			err = fmt.Errorf("--%s: %w", flag, err)
 		}
 	}

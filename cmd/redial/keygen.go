@@ -19,7 +19,8 @@ func keygenCommand() *cobra.Command {
 			private := "redial_" + rand.Text() + "\n"
 			shared := private
 			if arguments[0] != "token" {
-				if private, shared, err = webhook.GenerateKey(arguments[0]); err != nil {
+				private, shared, err = webhook.GenerateKey(arguments[0])
+				if err != nil {
 					return fmt.Errorf("%w, nor is it token", err)
 				}
 			}

@@ -78,7 +78,8 @@ func printFates(fates wire.List[wire.TierFate]) {
 			rows.add(fate.Queue, "kept: "+fate.Reason)
 		}
 	}
-	if rows.print(); len(rows) == 0 {
+	rows.print()
+	if len(rows) == 0 {
 		fmt.Println("No tier is retired.")
 	}
 }

@@ -37,7 +37,8 @@ func sendCommand() *cobra.Command {
 			n.Headers[name] = strings.TrimSpace(value)
 		}
 		if bodyFile != "" {
-			if n.BodyBase64, err = os.ReadFile(bodyFile); err != nil {
+			n.BodyBase64, err = os.ReadFile(bodyFile)
+			if err != nil {
 				return err
 			}
 		}
@@ -46,7 +47,8 @@ func sendCommand() *cobra.Command {
 				return fmt.Errorf("--delay: %w", err)
 			}
 		}
-		if n.DeliverAt, err = parseTimeFlag("deliver-at", deliverAt); err != nil {
+		n.DeliverAt, err = parseTimeFlag("deliver-at", deliverAt)
+		if err != nil {
 			return err
 		}
 		record, err := d.api.Send(d.ctx, n)

@@ -43,7 +43,8 @@ type uploadTally struct {
 func (d desk) sendFile(path string) (err error) {
 	file, size := os.Stdin, int64(-1)
 	if path != "-" {
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return err
 		}
 		defer func() { _ = file.Close() }()
@@ -140,7 +141,8 @@ func (u *upload) send(batch []wire.Notification, lines []int, tries int) error {
 		}
 	}
 	if len(again) > 0 {
-		if lines = againLines; tries > 1 {
+		lines = againLines
+		if tries > 1 {
 			return u.send(again, lines, tries-1)
 		}
 	}

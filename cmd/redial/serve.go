@@ -69,10 +69,12 @@ func newDaemon(source config.Source, started *config.Config) (_ *daemon, err err
 
 	options := started.Engine
 	options.Version, options.Logger, options.Metrics = currentVersion(), d.log, registry
-	if options.Tracing, d.flushTraces, err = newTracing(started.TracingEndpoint, d.log); err != nil {
+	options.Tracing, d.flushTraces, err = newTracing(started.TracingEndpoint, d.log)
+	if err != nil {
 		return nil, err
 	}
-	if d.engine, err = notifier.New(options); err != nil {
+	d.engine, err = notifier.New(options)
+	if err != nil {
 		return nil, err
 	}
 	openFiles, err := descriptorLimit()

@@ -85,7 +85,8 @@ var emptyMember = regexp.MustCompile(`"(host|merchant|reference|profile|outcome|
 // readDocument refuses an unknown or empty field, since such a filter would match everything. No body is an empty document.
 func readDocument[Document any](r call) (document Document, _ error) {
 	body, err := readBody(r)
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); err != nil || len(body) == 0 {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if err != nil || len(body) == 0 {
 		return document, err
 	}
 	if empty := emptyMember.FindSubmatch(body); empty != nil {
@@ -93,7 +94,8 @@ func readDocument[Document any](r call) (document Document, _ error) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&document); err == nil && decoder.InputOffset() < int64(len(body)) {
+	err = decoder.Decode(&document)
+	if err == nil && decoder.InputOffset() < int64(len(body)) {
 		err = errors.New("more follows the object")
 	}
 	if mismatch, is := errors.AsType[*json.UnmarshalTypeError](err); is && mismatch.Field != "" {

@@ -57,7 +57,8 @@ func (s Source) load() (*Config, stamps, error) {
 	}
 	c := &Config{touched: f.touched, blank: strings.TrimSpace(text) == ""}
 	d, warnings, err := parse(text, s.Environ)
-	if c.Warnings = warnings; err == nil {
+	c.Warnings = warnings
+	if err == nil {
 		err = c.fill(d, f)
 	}
 	if err == nil && s.Adjust != nil {

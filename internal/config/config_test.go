@@ -214,7 +214,8 @@ func TestTheReferenceListsEveryKeyWithItsDefault(t *testing.T) {
 	var documented, known []string
 	var stated strings.Builder
 	for _, row := range regexp.MustCompile("(?m)^\\| `([\\w.]+)` \\| (?:`(.*?)` )?\\|").FindAllStringSubmatch(string(page), -1) {
-		if documented = append(documented, row[1]); row[2] != "" {
+		documented = append(documented, row[1])
+		if row[2] != "" {
 			stated.WriteString(strings.Replace(row[1], "NAME", "default", 1) + " = " + row[2] + "\n")
 		}
 	}

@@ -45,7 +45,8 @@ func parse(text string, environ []string) (d document, warnings []string, err er
 		}
 		return d, nil, err
 	}
-	if warnings, err = loadEnvironment(k, environ); err != nil {
+	warnings, err = loadEnvironment(k, environ)
+	if err != nil {
 		return d, nil, err
 	}
 	d = defaults()

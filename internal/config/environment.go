@@ -72,7 +72,8 @@ func loadEnvironment(k *koanf.Koanf, environ []string) (warnings []string, refus
 func splitList(text string) []any {
 	list := []any{}
 	for entry := range strings.SplitSeq(strings.TrimPrefix(strings.TrimSuffix(strings.TrimSpace(text), "]"), "["), ",") {
-		if entry = strings.Trim(entry, ` "'`); entry != "" {
+		entry = strings.Trim(entry, ` "'`)
+		if entry != "" {
 			list = append(list, entry)
 		}
 	}

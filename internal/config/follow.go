@@ -55,7 +55,8 @@ func (f *Follower) begin() {
 
 func (f *Follower) poll() {
 	current := f.loaded.now()
-	if f.still++; !maps.Equal(current, f.seen) {
+	f.still++
+	if !maps.Equal(current, f.seen) {
 		f.seen, f.still = current, 0
 	}
 	if f.still >= stillPolls && !maps.Equal(current, f.loaded) {

@@ -72,11 +72,13 @@ func TestABadEditChangesNothingAndSaysWhy(t *testing.T) {
 		s := source(t, guarded)
 		f := follow(t, s)
 		write(t, s.Path, text)
-		if f.settle(); len(f.applied) > 0 || f.problem == nil || !strings.Contains(f.problem.Error(), want) {
+		f.settle()
+		if len(f.applied) > 0 || f.problem == nil || !strings.Contains(f.problem.Error(), want) {
 			t.Errorf("%q: applied %d times; problem: %v", text, len(f.applied), f.problem)
 		}
 		write(t, s.Path, guarded)
-		if f.settle(); len(f.applied) != 1 || f.problem != nil {
+		f.settle()
+		if len(f.applied) != 1 || f.problem != nil {
 			t.Errorf("%q, mended: applied %d times; problem: %v", text, len(f.applied), f.problem)
 		}
 	}
@@ -86,7 +88,8 @@ func TestAKeyThatNeedsARestartSaysSo(t *testing.T) {
 	s := source(t, first)
 	f := follow(t, s)
 	write(t, s.Path, "namespace = 'other'\n"+second+"[delivery]\nconcurrency = 9\n")
-	if f.settle(); len(f.applied) != 1 || f.problem == nil || !strings.Contains(f.problem.Error(), "delivery.concurrency, namespace needs a restart") {
+	f.settle()
+	if len(f.applied) != 1 || f.problem == nil || !strings.Contains(f.problem.Error(), "delivery.concurrency, namespace needs a restart") {
 		t.Errorf("applied %d times; problem: %v", len(f.applied), f.problem)
 	}
 }
@@ -96,7 +99,8 @@ func TestTheFilesThatTheConfigNamesAreFollowedToo(t *testing.T) {
 	f := follow(t, s)
 	for i, name := range []string{"keys/43.key", "keys/42.key", "late.key"} {
 		write(t, filepath.Join(filepath.Dir(s.Path), name), standardKey+standardKey)
-		if f.settle(); len(f.applied) != i+1 {
+		f.settle()
+		if len(f.applied) != i+1 {
 			t.Fatalf("%s was not noticed: %v", name, f.problem)
 		}
 	}

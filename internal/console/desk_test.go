@@ -139,7 +139,8 @@ func (d *desk) submitMany(prefix string, count int, model wire.Notification) {
 	var batch []wire.Notification
 	for i := range count {
 		model.ID = fmt.Sprint(prefix, "-", i)
-		if batch = append(batch, model); len(batch) == 100 || i == count-1 {
+		batch = append(batch, model)
+		if len(batch) == 100 || i == count-1 {
 			d.submit(batch...)
 			batch = nil
 		}

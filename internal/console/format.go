@@ -46,7 +46,8 @@ func spellOut(text, kept string) string {
 
 // excerpt is block for about limit bytes of a value that the engine gives as either text or bytes.
 func excerpt(limit int, text string, raw []byte) string {
-	if text += string(raw); len(text) <= limit {
+	text += string(raw)
+	if len(text) <= limit {
 		return block(text)
 	}
 	for end := limit + utf8.UTFMax; limit < min(end, len(text)) && !utf8.RuneStart(text[limit]); {

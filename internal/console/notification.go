@@ -17,7 +17,8 @@ type notificationPage struct {
 func (c *console) notification(v *visit) error { return c.show(v, http.StatusOK, notificationPage{}) }
 
 func (c *console) show(v *visit, status int, page notificationPage) (err error) {
-	if page.Record, err = c.engine.Get(v.Context(), v.who.Caller(), v.PathValue("id")); err != nil {
+	page.Record, err = c.engine.Get(v.Context(), v.who.Caller(), v.PathValue("id"))
+	if err != nil {
 		return err
 	}
 	page.Size = len(page.Bytes())

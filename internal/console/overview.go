@@ -63,7 +63,8 @@ func newLadders(status wire.Status) (ladders []ladder) {
 			if count.Profile != profile {
 				continue
 			}
-			if l.Pending += count.Pending; count.Rung < len(l.Rungs) {
+			l.Pending += count.Pending
+			if count.Rung < len(l.Rungs) {
 				l.Rungs[count.Rung].Pending, fullest = count.Pending, max(fullest, count.Pending)
 			} else {
 				l.Beyond += count.Pending

@@ -138,7 +138,8 @@ func TestAProducerSeesOnlyItsOwnAndActionsCarryTheTokensName(t *testing.T) {
 	}
 	contains(t, fail(t, r, "cancel", record.ID), "Authorization")
 	run(t, r, "cancel", record.ID, "--token", secretOf("operator"))
-	if record = r.Reaches(record.ID, wire.Cancelled); record.SubmittedBy != "producer" || record.History[0].By != "operator" {
+	record = r.Reaches(record.ID, wire.Cancelled)
+	if record.SubmittedBy != "producer" || record.History[0].By != "operator" {
 		t.Errorf("%+v", record)
 	}
 

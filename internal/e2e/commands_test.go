@@ -25,7 +25,8 @@ func TestAFileIsSentButForItsBadLinesHoweverItWasSaved(t *testing.T) {
 		line("big", `"`+strings.Repeat("x", 3000)+`"`), line("gbk", "\"\xb3\xc9\""), line("z", "2")}, "\r\n"))
 	contains(t, fail(t, r, "send", "--file", "in.jsonl"), "line 4: notification: is not valid JSON", "line 5: conflict", "line 6: request: is over",
 		"line 7: notification: is not UTF-8", "2 accepted, 0 accepted before, 4 refused")
-	if awaitCount(r, wire.Delivered, 2); merchant.Calls("a")[0].Body != `{"b":2.50, "a":"<"}` || merchant.Calls("z")[0].Body != "2" {
+	awaitCount(r, wire.Delivered, 2)
+	if merchant.Calls("a")[0].Body != `{"b":2.50, "a":"<"}` || merchant.Calls("z")[0].Body != "2" {
 		t.Errorf("%+v", merchant.Calls())
 	}
 	r.Write("again.jsonl", line("z", "2")+"\n")
@@ -64,7 +65,8 @@ func TestDevShowsAFailureThenTheAcknowledgementAndLeavesNoProcess(t *testing.T) 
 	if !servers() {
 		t.Fatal("the servers are not to be seen")
 	}
-	if r.Signal(syscall.SIGINT); r.Wait() != 0 || servers() {
+	r.Signal(syscall.SIGINT)
+	if r.Wait() != 0 || servers() {
 		t.Errorf("exit status %d; servers left: %v", r.Wait(), servers())
 	}
 }

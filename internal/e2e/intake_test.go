@@ -61,7 +61,8 @@ func TestAnIDIsDeliveredOnceAndBelongsToOneContent(t *testing.T) {
 	if strings.Join(got, " ") != "a202 a200 a409 b400 c400 400 d202" {
 		t.Errorf("results: %v", got)
 	}
-	if awaitCount(r, wire.Delivered, 3); len(merchant.Calls()) != 3 {
+	awaitCount(r, wire.Delivered, 3)
+	if len(merchant.Calls()) != 3 {
 		t.Errorf("%d requests for 3 ids", len(merchant.Calls()))
 	}
 }
@@ -140,7 +141,8 @@ func TestAMessageFromAUsersOwnTTLQueueWorksLikeAnyOther(t *testing.T) {
 		return err
 	}))
 	broker.Publish("own", amqp.Publishing{MessageId: "own", Expiration: "50", Body: []byte(`{"notify_url":"` + merchant.URL + `"}`)})
-	if r.Reaches("own", wire.Exhausted); len(merchant.Calls()) != 3 {
+	r.Reaches("own", wire.Exhausted)
+	if len(merchant.Calls()) != 3 {
 		t.Errorf("%d requests", len(merchant.Calls()))
 	}
 }

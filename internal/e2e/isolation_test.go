@@ -49,7 +49,8 @@ func TestAPauseHoldsOnEveryInstanceAndResumesOldestFirst(t *testing.T) {
 	}
 	contains(t, strings.Join(strings.Fields(run(t, other, "hosts")), " "), merchant.Host+" 10 10 0 0% by local")
 	other.Stop()
-	if r.Stop(); len(merchant.Calls()) > 0 {
+	r.Stop()
+	if len(merchant.Calls()) > 0 {
 		t.Errorf("%d requests during the pause", len(merchant.Calls()))
 	}
 	run(t, r.Start(), "hosts", "resume", merchant.Host)

@@ -83,7 +83,8 @@ func TestTheGuardIsOnByDefaultAndNamesItsKey(t *testing.T) {
 	r, merchant := rig.New(t, ladder("0s")), rig.NewMerchant(t, acknowledge)
 	delete(r.Env, "REDIAL_DELIVERY_ALLOW_NETWORKS")
 	record := r.Start().Reaches(r.Send(wire.Notification{NotifyURL: merchant.URL}), wire.Exhausted)
-	if contains(t, record.LastError, "delivery.allow_networks"); record.Outcome != wire.OutcomeBlocked || len(merchant.Calls()) > 0 {
+	contains(t, record.LastError, "delivery.allow_networks")
+	if record.Outcome != wire.OutcomeBlocked || len(merchant.Calls()) > 0 {
 		t.Errorf("outcome %s, %d requests", record.Outcome, len(merchant.Calls()))
 	}
 }
@@ -130,7 +131,8 @@ func TestJitterOnlyLengthensAWait(t *testing.T) {
 	for _, id := range sendMany(t, r, 10, wire.Notification{NotifyURL: rig.NewMerchant(t, refuse).URL}) {
 		record := awaitRung(r, id, 1)
 		wait := record.NextAttemptAt.Sub(record.History[0].At)
-		if minutes[fmt.Sprint(wait.Round(time.Minute))] = true; wait < 10*time.Hour || wait > 15*time.Hour+rig.Patience {
+		minutes[fmt.Sprint(wait.Round(time.Minute))] = true
+		if wait < 10*time.Hour || wait > 15*time.Hour+rig.Patience {
 			t.Errorf("a wait of %v", wait)
 		}
 	}

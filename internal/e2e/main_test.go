@@ -51,7 +51,8 @@ func newRequest(t *testing.T, r *rig.Redial, route, body string, headers ...stri
 	rig.Check(t, err)
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
-		if request.Header.Set(name, value); name == "Host" {
+		request.Header.Set(name, value)
+		if name == "Host" {
 			request.Host = value
 		}
 	}

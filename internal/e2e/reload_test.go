@@ -98,7 +98,8 @@ func TestStatusPointsOutInstancesOnDifferentConfigsWhichStillWorkTogether(t *tes
 	r.Status("both are listed", func(s wire.Status) bool { return len(s.Instances) == 2 })
 	contains(t, run(t, r, "status"), "different configs")
 	sendMany(t, r, 20, wire.Notification{NotifyURL: merchant.URL})
-	if awaitCount(r, wire.Exhausted, 20); len(merchant.Calls()) != 60 {
+	awaitCount(r, wire.Exhausted, 20)
+	if len(merchant.Calls()) != 60 {
 		t.Errorf("%d requests", len(merchant.Calls()))
 	}
 	reload(t, other, "config.toml", ladder("0s", "100ms", "100ms"))

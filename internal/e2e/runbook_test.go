@@ -44,7 +44,8 @@ func TestTheExhaustedQueueIsGroupedExportedReplayedAndDiscarded(t *testing.T) {
 		t.Errorf("%d lines", lines)
 	}
 	rows, err := csv.NewReader(strings.NewReader(run(t, r, "dlq", "export", "--format", "csv", "--host", kept.Host))).ReadAll()
-	if rig.Check(t, err); len(rows) != 1+150 || !slices.Contains(rows[1], "'=HYPERLINK(1)") {
+	rig.Check(t, err)
+	if len(rows) != 1+150 || !slices.Contains(rows[1], "'=HYPERLINK(1)") {
 		t.Errorf("%d rows, as %q", len(rows), rows[1])
 	}
 	exported := run(t, r, "dlq", "export", "--host", kept.Host)

@@ -52,7 +52,8 @@ func TestAProducersTraceGoesOnAcrossTheTiersOnlyIfTracingIsOn(t *testing.T) {
 		exported.WriteString(call.URI + call.Body)
 	}
 	trace, _ := hex.DecodeString(overHTTP)
-	if contains(t, exported.String(), "/v1/traces", "redial.accept", "redial.attempt"); strings.Count(exported.String(), string(trace)) != 3 {
+	contains(t, exported.String(), "/v1/traces", "redial.accept", "redial.attempt")
+	if strings.Count(exported.String(), string(trace)) != 3 {
 		t.Errorf("the trace has %d spans, want 3", strings.Count(exported.String(), string(trace)))
 	}
 

@@ -32,7 +32,8 @@ func Spawn(command *exec.Cmd, logPath string) (*Process, error) {
 		runtime.LockOSThread() // Linux ties the child's life to the thread that started it
 		defer close(p.exited)
 		err := command.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = command.Wait()
 		}
 	}()

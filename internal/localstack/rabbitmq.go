@@ -71,7 +71,8 @@ func StartRabbitMQ(ctx context.Context, options RabbitMQOptions) (*RabbitMQ, err
 
 // prepare points every path into Dir, so that nothing of a system-wide RabbitMQ is read or written.
 func (r *RabbitMQ) prepare(options RabbitMQOptions) (err error) {
-	if r.program, err = find("rabbitmq-server"); err != nil {
+	r.program, err = find("rabbitmq-server")
+	if err != nil {
 		return err
 	}
 	in := func(name string) string { return filepath.Join(r.Dir, name) }
@@ -115,7 +116,8 @@ func (r *RabbitMQ) startMapper(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.mapper, err = Spawn(r.command(context.WithoutCancel(ctx), program), filepath.Join(r.Dir, "epmd.log")); err != nil {
+	r.mapper, err = Spawn(r.command(context.WithoutCancel(ctx), program), filepath.Join(r.Dir, "epmd.log"))
+	if err != nil {
 		return err
 	}
 	return r.mapper.Await(ctx, func() error { return dial(r.mapperPort) })
@@ -129,7 +131,8 @@ func (r *RabbitMQ) DataDir() string { return filepath.Join(r.Dir, "data") }
 
 // Restart brings back a node that was killed, on the same port and with whatever DataDir holds.
 func (r *RabbitMQ) Restart(ctx context.Context) (err error) {
-	if r.Process, err = Spawn(r.command(context.WithoutCancel(ctx), r.program), filepath.Join(r.Dir, "log")); err != nil {
+	r.Process, err = Spawn(r.command(context.WithoutCancel(ctx), r.program), filepath.Join(r.Dir, "log"))
+	if err != nil {
 		return err
 	}
 	return r.Await(ctx, func() error { // the port opens before the node is ready

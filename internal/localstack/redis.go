@@ -41,7 +41,8 @@ func (r *Redis) Restart(ctx context.Context) error {
 	}
 	command := exec.Command(program, r.arguments...)
 	command.Args = append(command.Args, "--bind", "127.0.0.1", "--port", strconv.Itoa(r.Port), "--dir", r.Dir, "--appendonly", "yes", "--save", "")
-	if r.Process, err = Spawn(command, filepath.Join(r.Dir, "log")); err != nil {
+	r.Process, err = Spawn(command, filepath.Join(r.Dir, "log"))
+	if err != nil {
 		return err
 	}
 	return r.Await(ctx, func() error {

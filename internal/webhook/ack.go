@@ -97,7 +97,8 @@ func jsonField(value []byte, path []string) (string, error) {
 		if err := json.Unmarshal(value, &object); err != nil {
 			return "", err
 		}
-		if value = object[name]; value == nil {
+		value = object[name]
+		if value == nil {
 			return "", errNoField
 		}
 	}

@@ -43,7 +43,8 @@ func GenerateKey(scheme string) (keyFile, forMerchant string, err error) {
 // parseKeyLines reads one key a line, and skips blank lines and # comments.
 func parseKeyLines(keyFile string, parse func(line string) ([]byte, error)) (keys [][]byte, _ error) {
 	for i, line := range strings.Split(keyFile, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if strings.ContainsFunc(line, unicode.IsControl) {

@@ -102,7 +102,8 @@ func (m *mock) take(t *testing.T, want int) []received {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	taken := m.log
-	if m.log = nil; len(taken) != want {
+	m.log = nil
+	if len(taken) != want {
 		t.Fatalf("the mock received %d requests, want %d", len(taken), want)
 	}
 	return taken

@@ -103,7 +103,8 @@ func checkBeforeProxy(ctx context.Context, guard Guard, host string) error {
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	progress, via := progressOf(request.Context()), t.pooled
 	progress.update(func() {
-		if progress.tries++; progress.tries > 1 { // the pool may hold more dead connections
+		progress.tries++
+		if progress.tries > 1 { // the pool may hold more dead connections
 			via = t.fresh
 		}
 	})

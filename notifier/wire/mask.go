@@ -28,7 +28,8 @@ func IsCredential(header string) bool {
 
 // MaskURL hides a URL's user and password. The user goes too, as it is often an API key.
 func MaskURL(url string) string {
-	if url = strings.TrimSpace(url); !strings.Contains(url, "@") {
+	url = strings.TrimSpace(url)
+	if !strings.Contains(url, "@") {
 		return url
 	}
 	return userInfo.ReplaceAllString(url, "${1}"+Mask+"@")

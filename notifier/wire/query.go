@@ -113,15 +113,18 @@ func ParseQuery(values url.Values) (Query, error) {
 		case texts[name] != nil:
 			*texts[name] = value
 		case times[name] != nil:
-			if *times[name], err = ParseTime(value); err != nil {
+			*times[name], err = ParseTime(value)
+			if err != nil {
 				return q, invalid(name, err.Error())
 			}
 		case name == "attempted":
-			if q.Attempted = true; value != "true" {
+			q.Attempted = true
+			if value != "true" {
 				return q, invalid(name, "must be true, or left out")
 			}
 		default:
-			if q.Limit, err = strconv.Atoi(value); err != nil || q.Limit == 0 {
+			q.Limit, err = strconv.Atoi(value)
+			if err != nil || q.Limit == 0 {
 				return q, errLimit
 			}
 		}

@@ -47,7 +47,8 @@ func ParseTarget(notifyURL string) (Target, error) {
 	case !hasScheme || scheme == "" || strings.ContainsAny(scheme, "/?#"):
 		return refuse("the scheme is missing; start it with http:// or https://")
 	}
-	if scheme = strings.ToLower(scheme); scheme != "http" && scheme != "https" {
+	scheme = strings.ToLower(scheme)
+	if scheme != "http" && scheme != "https" {
 		return refuse("the scheme must be http or https")
 	}
 	if strings.HasPrefix(rest, Mask+"@") {
@@ -72,7 +73,8 @@ func ParseTarget(notifyURL string) (Target, error) {
 
 // ParseHost reads a host as an operator types or pastes it: bare, or as a URL.
 func ParseHost(text string) (string, error) {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "://") {
 		text = "http://" + text
 		if strings.HasSuffix(text, ":443") {
 			text = "https" + text[len("http"):]

@@ -109,7 +109,8 @@ func worksAlone(t *testing.T, binary, config string) {
 		startAs(t, r, binary, "dev", "--data", t.TempDir())
 		deliversOne(t, r)
 		rig.Eventually(t, "the sample is delivered", func() bool { return strings.Contains(r.Log(), "merchant: acknowledged attempt 2") })
-		if r.Stop(); r.Wait() != 0 {
+		r.Stop()
+		if r.Wait() != 0 {
 			t.Errorf("it stopped with status %d", r.Wait())
 		}
 	})

@@ -95,7 +95,8 @@ func (p production) testProducerAccount(t *testing.T) {
 		channel, err := rig.Connect(t, p.producerURL, "redial").Channel()
 		rig.Check(t, err)
 		closed := channel.NotifyClose(make(chan *amqp.Error, 1))
-		if err = act(channel); err != nil {
+		err = act(channel)
+		if err != nil {
 			err = <-closed
 		}
 		if refusal, ok := errors.AsType[*amqp.Error](err); !ok || refusal.Code != amqp.AccessRefused {

@@ -18,7 +18,8 @@ const giveUpAfter = 10 * time.Minute
 func (b *bench) until(every time.Duration, condition func() bool) time.Duration {
 	began := time.Now()
 	for ; !condition(); time.Sleep(every) {
-		if check(b.ctx.Err()); time.Since(began) > giveUpAfter {
+		check(b.ctx.Err())
+		if time.Since(began) > giveUpAfter {
 			check(errors.New("gave up waiting"))
 		}
 	}

@@ -24,7 +24,8 @@ var redialFaults = []faults.Fault{
 	{Name: "Redial: rolling restart", Needs: faults.Sibling, Strike: func(tr *faults.Trial) {
 		for _, instance := range tr.Instances {
 			tr.Publish(20)
-			if instance.Stop(); instance.Wait() != 0 {
+			instance.Stop()
+			if instance.Wait() != 0 {
 				tr.Errorf("SIGTERM ended it with status %d", instance.Wait())
 			}
 			instance.Start()
@@ -59,7 +60,8 @@ func startWithout(tr *faults.Trial, proxy faults.Proxy, store string) {
 			instance.Launch()
 			rig.Eventually(tr, "it says what it waits for", func() bool { return strings.Contains(instance.Log()[earlier:], "waiting for "+store) })
 		}
-		if tr.AwaitRefusal(); tr.Instances[0].Ready() {
+		tr.AwaitRefusal()
+		if tr.Instances[0].Ready() {
 			tr.Errorf("it is ready without %s", store)
 		}
 	})

@@ -178,7 +178,8 @@ func TestWaitingNotificationsAreQueuedAgainLongBeforeTheyAreDueAndNotSentEarly(t
 					t.Errorf("%s has %d messages", id, queued[id])
 				}
 			}
-			if faults.AwaitWorkers(t, redial); len(merchant.Calls()) != firstAttempts {
+			faults.AwaitWorkers(t, redial)
+			if len(merchant.Calls()) != firstAttempts {
 				t.Errorf("%d were sent early", len(merchant.Calls())-firstAttempts)
 			}
 		})

@@ -35,7 +35,8 @@ func (o order) served() bool {
 	rung, due := 0, o.submitted.Add(o.delay)
 	for _, at := range o.requests {
 		if !at.Before(due) {
-			if rung++; rung == o.needs {
+			rung++
+			if rung == o.needs {
 				return true
 			}
 			due = at.Add(ladder[rung])

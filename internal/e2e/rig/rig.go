@@ -24,10 +24,12 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if Binary, err = binaryUnderTest(dir); err != nil {
+	Binary, err = binaryUnderTest(dir)
+	if err != nil {
 		panic(err)
 	}
-	if Shared, err = localstack.Start(context.Background(), dir); err != nil {
+	Shared, err = localstack.Start(context.Background(), dir)
+	if err != nil {
 		panic(err)
 	}
 	defer Shared.Stop()
