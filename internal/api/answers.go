@@ -2,7 +2,6 @@ package api
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -18,18 +17,18 @@ const (
 	usualItems  = 100
 )
 
-// reserveAnswer waits for room for an estimate, or for a long answer if the address asks for many items.
-func (e *exchange) reserveAnswer(estimate int) error {
-	if limit, _ := strconv.Atoi(e.request.URL.Query().Get("limit")); limit > usualItems {
-		estimate = longAnswer
-	}
-	return e.grow(estimate, 0, estimate > usualAnswer)
-}
+// reserveAnswer waits for room for an estimate. Reads hold theirs for seconds while a store stalls,
+// so they leave the last quarter of the budget to submissions.
+func (e *exchange) reserveAnswer(estimate int) error { return e.grow(estimate, 0, true) }
 
-// withRoom runs an endpoint once there is room for its answer.
+// withRoom runs an endpoint once there is room for its answer, which is a long one if the address asks for many items.
 func withRoom(estimate int, serve endpoint) endpoint {
 	return func(r call, caller notifier.Caller) (answer, error) {
-		if err := r.exchange.reserveAnswer(estimate); err != nil {
+		expected := estimate
+		if limit, _ := strconv.Atoi(r.URL.Query().Get("limit")); limit > usualItems {
+			expected = longAnswer
+		}
+		if err := r.exchange.reserveAnswer(expected); err != nil {
 			return nil, err
 		}
 		return serve(r, caller)
@@ -45,15 +44,12 @@ func handlerWithRoom(handler http.Handler, maxBody int) http.HandlerFunc {
 		if err == nil {
 			err = exchange.reserveAnswer(usualAnswer)
 		}
-		switch {
-		case errors.Is(err, errNoRoom):
-			exchange.refuseForLackOfRoom()
-		case err != nil:
-			writeError(w, err)
-		default:
-			withBody := *r // net/http still has to skip what is left of the real one
-			withBody.Body = io.NopCloser(bytes.NewReader(body))
-			handler.ServeHTTP(w, &withBody)
+		if err != nil {
+			exchange.fail(err)
+			return
 		}
+		withBody := *r // net/http still has to skip what is left of the real one
+		withBody.Body = io.NopCloser(bytes.NewReader(body))
+		handler.ServeHTTP(w, &withBody)
 	}
 }

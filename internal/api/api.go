@@ -3,7 +3,6 @@ package api
 
 import (
 	_ "embed" // the spec
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -71,14 +70,14 @@ func New(options Options) *Server {
 	route("GET /v1/hosts", withRoom(usualAnswer, s.hosts), access.Viewer)
 	route("POST /v1/hosts/{host}/pause", s.setPaused(true))
 	route("POST /v1/hosts/{host}/resume", s.setPaused(false))
-	route("GET /v1/status", withRoom(usualAnswer, s.status), access.Viewer)
+	route("GET /v1/status", s.status, access.Viewer)
 	route("POST /v1/ladders/plan", s.plan, access.Viewer)
 	route("POST /v1/ladders/prune", s.prune)
 	v1.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { refuseRoute(w, r, v1) })
 
 	s.routes.Handle("/v1/", v1)
 	s.routes.Handle("/", handlerWithRoom(options.Console, options.MaxFormBytes))
-	s.routes.Handle("GET /metrics", handlerWithRoom(options.Metrics, 0))
+	s.routes.Handle("GET /metrics", options.Metrics) // like the status, it is small, and needed most when there is no room
 	s.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "alive") })
 	s.routes.HandleFunc("GET /readyz", s.ready)
 	s.routes.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
@@ -133,12 +132,9 @@ func (s *Server) guard(serve endpoint, roles []access.Role) http.HandlerFunc {
 		}
 		exchange := w.(*exchange)
 		answer, err := serve(call{Request: r, exchange: exchange}, identity.Caller())
-		switch {
-		case errors.Is(err, errNoRoom):
-			exchange.refuseForLackOfRoom()
-		case err != nil:
-			writeError(w, err)
-		default:
+		if err != nil {
+			exchange.fail(err)
+		} else {
 			answer(w)
 		}
 	}

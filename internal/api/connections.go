@@ -16,6 +16,8 @@ const (
 	connectionGrace = 500 * time.Millisecond
 	// headerGrowth is how much more memory headers can take once parsed than on the wire, if they are many and short.
 	headerGrowth = 16
+	// tlsLeadBytes covers a handshake and a full record. TLS reads those whole, with any of the body that is in them.
+	tlsLeadBytes = 24 << 10
 )
 
 // cappedListener keeps the open connections within a quota. At the cap, each new one takes the place of the one that has
@@ -58,6 +60,8 @@ type connection struct {
 	place   *quota.Claim // among the connections
 	headers *quota.Claim // on the bytes in hand, for headers that are still arriving
 
+	secure bool // set before the first read
+
 	awaitingRequest atomic.Bool
 	headerBytes     atomic.Int64 // read while awaiting the request
 }
@@ -86,9 +90,7 @@ func (c *connection) Read(buffer []byte) (int, error) {
 	if total <= uncountedBytes {
 		return count, nil
 	}
-	waiting, cancel := context.WithTimeout(context.Background(), waitForRoom)
-	defer cancel()
-	if err := c.headers.Grow(waiting, count*headerGrowth, 0); err != nil {
+	if err := c.countHeaders(total, count); err != nil {
 		_ = c.Close() // or net/http would answer 400, which tells a client not to try again
 		return 0, net.ErrClosed
 	}
@@ -96,6 +98,17 @@ func (c *connection) Read(buffer []byte) (int, error) {
 		c.headers.Idle()
 	}
 	return count, nil
+}
+
+// countHeaders counts the latest bytes of a total. It does not wait for room for those that may well be a body's.
+func (c *connection) countHeaders(total, latest int) error {
+	if c.secure && total <= tlsLeadBytes {
+		c.headers.HoldAtLeast((total - uncountedBytes) * headerGrowth)
+		return nil
+	}
+	waiting, cancel := context.WithTimeout(context.Background(), waitForRoom)
+	defer cancel()
+	return c.headers.Grow(waiting, latest*headerGrowth, 0)
 }
 
 // CloseWrite lets net/http end its side first, so that an answer is not lost to a reset.
@@ -115,7 +128,7 @@ func (c *connection) Close() error {
 
 type connectionKey struct{}
 
-func underTLS(conn net.Conn) *connection {
+func unwrapTLS(conn net.Conn) *connection {
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()
 	}
@@ -123,7 +136,9 @@ func underTLS(conn net.Conn) *connection {
 }
 
 func withConnection(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, connectionKey{}, underTLS(conn))
+	c := unwrapTLS(conn)
+	_, c.secure = conn.(*tls.Conn)
+	return context.WithValue(ctx, connectionKey{}, c)
 }
 
 func connectionOf(r *http.Request) *connection {
@@ -133,8 +148,8 @@ func connectionOf(r *http.Request) *connection {
 func noteConnectionState(conn net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateIdle:
-		underTLS(conn).awaitRequest()
+		unwrapTLS(conn).awaitRequest()
 	case http.StateClosed: // a read may have counted headers after a stop closed the connection
-		underTLS(conn).headers.Release()
+		unwrapTLS(conn).headers.Release()
 	}
 }

@@ -99,7 +99,8 @@ func (e *exchange) resume() error {
 }
 
 // grow takes amount more bytes, but only at a moment when the rest that the request will need is free too.
-// The rest is not reserved. Still, the request that grew last can always finish, so large uploads cannot deadlock.
+// The rest is not reserved. Still, the request that grew last can always finish, so uploads of a declared length cannot
+// deadlock. Chunked ones can, but only once they fill the budget, and then the first to have waited too long makes room.
 func (e *exchange) grow(amount, rest int, large bool) error {
 	leaveFree := rest
 	if large {
@@ -139,7 +140,7 @@ func (e *exchange) readBody(limit int) ([]byte, error) {
 			return nil, &wire.InvalidError{Field: "request", Reason: "could not be read to its end"}
 		}
 		size, expected := min(4*len(body), limit), limit
-		if !declared && size <= largeBytes { // most chunked bodies are small, and must not wait for room for the largest
+		if !declared { // few chunked bodies come near the limit, and they must not all wait for room for that much
 			expected = size
 		}
 		rest := expected - size + wire.MaxBatch*bytesPerBatchItem
@@ -180,6 +181,15 @@ func (e *exchange) Write(answer []byte) (written int, _ error) {
 		}
 	}
 	return written, nil
+}
+
+// fail answers with an error.
+func (e *exchange) fail(err error) {
+	if errors.Is(err, errNoRoom) {
+		e.refuseForLackOfRoom()
+	} else {
+		writeError(e, err)
+	}
 }
 
 // refuseForLackOfRoom answers 503 at once, and then reads and drops the rest of the body. Closing a connection with

@@ -105,14 +105,21 @@ func (q *Quota) awaitGrant(ctx context.Context, wish *growth) bool {
 }
 
 // HoldAtLeast raises the claim to amount at once, even past the quota's size. It is for what is already in use.
-// Other claims cannot grow until the excess is gone.
+// Idle claims are cut off to remove the excess, and others cannot grow until it is gone.
 func (c *Claim) HoldAtLeast(amount int) {
 	q := c.quota
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if amount > c.held && !c.wasCutOff {
 		c.add(amount - c.held)
-		q.cutOffIdle(q.used-q.size, c)
+		for claim := range q.idlePastGrace {
+			if q.used <= q.size {
+				break
+			}
+			if claim != c {
+				claim.cut()
+			}
+		}
 	}
 }
 

@@ -106,3 +106,15 @@ func TestClaimsThatWaitForEachOtherDoNotAllFail(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatIsInUsePastTheSizeCutsOffAllThatIsIdleThoughThatIsTooLittle(t *testing.T) {
+	var cut []string
+	q := New(2, 0)
+	idle := holding(q, 1, "idle", &cut)
+	holding(q, 3, "in use", &cut)
+	idle.Idle()
+	holding(q, 1, "one more", &cut)
+	if !slices.Equal(cut, []string{"idle"}) {
+		t.Errorf("%q were cut off", cut)
+	}
+}
