@@ -26,9 +26,10 @@ type Options struct {
 // Broker keeps a namespace's connections to RabbitMQ alive. The client library's own recovery is not used:
 // after it, acknowledging an old delivery can remove a different message.
 type Broker struct {
-	options       Options
-	used          sync.Map // the queues that have been published to
-	subscriptions sync.Map // from each open *subscription to its Queue
+	options         Options
+	used            sync.Map      // the queues that have been published to
+	subscriptions   sync.Map      // from each open *subscription to its Queue
+	readingRejected chan struct{} // full during a call of Rejections
 
 	mu        sync.Mutex
 	current   *session      // nil between sessions
@@ -52,7 +53,7 @@ func New(options Options) (*Broker, error) {
 		options.Tiers = func() []time.Duration { return nil }
 	}
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	return &Broker{options: options, connected: make(chan struct{}), lastError: errors.New("not connected yet")}, nil
+	return &Broker{options: options, readingRejected: make(chan struct{}, 1), connected: make(chan struct{}), lastError: errors.New("not connected yet")}, nil
 }
 
 // Run connects, and connects again after every failure, until ctx ends.

@@ -2,6 +2,7 @@ package tiers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -33,6 +34,8 @@ type Consumer struct {
 	mu      sync.Mutex
 	current *subscription // nil while not consuming
 	tries   tries
+	// resumed is nil unless the consumer is suspended, and is closed when that ends.
+	resumed chan struct{}
 }
 
 // tries is how subscribing has gone during one session of the broker.
@@ -46,7 +49,7 @@ type tries struct {
 // Consumer prepares to hold up to prefetch messages of a queue at once.
 func (b *Broker) Consumer(queue Queue, prefetch int, handle Handler) *Consumer {
 	return &Consumer{broker: b, handle: handle,
-		terms: terms{queue: queue, prefetch: prefetch, allowance: newAllowance(math.MaxInt64), patience: maxDelay}}
+		terms: terms{queue: queue, prefetch: prefetch, allowance: newAllowance(math.MaxInt64), patience: maxUnreadTime}}
 }
 
 // LimitBytes keeps the bodies and headers in hand within limit, by reading no further until handlers have returned.
@@ -58,7 +61,7 @@ func (c *Consumer) Run(ctx context.Context) {
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
 	var logged time.Time
-	for ctx.Err() == nil {
+	for c.awaitResume(ctx) == nil {
 		s, err := c.broker.session(ctx)
 		if err != nil {
 			return
@@ -72,7 +75,13 @@ func (c *Consumer) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		if errors.Is(err, errSuspended) {
+			continue
+		}
 		failures := c.noteFailure(err)
+		if errors.Is(err, errCannotConnect) && failures >= stuckAfter && len(c.broker.options.URLs) > 1 {
+			s.fail(err) // The node keeps its old connections but takes no new one, so the broker moves on to the next.
+		}
 		select {
 		case <-ctx.Done():
 		case <-s.ctx.Done(): // The trouble is the whole broker's, and Broker.Run logs it.
@@ -95,6 +104,16 @@ func (c *Consumer) Oldest() (oldest time.Time, consuming bool) {
 		return time.Now(), false
 	}
 	return c.current.gate.oldest(), true
+}
+
+// Since returns when the present subscription began, and whether there is one.
+func (c *Consumer) Since() (since time.Time, consuming bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current == nil || c.current.receiving.Err() != nil {
+		return time.Time{}, false
+	}
+	return c.current.began, true
 }
 
 // Stuck says why the consumer keeps losing its connection, or cannot subscribe, although the broker is connected.
@@ -147,7 +166,12 @@ func (c *Consumer) consume(ctx context.Context, s *session, handlers *sync.WaitG
 		return err
 	}
 	defer sub.close()
-	c.locked(func() { c.current, c.tries.subscribed = sub, true })
+	c.locked(func() {
+		c.current, c.tries.subscribed = sub, true
+		if c.resumed != nil { // It was suspended while it subscribed.
+			sub.fail(errSuspended)
+		}
+	})
 	c.dispatch(sub, handlers)
 	c.locked(func() { c.current = nil })
 	if ctx.Err() != nil {

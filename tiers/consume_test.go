@@ -4,10 +4,14 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/redial-notifier/redial/internal/localstack"
+	"github.com/redial-notifier/redial/internal/testproxy"
 )
 
 func TestTheDelayHeaderIsReadInEveryTypeThatAClientSends(t *testing.T) {
@@ -70,4 +74,34 @@ func TestAStopWaitsForTheHandlersAndKeepsOnlyWhatTheyLeftUnsettled(t *testing.T)
 	disconnect()
 	b.awaitDepth(Ready, 1)
 	equal(t, "what is left", string(b.consume(Ready)().Body), "1")
+}
+
+func TestAConsumerThatItsNodeRefusesMovesTheBrokerToTheNext(t *testing.T) {
+	t.Parallel()
+	address := localstack.Loopback(shared.Port)
+	first := testproxy.Start(t, address)
+	b := connect(t, strings.Replace(shared.URL(), address, first.Address, 1), shared.URL())
+	first.RefuseNew()
+	b.ok(b.Publish(b.ctx, Ready, []byte("paid")))
+	equal(t, "body", string(b.consume(Ready)().Body), "paid")
+}
+
+func TestASuspendedConsumerGivesItsMessagesBackAndTakesThemAgainLater(t *testing.T) {
+	b := newBench(t)
+	b.fill(Ready, 1)
+	arrived := make(chan struct{}, 2)
+	consumer := b.Consumer(Ready, 1, func(ctx context.Context, _ Message) error {
+		arrived <- struct{}{}
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	b.start(consumer.Run)
+	<-arrived
+	equal(t, "a change, and then none", []bool{consumer.Suspend(), consumer.Suspend()}, []bool{true, false})
+	b.awaitDepth(Ready, 1)
+	resumed := time.Now()
+	consumer.Resume()
+	b.eventually("it has the message again", func() bool { return len(arrived) == 1 })
+	since, consuming := consumer.Since()
+	equal(t, "on a new subscription", consuming && since.After(resumed), true)
 }

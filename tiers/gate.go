@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// maxDelay is how long a consumer leaves its socket unread. RabbitMQ closes a connection once a write to it
+	// maxUnreadTime is how long a consumer leaves its socket unread. RabbitMQ closes a connection once a write to it
 	// has waited for 30 s.
-	maxDelay = 20 * time.Second
+	maxUnreadTime = 20 * time.Second
 	// progressBytes is enough reading to let such a write through, with socket buffers of the usual sizes.
 	progressBytes = 4 << 20
 )

@@ -2,9 +2,13 @@ package tiers
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
+
+var errCannotConnect = errors.New("cannot open a connection")
 
 // link is a connection with one channel, for one reader of a queue. Each reader has its own, because RabbitMQ closes
 // the whole connection at a message that it cannot convert, and because a reader with no room stops its socket.
@@ -24,7 +28,7 @@ func (s *session) newLink() *link {
 func (l *link) connect(to endpoint, queue Queue, gate *gate) (err error) {
 	l.connection, err = l.dial(to, queue.role, gate)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errCannotConnect, err)
 	}
 	l.channel, err = l.connection.Channel()
 	return err

@@ -45,7 +45,8 @@ func (b *Broker) Landed(ctx context.Context) error {
 	if last == nil {
 		return nil
 	}
-	if confirmed, err := last.WaitContext(ctx); !confirmed {
+	// A refusal is an answer too, unless it is the library's own for a lost connection.
+	if confirmed, err := last.WaitContext(ctx); err != nil || !confirmed && s.publishing.IsClosed() {
 		return &AwayError{cmp.Or(err, errUnconfirmed)}
 	}
 	return nil
@@ -68,13 +69,15 @@ func (b *Broker) publish(ctx context.Context, choose func() Queue, message amqp.
 		}
 		queue, begun := choose(), time.Now()
 		b.used.LoadOrStore(queue, true)
-		if _, declared := s.declared.Load(queue); !declared {
-			err = b.declareOnce(ctx, s, queue)
-		} else if err = s.publish(ctx, queue, message); err == nil {
-			b.entries.add(queue, begun)
-			return nil
-		} else {
+		if _, declared := s.declared.Load(queue); declared {
+			err = s.publish(ctx, queue, message)
+			if err == nil {
+				b.entries.add(queue, begun)
+				return nil
+			}
 			err = &AwayError{fmt.Errorf("publish to %s: %w", queue.Name(s.namespace), err)}
+		} else {
+			err = b.declareOnce(ctx, s, queue)
 		}
 		if err != nil && sleep(ctx, 200*time.Millisecond) != nil {
 			return err

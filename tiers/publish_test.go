@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -94,4 +95,14 @@ func TestAMessageCarriesItsTiersTTLAndLeavesItThere(t *testing.T) {
 		equal(t, "found", found, true)
 		equal(t, "expiration", delivery.Expiration, want)
 	}
+}
+
+func TestAPublishThatTheBrokerRefusedIsNotStillOnItsWay(t *testing.T) {
+	b := newBench(t)
+	hour := Tier(time.Hour)
+	must(b.outside.QueueDelete(b.name(hour), false, false, false))
+	must(b.outside.QueueDeclare(b.name(hour), true, false, false, false, amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"}))
+	s := must(b.session(b.ctx))
+	equal(t, "refused", errors.Is(s.publish(b.ctx, hour, document(nil)), errUnconfirmed), true)
+	b.ok(b.Landed(b.ctx))
 }

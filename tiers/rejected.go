@@ -39,6 +39,13 @@ func (b *Broker) Reject(ctx context.Context, message Message, reason string) err
 // Rejections returns up to limit of the oldest rejected messages, and fewer if they come to over 4 MiB.
 // They stay in their queue unless remove is set, which removes only those that are returned.
 func (b *Broker) Rejections(ctx context.Context, limit int, remove bool) ([]Rejection, error) {
+	// Each message is read whole, whatever its size. One reader at a time keeps that to one message in memory.
+	select {
+	case b.readingRejected <- struct{}{}:
+		defer func() { <-b.readingRejected }()
+	case <-ctx.Done():
+		return nil, &AwayError{fmt.Errorf("another reader has the rejected queue: %w", ctx.Err())}
+	}
 	s, err := b.session(ctx)
 	if err != nil {
 		return nil, err

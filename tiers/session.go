@@ -10,8 +10,8 @@ import (
 )
 
 // session is a pair of connections that live and die together: one publishes, and one declares and inspects queues.
-// They are two because a broker's alarm blocks everything on a connection that publishes. Neither reads a queue's
-// messages: see link.
+// They are two because a broker's alarm blocks everything on a connection that publishes. Neither consumes
+// a queue: see link.
 type session struct {
 	lifetime
 	endpoint

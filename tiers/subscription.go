@@ -25,6 +25,7 @@ type subscription struct {
 	*link
 	terms
 	broker     *Broker
+	began      time.Time
 	gate       *gate
 	deliveries <-chan amqp.Delivery
 	// receiving ends when the subscriber's context does, or with the link. The link stays open for acknowledgements.
@@ -32,7 +33,7 @@ type subscription struct {
 	stopReceiving context.CancelFunc
 	// flushes takes a channel, and closes it once all that the broker had sent by then has been through the gate.
 	flushes   chan chan struct{}
-	cancelled chan struct{} // closed when converse has returned
+	cancelled chan struct{} // closed when makeRequests has returned
 }
 
 // subscribe declares the queue if it is missing. The caller must close the subscription.
@@ -46,7 +47,8 @@ func (b *Broker) subscribe(ctx context.Context, s *session, terms terms) (*subsc
 		sub.forget()
 		return nil, err
 	}
-	sub.running.Go(sub.converse)
+	sub.began = time.Now()
+	sub.running.Go(sub.makeRequests)
 	return sub, nil
 }
 
@@ -73,8 +75,8 @@ func (sub *subscription) open(s *session) (err error) {
 	return err
 }
 
-// converse makes the channel's requests while it receives, since the library allows only one at a time.
-func (sub *subscription) converse() {
+// makeRequests makes the channel's requests while it receives, since the library allows only one at a time.
+func (sub *subscription) makeRequests() {
 	defer close(sub.cancelled)
 	for {
 		select {

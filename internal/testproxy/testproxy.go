@@ -18,6 +18,7 @@ type Proxy struct {
 	Address string
 
 	upstream string
+	listener net.Listener
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 	delay    atomic.Int64 // a time.Duration
@@ -33,7 +34,7 @@ func Start(t testing.TB, upstream string) *Proxy {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &Proxy{Address: listener.Addr().String(), upstream: upstream}
+	p := &Proxy{Address: listener.Addr().String(), upstream: upstream, listener: listener}
 	p.stop = func() {
 		_ = listener.Close()
 		cancel()
@@ -56,6 +57,9 @@ func (p *Proxy) Stop() {
 	p.stop()
 	p.running.Wait()
 }
+
+// RefuseNew keeps the open connections, and refuses new ones from now on.
+func (p *Proxy) RefuseNew() { _ = p.listener.Close() }
 
 // DelayReplies makes each reply from now on arrive this much later.
 func (p *Proxy) DelayReplies(delay time.Duration) { p.delay.Store(int64(delay)) }
