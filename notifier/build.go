@@ -85,7 +85,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, metrics *telemetry.Met
 	declarer := upkeep.Declarer{Settings: n.settings, Broker: n.broker}
 	latch := &upkeep.FormatLatch{Store: n.store, Broker: n.broker, Log: n.options.Logger}
 	census := &upkeep.Census{Store: n.store, Broker: n.broker, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: n.options.Logger}
-	surveyor := upkeep.Surveyor{Store: n.store, Instance: n.instance}
+	surveyor := &upkeep.Surveyor{Store: n.store, Instance: n.instance}
 	return []upkeep.Task{
 		{Name: "heartbeat", Pause: time.Second, Pass: n.heartbeat.Pass},
 		{Name: "raise the format", Pause: time.Second, Pass: latch.Pass},

@@ -6,9 +6,10 @@ import (
 )
 
 var (
-	noteLossScript = newScript("note_loss")
-	censusScript   = newScript("census")
-	surveyScript   = newScript("survey", changingRecords...)
+	noteLossScript     = newScript("note_loss")
+	dateRecoveryScript = newScript("date_recovery")
+	censusScript       = newScript("census")
+	surveyScript       = newScript("survey", changingRecords...)
 )
 
 // Losses are the times of the losses that are not made good yet. Each is zero if there is none.
@@ -50,13 +51,15 @@ type TierCount struct {
 	Messages int   `msgpack:"messages"`
 }
 
-// Census also closes the losses that have been made good, given passed as in Sweep.
-// If the caller has worked out known.RedisWholeAt for the loss at known.RedisLostAt, that is kept.
-func (s *Store) Census(ctx context.Context, passed int64, known Losses) (Census, error) {
-	return run[Census](ctx, s, censusScript, struct {
-		Losses `msgpack:",inline"`
-		Passed int64 `msgpack:"passed"`
-	}{known, passed})
+// Census also closes the losses that have been made good. drainedUpTo is a time before which every message is settled.
+func (s *Store) Census(ctx context.Context, drainedUpTo int64) (Census, error) {
+	return run[Census](ctx, s, censusScript, drainedUpTo)
+}
+
+// DateRedisRecovery keeps losses.RedisWholeAt, unless Redis has had another loss since losses.RedisLostAt.
+func (s *Store) DateRedisRecovery(ctx context.Context, losses Losses) error {
+	_, err := run[struct{}](ctx, s, dateRecoveryScript, losses)
+	return err
 }
 
 // Surveyed says how far a survey has got.

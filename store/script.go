@@ -82,7 +82,7 @@ func start[Result, Input any](ctx context.Context, s *Store, script *redis.Scrip
 		}
 		if r.err != nil && strings.Contains(r.err.Error(), ErrNewerFormat.Error()) {
 			return result, &RecordError{ErrNewerFormat}
-		} else if r.err != nil {
+		} else if r.err != nil { // damage to one record raises no error, so any other is about keys that all of them share
 			return result, &AwayError{r.err}
 		}
 		if err := msgpack.Unmarshal([]byte(r.reply), &result); err != nil {

@@ -1,16 +1,13 @@
 -- Says how many messages each tier must hold, and closes the losses that have been made good.
--- Inputs: passed, as in sweep.lua; redis_lost_at and redis_whole_at, to say when that loss of Redis will be made good.
+-- The input is a time before which every publish has landed and every message that came up is settled.
 -- Results: at_least, by tier; losses.
 local MARGIN, QUIET = 3000, 2000
 local key = P .. 'namespace'
 
 local losses = read_losses()
-if input.redis_whole_at > 0 and losses.redis_lost_at == input.redis_lost_at then
-  redis.call('HSET', key, 'redis_whole_at', input.redis_whole_at)
-end
 local urgent, running = unpack(redis.call('HMGET', P .. 'mend', 'urgent', 'running'))
 if not urgent and not running then -- the exhausted queue is rebuilt too
-  if losses.redis_whole_at > 0 and input.passed > losses.redis_whole_at then
+  if losses.redis_whole_at > 0 and input > losses.redis_whole_at then
     redis.call('HDEL', key, 'redis_lost_at', 'redis_whole_at')
   end
   -- Some records are always unqueued for a moment. Those of the loss are done once none is old or has just been handed out.

@@ -29,6 +29,14 @@ end
 
 local listed = redis.call('HGET', P .. 'instances', input.name)
 local previous = listed and cmsgpack.unpack(listed) or {beat = 0, seen = 0}
+-- The network held this beat up, and its sender has given up on it. Listing it would look like a loss of the later ones.
+if previous.beat > input.beat then return reply({known = previous.beat, passed = 0}) end
+
+-- After a step back of this clock, messages would seem to leave their tiers early. So the counting starts afresh.
+if previous.seen > now then
+  for _, tier in ipairs(redis.call('ZRANGE', P .. 'tiers', 0, -1)) do redis.call('DEL', P .. 'entered:' .. tier) end
+  input.entered = nil
+end
 redis.call('HSET', P .. 'instances', input.name, cmsgpack.pack({
   beat = input.beat, seen = now, since = math.abs(now - previous.seen) < BREAK and previous.since or now,
   passed = input.passed, detached = input.detached, reads = input.reads, about = input.about,
@@ -44,7 +52,7 @@ redis.call('ZREMRANGEBYSCORE', P .. 'active', '-inf', now - HOST_MEMORY)
 local passed, instances = nil, redis.call('HGETALL', P .. 'instances')
 for i = 1, #instances, 2 do
   local instance = cmsgpack.unpack(instances[i + 1])
-  -- By FORGET the broker has taken back a silent instance's messages. Redis's clock may have stepped either way.
+  -- By FORGET a silent instance has given its messages back, or the broker has taken them. Redis's clock may have stepped either way.
   if math.abs(now - instance.seen) > FORGET or (input.leaving and instances[i] == input.name) then
     redis.call('HDEL', P .. 'instances', instances[i])
   elseif not instance.detached then

@@ -73,3 +73,15 @@ func TestARateLimitedHostGoesOnWhenTheClockOfRedisStepsBack(t *testing.T) {
 	setOffset(0)
 	redial.Status("the warning ends", func(status wire.Status) bool { return !rig.Warns(status, "clock") })
 }
+
+// Messages leave their tier on the broker's clock, and so, by Redis's, before they should.
+func TestAStepBackOfTheClockIsNotTakenForALossOfMessages(t *testing.T) {
+	t.Parallel()
+	redial, merchant := rig.New(t, ""), rig.NewMerchant(t, acknowledge)
+	setOffset := giveRedisWithClock(t, redial)
+	noLoss := func(status wire.Status) bool { return len(status.OneCopy) == 0 }
+	redial.Start().SendMany(10, wire.Notification{NotifyURL: merchant.URL, Delay: wire.Duration(9 * time.Second)})
+	faults.Throughout(t, redial, 2*time.Second, "no loss is shown while the heartbeat counts them", noLoss)
+	setOffset(-10 * time.Minute)
+	faults.Throughout(t, redial, 15*time.Second, "no loss is shown", noLoss)
+}

@@ -57,7 +57,7 @@ func TestWhatAReleaseStoredOpensWholeAndGoesOnUpItsLadder(t *testing.T) {
 				t.Errorf("%s: submitting it again gives %d, and not 200 for a repeat: %s", o.ID, repeat.status, repeat.body)
 			}
 		}
-		u.expectTheLastQueuesInOrder()
+		u.expectOnlyTheExhaustedInTheLastQueues()
 		u.expectAReplayToArrive("exhausted")
 	})
 }
@@ -142,8 +142,8 @@ func (u upgrade) awaitRest() {
 	}
 }
 
-// expectTheLastQueuesInOrder looks for each exhausted notification once in its queue, and for no new rejection.
-func (u upgrade) expectTheLastQueuesInOrder() {
+// expectOnlyTheExhaustedInTheLastQueues looks for each exhausted notification once in its queue, and for no new rejection.
+func (u upgrade) expectOnlyTheExhaustedInTheLastQueues() {
 	exhausted := 0
 	for _, o := range u.Orders {
 		if len(u.owed(o)) > 0 || u.recorded(o.ID).State == wire.Exhausted {

@@ -45,7 +45,7 @@ func (d *Deliverer) attempt(ctx context.Context, j job, slot *slots.Slot) outcom
 	if err != nil || leased.Verdict != store.Leased {
 		d.requesting.RUnlock()
 		slot.Release()
-		d.reportIfSetAside(leased)
+		d.reportIfExhausted(leased)
 		return outcomeOf(j.entry.Version, leased, err)
 	}
 

@@ -114,5 +114,9 @@ func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) er
 // work makes one attempt, settles it, and gives the slot back.
 func (d *Deliverer) work(ctx context.Context, j job, slot *slots.Slot) (settled bool) {
 	defer slot.Release()
-	return d.settle(ctx, j, d.attempt(ctx, j, slot))
+	o := d.attempt(ctx, j, slot)
+	if j.message != nil { // settling may wait out a broker's alarm, and the consumer counts these bytes already
+		slot.Release()
+	}
+	return d.settle(ctx, j, o)
 }

@@ -1,17 +1,21 @@
 package deliverer
 
 import (
+	"context"
 	"flag"
 	"log"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/webhook"
+	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/slots"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -150,4 +154,31 @@ func TestAStopWaitsForARequestThatOutlastsTheTimeoutNowInForce(t *testing.T) {
 	close(stopping)
 	stop()
 	enginetest.Equal(t, "state", w.Record("a").State, store.Delivered)
+}
+
+// blockedBroker is RabbitMQ under an alarm, as far as Schedule goes.
+type blockedBroker struct {
+	copies.Broker
+	blocked, unblock chan struct{}
+}
+
+func (b blockedBroker) Schedule(ctx context.Context, due time.Time, rung time.Duration, body []byte) error {
+	close(b.blocked)
+	<-b.unblock
+	return b.Broker.Schedule(ctx, due, rung, body)
+}
+
+func TestALargeMessageKeepsNoSlotWhileItsNextPublishIsBlocked(t *testing.T) {
+	w := enginetest.New(t, 0, time.Hour)
+	merchant := w.Merchant(answering(http.StatusBadGateway))
+	w.Submit(wire.Notification{ID: "a", NotifyURL: merchant.URL, Body: strings.Repeat("x", 4<<20)})
+	broker := blockedBroker{Broker: w.Broker, blocked: make(chan struct{}), unblock: make(chan struct{})}
+	w.Copies.Broker = broker
+	var handling sync.WaitGroup
+	handling.Go(func() { _ = newDeliverer(w).handleMessage(t.Context(), w.Take(tiers.Ready)) })
+	<-broker.blocked
+	taken := w.Slots.TakeSome(t.Context(), slots.Want{Host: merchant.Host, Limit: w.Slots.Total()}, w.Slots.Total())
+	close(broker.unblock)
+	handling.Wait()
+	enginetest.Equal(t, "the slots that its host can have", len(taken), w.Slots.Total()/2)
 }

@@ -38,8 +38,8 @@ func (d *Deliverer) report(r request, recorded store.Result) {
 	d.Log.LogAttrs(d.finishing, slog.LevelInfo, "attempt", attributes...)
 }
 
-// reportIfSetAside reports a record that was exhausted just now in place of being leased, for too many interruptions.
-func (d *Deliverer) reportIfSetAside(refused store.Result) {
+// reportIfExhausted reports a record that was exhausted just now in place of being leased, for too many interruptions.
+func (d *Deliverer) reportIfExhausted(refused store.Result) {
 	r := refused.Record
 	if r.State == store.Exhausted && r.Outcome == string(wire.OutcomeInterrupted) && r.Finished == refused.Now {
 		d.Metrics.Exhausted.Inc()

@@ -82,15 +82,9 @@ func (a Actions) retry(ctx context.Context, caller Caller, s subject, to wire.Re
 
 // makeDue changes the record for a retry, and its document too if that moves it to a new target.
 func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.Retarget) (store.Result, error) {
-	var loaded copies.Loaded
-	var readErr error
-	if to == (wire.Retarget{}) {
-		loaded, readErr = a.Copies.LoadHead(ctx, s.id)
-	} else {
-		var giveBack func()
-		loaded, giveBack, readErr = a.Copies.Borrow(ctx, s.id, false)
-		defer giveBack()
-	}
+	// Reading the body checks it. If it is damaged, a new epoch would make the message, its only whole copy, stale.
+	loaded, giveBack, readErr := a.Copies.Borrow(ctx, s.id, false)
+	defer giveBack()
 	if err := caller.checkLoaded(loaded, readErr); err != nil {
 		return store.Result{}, err
 	}

@@ -103,3 +103,29 @@ func TestTheStatusNamesALossAnIdleInstanceAndOneOfAnEarlierRelease(t *testing.T)
 		}
 	}
 }
+
+// A retry makes every earlier message stale, and here the message is the only whole copy.
+func TestARetryOfADamagedBodyIsRefusedAndChangesNothing(t *testing.T) {
+	w := enginetest.New(t, 0)
+	e := w.End("a", wire.OutcomeTimeout)
+	w.Check(w.RawRedis.Append(t.Context(), w.Key("d:a"), "x").Err())
+	if _, err := newDesk(w).Actions.Retry(t.Context(), Caller{}, "a", wire.Retarget{}); !errors.Is(err, failure.ErrConflict) {
+		t.Errorf("the retry gave %v", err)
+	}
+	enginetest.Equal(t, "the version", w.Record("a").Version, e.Version)
+}
+
+func TestAPageOfRecordsWithLongHeadersEndsEarlyAndTheListGoesOn(t *testing.T) {
+	w := enginetest.New(t, 0)
+	const count = 400
+	for i := range count {
+		w.Create(wire.Notification{ID: fmt.Sprint(i), NotifyURL: enginetest.Nowhere, Headers: map[string]string{"X-Long": strings.Repeat("x", 15<<10)}}, "")
+	}
+	records, query := newDesk(w).Records, wire.Query{Limit: 1000}
+	first := enginetest.Must(records.List(t.Context(), Caller{}, query))
+	query.Cursor = first.NextCursor
+	second := enginetest.Must(records.List(t.Context(), Caller{}, query))
+	if len(first.Items) == count || len(first.Items)+len(second.Items) != count || second.NextCursor != "" {
+		t.Errorf("the pages have %d and %d, and then the cursor %q", len(first.Items), len(second.Items), second.NextCursor)
+	}
+}

@@ -17,6 +17,8 @@ const (
 	defaultPageSize = 100
 	// scanStep is how many records one script reads, so that Redis is never busy for long.
 	scanStep = 250
+	// maxPageBytes ends a page early if its URLs and headers are long.
+	maxPageBytes = 4 << 20
 )
 
 // find returns one page of the records that match a query, without their bodies, and the cursor of the next page.
@@ -29,7 +31,7 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 	defer cancel()
 	limit, deadline := cmp.Or(query.Limit, defaultPageSize), time.Now().Add(r.ScanTime)
 	scan.Limit = min(limit+1, scanStep) // one more tells whether the list goes on
-	for {
+	for size := 0; ; {
 		records, err := r.Store.Scan(ctx, scan)
 		if err != nil {
 			return nil, "", err
@@ -38,10 +40,10 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 			if !caller.sees(record) || !matches(query.Filter, scan.Host, record) {
 				continue
 			}
-			if len(found) == limit {
-				return found, cursorAfter(found[limit-1]), nil
+			if len(found) == limit || size > maxPageBytes {
+				return found, cursorAfter(found[len(found)-1]), nil
 			}
-			found = append(found, record)
+			found, size = append(found, record), size+len(record.Head)
 		}
 		if len(records) < scan.Limit {
 			return found, "", nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
@@ -49,7 +50,7 @@ func TestAnInstanceIsReadyOnlyWhileItConsumesAndRedisAnswers(t *testing.T) {
 	enginetest.Equal(t, "after a stop", instance.Ready().Error(), "stopping")
 }
 
-func TestTheReadyQueueIsDrainedOnlyUpToTheOldestMessageInHand(t *testing.T) {
+func TestTheReadyQueueIsDrainedOnlyOnceWhatWasInHandIsSettled(t *testing.T) {
 	w := enginetest.New(t, 0)
 	instance, inHand, settle := w.Instance("one"), make(chan time.Time, 1), make(chan struct{})
 	instance.ReadyConsumer = w.Broker.Consumer(tiers.Ready, 1, func(context.Context, tiers.Message) error {
@@ -57,14 +58,15 @@ func TestTheReadyQueueIsDrainedOnlyUpToTheOldestMessageInHand(t *testing.T) {
 		<-settle
 		return nil
 	})
+	watch, impatient := &health.DrainWatch{}, &health.DrainWatch{Patience: time.Millisecond}
 	w.Submit(wire.Notification{ID: "a", NotifyURL: enginetest.Nowhere})
-	enginetest.Equal(t, "with a message waiting", instance.DrainedAt(t.Context(), 0), time.Time{})
+	enginetest.Equal(t, "with a message waiting", impatient.Advance(t.Context(), instance, 0), time.Time{})
 	w.Start(instance.ReadyConsumer.Run)
 	arrived := <-inHand
-	var drainedAt time.Time
-	w.Eventually("the queue is seen empty", func() bool { drainedAt = instance.DrainedAt(t.Context(), 0); return !drainedAt.IsZero() })
+	w.Eventually("the queue is seen empty", func() bool { return impatient.Advance(t.Context(), instance, 0).After(arrived) })
+	whileInHand := watch.Advance(t.Context(), instance, 0)
 	close(settle)
-	enginetest.Equal(t, "drained past a message in hand", drainedAt.After(arrived), false)
-	w.Eventually("it is drained past the message", func() bool { return instance.DrainedAt(t.Context(), 0).After(arrived) })
-	enginetest.Equal(t, "before the broker has settled", instance.DrainedAt(t.Context(), time.Hour), time.Time{})
+	enginetest.Equal(t, "with the message in hand", whileInHand, time.Time{})
+	w.Eventually("it is drained past the message", func() bool { return watch.Advance(t.Context(), instance, 0).After(arrived) })
+	enginetest.Equal(t, "before the broker has settled", new(health.DrainWatch).Advance(t.Context(), instance, time.Hour), time.Time{})
 }

@@ -2,7 +2,6 @@ package health
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"sync/atomic"
@@ -90,30 +89,6 @@ func (i *Instance) idleFor() (_ time.Duration, hasConsumed bool) {
 func (i *Instance) Detached() bool {
 	idle, hasConsumed := i.idleFor()
 	return !hasConsumed || idle > detachedAfter
-}
-
-// DrainedAt returns a time before which this instance's publishes have all landed, and it has settled every message that
-// reached it, with none left waiting in the ready queue. It returns zero if it cannot tell now.
-// The broker must have been up for settling, since after an outage its tiers have yet to expire what fell due.
-func (i *Instance) DrainedAt(ctx context.Context, settling time.Duration) time.Time {
-	if i.Broker.Err() != nil || i.Broker.Uptime() < settling {
-		return time.Time{}
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	asked := time.Now()
-	if i.Broker.Landed(ctx) != nil {
-		return time.Time{}
-	}
-	drained, err := i.Broker.Drained(ctx, tiers.Ready)
-	oldest, consuming := i.ReadyConsumer.Oldest()
-	switch {
-	case err != nil || !drained || !consuming:
-		return time.Time{}
-	case oldest.Before(asked):
-		return oldest
-	}
-	return asked
 }
 
 // TiersInUse lists the tiers that the instance may publish to. A tier may be listed twice.

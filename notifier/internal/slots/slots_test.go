@@ -169,3 +169,20 @@ func TestEveryWaiterIsServedAndEverySlotComesBackWhateverTheConcurrency(t *testi
 		})
 	}
 }
+
+func TestALargeBodyIsNotPassedForEverByTheSmallOnesOfOtherHosts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New(total, total)
+		inFlight, served := fill(t, s, "first", total, 1), false
+		go func() { served = len(s.TakeSome(t.Context(), Want{Host: "large", Limit: 1, Bytes: 16}, 1)) > 0 }()
+		for i, slot := range inFlight[:64] {
+			synctest.Wait()
+			slot.End(TimedOut)
+			fill(t, s, fmt.Sprint("later", i), 1, 1)
+		}
+		synctest.Wait()
+		if !served {
+			t.Error("each slot that came free went to a newcomer")
+		}
+	})
+}

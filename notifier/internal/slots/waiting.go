@@ -122,8 +122,11 @@ func (s *Slots) activate(want Want, now time.Time) *host {
 }
 
 // takeIfNext returns a slot if the host may have one and has nobody waiting for it already.
+// Only a lively host may pass others of its standing that wait for their first slot.
 func (s *Slots) takeIfNext(h *host, weight int, now time.Time) *Slot {
-	if len(h.waiters) > 0 || !s.mayStart(h, weight, now) {
+	standing := h.standing(now)
+	othersGoFirst := h.held == 0 && standing != lively && s.waitingForOne[standing].Len() > 0
+	if len(h.waiters) > 0 || othersGoFirst || !s.mayStart(h, weight, now) {
 		return nil
 	}
 	return s.grant(h, weight, now)

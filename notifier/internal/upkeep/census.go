@@ -32,7 +32,7 @@ func (c *Census) Pass(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, countTimeout)
 	defer cancel()
-	census, err := c.Store.Census(ctx, c.DrainedUpTo(), store.Losses{})
+	census, err := c.Store.Census(ctx, c.DrainedUpTo())
 	if err != nil {
 		return err
 	}
@@ -91,6 +91,5 @@ func (c *Census) dateRedisRecovery(ctx context.Context, census store.Census) err
 			break
 		}
 	}
-	_, err := c.Store.Census(ctx, c.DrainedUpTo(), losses)
-	return err
+	return c.Store.DateRedisRecovery(ctx, losses)
 }

@@ -14,6 +14,8 @@ import (
 // Format 2 is all that the first release would mishandle. So far that is tombstones.
 const NewestFormat = 2
 
+var formatMark = fmt.Sprint("format.", NewestFormat)
+
 // FormatLatch raises the namespace to the newest format once every live instance reads it, and never lowers it.
 // It keeps that fact in both stores. So a store that lacks it while the other has it must have lost its data.
 type FormatLatch struct {
@@ -21,7 +23,8 @@ type FormatLatch struct {
 	Broker *tiers.Broker
 	Log    *slog.Logger
 
-	seenUnmarked bool // RabbitMQ lacked the mark when it was last asked
+	// seenUnmarked spares asking again for a mark that cannot be there yet, as RabbitMQ logs an error each time.
+	seenUnmarked bool
 }
 
 // Pass compares the two stores, and sets the format in whichever should have it.
@@ -37,14 +40,12 @@ func (f *FormatLatch) Pass(ctx context.Context) error {
 	}
 	inRedis, allReadIt := formats.Format >= NewestFormat, formats.Readable >= NewestFormat
 	if !inRedis && !allReadIt && f.seenUnmarked {
-		return nil // RabbitMQ would log an error each time that it was asked
+		return nil
 	}
-	mark := fmt.Sprint("format.", NewestFormat)
-	inBroker, err := f.Broker.HasMark(ctx, mark)
+	inBroker, err := f.Broker.HasMark(ctx, formatMark)
 	if err != nil {
 		return err
 	}
-	beingRaised := allReadIt && f.seenUnmarked // another instance may be between its two steps
 	f.seenUnmarked = !inBroker
 
 	switch {
@@ -53,20 +54,31 @@ func (f *FormatLatch) Pass(ctx context.Context) error {
 	case inRedis:
 		f.Log.Warn("RabbitMQ has lost its data; every pending notification is published again")
 		err = f.Store.NoteRabbitMQLoss(ctx, formats.Now)
-	case inBroker && !beingRaised:
-		f.Log.Warn("Redis has lost its data; records are rebuilt from the queues as their messages surface")
-		err = f.Store.NoteRedisLoss(ctx, formats.Now)
+	case inBroker:
+		err = f.noteRedisLossUnlessRaising(ctx, formats.Now)
 	default:
 		f.Log.Info("every live instance reads the newest stored format, so the namespace now uses it", "format", NewestFormat)
+		err = f.Store.AnnounceFormat(ctx, NewestFormat)
 	}
 	if err != nil {
 		return err
 	}
 	// The mark goes first, as the format in Redis alone would look like a loss of RabbitMQ's data.
-	if err := f.Broker.SetMark(ctx, mark); err != nil {
+	if err := f.Broker.SetMark(ctx, formatMark); err != nil {
 		return err
 	}
 	f.seenUnmarked = false
 	_, err = f.Store.Format(ctx, NewestFormat)
 	return err
+}
+
+// noteRedisLossUnlessRaising explains a mark that RabbitMQ has and Redis lacked. It reads Redis again,
+// as an instance may have begun to raise the format since, or have been stopped between its steps.
+func (f *FormatLatch) noteRedisLossUnlessRaising(ctx context.Context, evidenceAt int64) error {
+	formats, err := f.Store.Format(ctx, 0)
+	if err != nil || max(formats.Format, formats.Announced) >= NewestFormat {
+		return err
+	}
+	f.Log.Warn("Redis has lost its data; records are rebuilt from the queues as their messages surface")
+	return f.Store.NoteRedisLoss(ctx, evidenceAt)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -19,6 +20,9 @@ const (
 	beatsPerReview = 5
 	// maxClockSkew is how far Redis's clock may be from this machine's before the status warns of it.
 	maxClockSkew = 2 * time.Second
+	// maxSilence is how long an instance keeps its messages while Redis does not answer it. After 30 s the other instances
+	// forget it, and remove tombstones without waiting for what it has in hand.
+	maxSilence = 15 * time.Second
 )
 
 // Heartbeat tells Redis that the instance lives, what it has published and how far it has drained the ready queue.
@@ -32,7 +36,9 @@ type Heartbeat struct {
 	sent, confirmed int64       // the numbers of the last beat, and of the last that Redis answered
 	lastPulse       store.Pulse // that answer
 	redisZero       time.Time   // the local time at which Redis's clock read zero, or a little later
-	drainedAt       time.Time   // on the local clock, so that a step of Redis's clock cannot put it in the future
+	silentSince     time.Time   // when the first of a row of unanswered beats was sent
+	drain           health.DrainWatch
+	drainedAt       time.Time // on the local clock, so that a step of Redis's clock cannot put it in the future
 	lossToNote      bool
 	setupWarnings   []string
 	allDrainedUpTo  atomic.Int64
@@ -44,13 +50,10 @@ func (h *Heartbeat) DrainedUpTo() int64 { return h.allDrainedUpTo.Load() }
 
 // Pass sends one beat.
 func (h *Heartbeat) Pass(ctx context.Context) error {
-	if at := h.Instance.DrainedAt(ctx, h.Instance.Settings.Load().Grace); !at.IsZero() {
-		h.drainedAt = at
-	}
+	h.drainedAt = h.drain.Advance(ctx, h.Instance, h.Instance.Settings.Load().Grace)
 	asked := time.Now()
-	pulse, err := h.Store.Beat(ctx, h.next())
+	pulse, err := h.send(ctx)
 	if err != nil {
-		h.Instance.Redis.NoteFailure(ctx, err)
 		return err
 	}
 	answered := time.Now()
@@ -76,6 +79,26 @@ func (h *Heartbeat) Pass(ctx context.Context) error {
 	h.Instance.Redis.SetWarnings(slices.Concat(h.setupWarnings, clockWarnings(stored.Time(pulse.Now), asked, answered)))
 	h.Instance.Redis.NoteAnswer()
 	return nil
+}
+
+// send makes one beat, and keeps the instance from consuming while Redis has long been silent.
+func (h *Heartbeat) send(ctx context.Context) (store.Pulse, error) {
+	if h.silentSince.IsZero() {
+		h.silentSince = time.Now()
+	}
+	waiting, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	pulse, err := h.Store.Beat(waiting, h.next())
+	if err == nil {
+		h.silentSince = time.Time{}
+		h.Instance.ReadyConsumer.Resume()
+		return pulse, nil
+	}
+	h.Instance.Redis.NoteFailure(ctx, err)
+	if time.Since(h.silentSince) > maxSilence && h.Instance.ReadyConsumer.Suspend() {
+		h.Log.Warn("Redis is still away, so this instance gives its messages back to the ready queue")
+	}
+	return pulse, err
 }
 
 // showsLoss reports whether Redis has forgotten a beat that it had answered. It also drops an instance that was silent

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ func TestAPurgedTierIsNoticedAndRefilledOnce(t *testing.T) {
 	w := enginetest.New(t, 0)
 	heartbeat := newHeartbeat(w, "one")
 	census := &Census{Store: w.Store, Broker: w.Broker, DrainedUpTo: heartbeat.DrainedUpTo, Log: w.Log}
-	surveyor, mender := Surveyor{Store: w.Store, Instance: heartbeat.Instance}, newMender(w)
+	surveyor, mender := &Surveyor{Store: w.Store, Instance: heartbeat.Instance}, newMender(w)
 	all := func(what string, holds func() bool) {
 		passUntil(w, what, holds, heartbeat.Pass, census.Pass, surveyor.Pass, newRecovery(w).Pass, mender.Pass)
 	}
@@ -52,7 +53,7 @@ func TestAHeldRecordWhoseMessageIsOverdueGetsAnother(t *testing.T) {
 		enginetest.Equal(t, "taken for queued", w.Record(reason).Queued, true)
 	}
 	passUntil(w, "each is marked", func() bool { return w.RawRedis.ZCard(t.Context(), w.Key("unqueued")).Val() == 4 },
-		Surveyor{Store: w.Store, Instance: heartbeat.Instance}.Pass)
+		(&Surveyor{Store: w.Store, Instance: heartbeat.Instance}).Pass)
 	enginetest.Equal(t, "the one that is not due is still taken for queued", w.Record("0").Queued, true)
 }
 
@@ -126,5 +127,68 @@ func TestTheFormatRisesOnlyWhenEveryInstanceReadsItAndOutlivesEitherStore(t *tes
 	w.Check(latch.Pass(t.Context()))
 	if marked := enginetest.Must(w.Broker.HasMark(t.Context(), "format.2")); !marked || summary(w).Losses.RabbitMQLostAt == 0 {
 		t.Errorf("after a loss of RabbitMQ: marked %t, %+v", marked, summary(w).Losses)
+	}
+}
+
+func TestABeatThatArrivesLateIsNoLoss(t *testing.T) {
+	w := enginetest.New(t, 0)
+	heartbeat := newHeartbeat(w, "one")
+	w.Check(heartbeat.Pass(t.Context()))
+	heldUp := heartbeat.next()
+	w.Check(heartbeat.Pass(t.Context()))
+	enginetest.Must(w.Store.Beat(t.Context(), heldUp))
+	w.Check(heartbeat.Pass(t.Context()))
+	enginetest.Equal(t, "losses", summary(w).Losses, store.Losses{})
+}
+
+func TestAHeldRecordGetsAnotherMessageWhileALongRequestIsInFlight(t *testing.T) {
+	w := enginetest.New(t, 0)
+	instance, inHand := w.Instance("one"), make(chan struct{})
+	instance.ReadyConsumer = w.Broker.Consumer(tiers.Ready, 1, func(ctx context.Context, _ tiers.Message) error {
+		close(inHand)
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	w.Start(instance.ReadyConsumer.Run)
+	w.Check(w.Broker.Publish(t.Context(), tiers.Ready, []byte("of the long request")))
+	<-inHand
+	e, _ := w.Create(wire.Notification{ID: "held", NotifyURL: enginetest.Nowhere}, "")
+	enginetest.Must(w.Store.Lease(t.Context(), store.Lease{Version: e.Version, Token: "t", Hold: store.HoldBusy})) // and its parking is lost
+	surveyor := &Surveyor{Store: w.Store, Instance: instance}
+	passUntil(w, "it is marked", func() bool { return !w.Record("held").Queued }, surveyor.Pass)
+}
+
+func TestAMessageThatWaitedInTheQueueIsNotDrainedUntilItIsSettled(t *testing.T) {
+	w := enginetest.New(t, 0)
+	instance, inHand, settle := w.Instance("one"), make(chan struct{}), make(chan struct{})
+	instance.ReadyConsumer = w.Broker.Consumer(tiers.Ready, 1, func(ctx context.Context, _ tiers.Message) error {
+		close(inHand)
+		select {
+		case <-settle:
+		case <-ctx.Done():
+		}
+		return nil
+	})
+	heartbeat := &Heartbeat{Instance: instance, Store: w.Store, Tallies: w.Tallies, Log: w.Log}
+	w.Check(w.Broker.Publish(t.Context(), tiers.Ready, []byte("the end of a backlog")))
+	reached := summary(w).Now
+	passUntil(w, "it has waited", func() bool { return summary(w).Now > reached+100 }, heartbeat.Pass)
+	w.Start(instance.ReadyConsumer.Run)
+	<-inHand
+	for range 3 {
+		w.Check(heartbeat.Pass(t.Context()))
+	}
+	enginetest.Equal(t, "drained past it while it is in hand", heartbeat.DrainedUpTo() > reached, false)
+	close(settle)
+	passUntil(w, "it is drained", func() bool { return heartbeat.DrainedUpTo() > reached }, heartbeat.Pass)
+}
+
+func TestARaiseOfTheFormatThatWasCutShortIsFinishedAndIsNoLoss(t *testing.T) {
+	w := enginetest.New(t, 0)
+	w.Check(w.Store.AnnounceFormat(t.Context(), NewestFormat))
+	w.Check(w.Broker.SetMark(t.Context(), formatMark))
+	w.Check((&FormatLatch{Store: w.Store, Broker: w.Broker, Log: w.Log}).Pass(t.Context()))
+	if s := summary(w); s.Format != NewestFormat || s.Losses != (store.Losses{}) {
+		t.Errorf("format %d, %+v", s.Format, s.Losses)
 	}
 }

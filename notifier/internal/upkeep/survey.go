@@ -13,6 +13,9 @@ const (
 	surveySteps = 4
 	// brokerSettling is the longest that a survey gives a broker that has come back to expire what fell due in its tiers.
 	brokerSettling = 10 * time.Second
+	// timeToReachRecord is ample for a message in hand to get its slot and tell its record that it has surfaced.
+	// The survey need not wait for the request that follows, which may take minutes.
+	timeToReachRecord = 3 * time.Second
 )
 
 // Surveyor goes round the pending records, and marks as unqueued those whose message is lost. Recovery then publishes them.
@@ -20,13 +23,16 @@ const (
 type Surveyor struct {
 	Store    *store.Store
 	Instance *health.Instance
+
+	drain health.DrainWatch
 }
 
 // Pass goes a little way round or, after a loss of RabbitMQ's data, as far as Recovery can follow.
-func (s Surveyor) Pass(ctx context.Context) error {
+func (s *Surveyor) Pass(ctx context.Context) error {
 	var drainedAt time.Time
 	if s.Instance.Redis.Steady() {
-		drainedAt = s.Instance.DrainedAt(ctx, min(s.Instance.Settings.Load().Grace, brokerSettling))
+		s.drain.Patience = timeToReachRecord
+		drainedAt = s.drain.Advance(ctx, s.Instance, min(s.Instance.Settings.Load().Grace, brokerSettling))
 	}
 	for step := 1; ; step++ {
 		surveyed, err := s.Store.Survey(ctx, drainedAt)
