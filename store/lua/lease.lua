@@ -8,8 +8,9 @@ local verdict = judge(r)
 if verdict or r.state ~= 'pending' then return answer(verdict or 'stale', r) end
 if not input.claimed then
   see_message(r)
-  if input.body_size > 0 and document_size(r.id) ~= r.head_size + input.body_size then redis.call('SADD', P .. 'damaged', r.id) end
-  if needs_repair(r) then return answer('missing') end
+  local wrong_size = input.body_size > 0 and document_size(r.id) ~= r.head_size + input.body_size
+  if wrong_size then redis.call('SADD', P .. 'damaged', r.id) end
+  if wrong_size or needs_repair(r) then return answer('missing') end
 end
 if r.due > now then
   if r.held == '' then return answer('early', r) end
@@ -31,7 +32,7 @@ local function obstacle()
   if r.lease == input.token then return '' end
   if r.lease ~= '' then return 'busy' end
   if input.hold == 'profile' or input.hold == 'key' then return input.hold end
-  if redis.call('SISMEMBER', P .. 'paused', r.host) == 1 then return 'paused' end
+  if in_use('paused') and redis.call('SISMEMBER', P .. 'paused', r.host) == 1 then return 'paused' end
   if input.hold ~= '' or input.claimed or input.rate == 0 then return input.hold end
   -- Under a rate limit a message must not pass those already waiting.
   local waiting = redis.call('ZSCORE', P .. 'held', r.host)

@@ -16,6 +16,13 @@ local function reply(fields)
   return cmsgpack.pack(fields)
 end
 
+-- Reports whether a key existed when this call first asked. That spares each run a search of a set that is nearly always empty.
+local existed = {}
+local function in_use(key)
+  if existed[key] == nil then existed[key] = redis.call('EXISTS', P .. key) == 1 end
+  return existed[key]
+end
+
 -- Counters are sorted sets, so that the largest can be read without reading all.
 local function count(counter, name, change)
   if tonumber(redis.call('ZINCRBY', P .. counter, change, name)) <= 0 then

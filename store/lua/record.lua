@@ -138,5 +138,5 @@ local function judge(r)
 end
 
 -- Tells a message's holder to restore a record whose document has been found damaged.
-local function needs_repair(r) return redis.call('SISMEMBER', P .. 'damaged', r.id) == 1 end
+local function needs_repair(r) return in_use('damaged') and redis.call('SISMEMBER', P .. 'damaged', r.id) == 1 end
 

@@ -34,7 +34,7 @@ type request struct {
 
 // attempt is the only way to a merchant, for first attempts, retries and replays alike.
 // If slot is nil, the host has no room: the record is marked as held and nothing is sent.
-func (d *Deliverer) attempt(ctx context.Context, j job, slot *slots.Slot) outcome {
+func (d *Deliverer) attempt(ctx context.Context, j *job, slot *slots.Slot) outcome {
 	current := d.Settings.Load()
 	means := current.MeansFor(j.entry.Profile, j.entry.Merchant)
 	lease := newLease(current, j, means, slot)
@@ -49,7 +49,7 @@ func (d *Deliverer) attempt(ctx context.Context, j job, slot *slots.Slot) outcom
 		return outcomeOf(j.entry.Version, leased, err)
 	}
 
-	r := request{entry: j.entry, profile: means.Profile, token: lease.Token, at: leased.Now}
+	r := &request{entry: j.entry, profile: means.Profile, token: lease.Token, at: leased.Now}
 	r.entry.Record = leased.Record
 	started := time.Now()
 	r.result = d.send(r.entry, means)
@@ -82,7 +82,7 @@ func endingOf(result webhook.Result) slots.Ending {
 	return slots.Answered
 }
 
-func newLease(current *settings.Settings, j job, means settings.Means, slot *slots.Slot) store.Lease {
+func newLease(current *settings.Settings, j *job, means settings.Means, slot *slots.Slot) store.Lease {
 	lease := store.Lease{Version: j.entry.Version, Token: store.NewToken(), Claimed: j.message == nil, BodySize: j.entry.BodySize(),
 		Rate: current.Limits(j.entry.Host).Rate, Alert: current.AlertsAbout(j.entry.Owner)}
 	switch {
@@ -125,7 +125,7 @@ func (d *Deliverer) send(e stored.Entry, means settings.Means) webhook.Result {
 }
 
 // record writes a request's result, which moves the record on. If Redis fails, it repeats the script and never the request.
-func (d *Deliverer) record(r request) outcome {
+func (d *Deliverer) record(r *request) outcome {
 	for {
 		var rung time.Duration
 		result, err := d.Redis.RetryUntilAnswered(d.finishing, func(ctx context.Context) (store.Result, error) {
@@ -148,7 +148,7 @@ func (d *Deliverer) record(r request) outcome {
 }
 
 // newFinish describes a result, and what follows a failure under the ladder that is in force now.
-func newFinish(current *settings.Settings, r request) (_ store.Finish, nextRung time.Duration) {
+func newFinish(current *settings.Settings, r *request) (_ store.Finish, nextRung time.Duration) {
 	e := r.entry
 	profile := cmp.Or(current.Profiles[e.Profile], r.profile)
 	finish := store.Finish{Version: e.Version, URL: wire.MaskURL(e.Notification.NotifyURL),

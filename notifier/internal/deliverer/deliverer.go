@@ -102,9 +102,10 @@ func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) er
 	if err != nil {
 		return d.Copies.Reject(ctx, message, err)
 	}
+	j := &job{entry: e, message: &message}
 	for ctx.Err() == nil {
 		slot := d.Slots.TakeSoon(ctx, slots.Want{Host: e.Host, Limit: d.Settings.Load().Limits(e.Host).Concurrency, Bytes: len(message.Body)})
-		if d.work(ctx, job{entry: e, message: &message}, slot) {
+		if d.work(ctx, j, slot) {
 			return nil
 		}
 	}
@@ -112,7 +113,7 @@ func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) er
 }
 
 // work makes one attempt, settles it, and gives the slot back.
-func (d *Deliverer) work(ctx context.Context, j job, slot *slots.Slot) (settled bool) {
+func (d *Deliverer) work(ctx context.Context, j *job, slot *slots.Slot) (settled bool) {
 	defer slot.Release()
 	o := d.attempt(ctx, j, slot)
 	if j.message != nil { // settling may wait out a broker's alarm, and the consumer counts these bytes already

@@ -122,6 +122,6 @@ func (d *Deliverer) drain(ctx context.Context, host string, start func(attempt f
 func (d *Deliverer) startFromLine(ctx context.Context, host, id string, slot *slots.Slot) {
 	defer slot.Release()
 	if e, ok := d.Copies.LoadClaimed(ctx, host, id); ok {
-		d.work(ctx, job{entry: e}, slot)
+		d.work(ctx, &job{entry: e}, slot)
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // report puts a request in the statistics, the metrics and the log. It names the host and never the URL, which may hold a secret.
-func (d *Deliverer) report(r request, recorded store.Result) {
+func (d *Deliverer) report(r *request, recorded store.Result) {
 	e, sent, state := r.entry, withoutPath(r.result, r.entry.Target), recorded.Record.State
 	d.Tallies.Add(e.Host, sent.Outcome, sent.Error)
 	d.Metrics.CountAttempt(sent.Outcome, r.took, stored.Duration(r.at-e.Due))

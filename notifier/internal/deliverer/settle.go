@@ -12,7 +12,7 @@ import (
 
 // settle acts on an outcome, and reports whether the job is over. A message whose job is over is acknowledged,
 // so settle says yes only once RabbitMQ has confirmed whatever takes its place. Otherwise the message is attempted again.
-func (d *Deliverer) settle(ctx context.Context, j job, o outcome) (settled bool) {
+func (d *Deliverer) settle(ctx context.Context, j *job, o outcome) (settled bool) {
 	if o.kind == movedOn {
 		return d.enqueueNext(ctx, j, o)
 	}
@@ -42,7 +42,7 @@ func (d *Deliverer) settle(ctx context.Context, j job, o outcome) (settled bool)
 }
 
 // enqueueNext publishes the message of the version that the record has moved on to, if that still needs one.
-func (d *Deliverer) enqueueNext(ctx context.Context, j job, o outcome) (settled bool) {
+func (d *Deliverer) enqueueNext(ctx context.Context, j *job, o outcome) (settled bool) {
 	if j.message == nil {
 		if j.entry.Held == "" && o.result.Record.Version != j.entry.Version {
 			d.Metrics.AttemptsWithoutMessage.Inc()
@@ -64,6 +64,6 @@ func (d *Deliverer) enqueueNext(ctx context.Context, j job, o outcome) (settled 
 }
 
 // rejectIfBad moves the job's message to the rejected queue if err says that the notification is bad, and reports whether it did.
-func (d *Deliverer) rejectIfBad(ctx context.Context, j job, err error) bool {
+func (d *Deliverer) rejectIfBad(ctx context.Context, j *job, err error) bool {
 	return failure.IsBad(err) && d.Copies.Reject(ctx, *j.message, err) == nil
 }
