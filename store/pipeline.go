@@ -29,11 +29,17 @@ type request struct {
 // call is one command to Redis: some runs of the same script.
 type call []*request
 
-func (s *Store) laneOf(script *redis.Script) chan<- *request {
-	if script == getScript || script == scanScript {
-		return s.reads
+// submit puts a request in its lane, unless ctx ends while that is full.
+func (s *Store) submit(ctx context.Context, r *request) {
+	lane := s.changes
+	if r.script == getScript || r.script == scanScript {
+		lane = s.reads
 	}
-	return s.changes
+	select {
+	case lane <- r:
+	case <-ctx.Done():
+	case <-s.stopped:
+	}
 }
 
 // pipeline sends whatever requests have gathered in a lane while the last round trip was under way.

@@ -48,6 +48,15 @@ func source(names ...string) string {
 	return string(joined)
 }
 
+func newRequest[Input any](ctx context.Context, script *redis.Script, input Input, document ...[]byte) (*request, error) {
+	packed := bytes.NewBuffer(make([]byte, 0, 256))
+	encoder := msgpack.GetEncoder()
+	defer msgpack.PutEncoder(encoder)
+	encoder.Reset(packed)
+	err := encoder.Encode(input)
+	return &request{ctx: ctx, script: script, input: packed.Bytes(), document: bytes.Join(document, nil), done: make(chan struct{})}, err
+}
+
 // run runs a script and waits for its result.
 func run[Result, Input any](ctx context.Context, s *Store, script *redis.Script, input Input, document ...[]byte) (Result, error) {
 	return start[Result](ctx, s, script, input, document...)()
@@ -55,19 +64,9 @@ func run[Result, Input any](ctx context.Context, s *Store, script *redis.Script,
 
 // start queues a run, and returns the wait for its result. The runs of one script keep their order.
 func start[Result, Input any](ctx context.Context, s *Store, script *redis.Script, input Input, document ...[]byte) func() (Result, error) {
-	packed := bytes.NewBuffer(make([]byte, 0, 256))
-	encoder := msgpack.GetEncoder()
-	encoder.Reset(packed)
-	err := encoder.Encode(input)
-	msgpack.PutEncoder(encoder)
-
-	r := &request{ctx: ctx, script: script, input: packed.Bytes(), document: bytes.Join(document, nil), done: make(chan struct{})}
+	r, err := newRequest(ctx, script, input, document...)
 	if err == nil {
-		select {
-		case s.laneOf(script) <- r:
-		case <-ctx.Done():
-		case <-s.stopped:
-		}
+		s.submit(ctx, r)
 	}
 	return func() (result Result, _ error) {
 		if err != nil {

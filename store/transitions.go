@@ -55,6 +55,13 @@ func (s *Store) Queued(ctx context.Context, version Version) error {
 	return err
 }
 
+// QueuedSoon is Queued without the wait for Redis's answer. The note is still sent if ctx ends after this returns.
+func (s *Store) QueuedSoon(ctx context.Context, version Version) {
+	if r, err := newRequest(context.WithoutCancel(ctx), queuedScript, version.mark()); err == nil {
+		s.submit(ctx, r)
+	}
+}
+
 // Judge says how a message in hand stands to its record: Current, Stale, Missing or Conflict.
 // It notes a current one as Queued does.
 func (s *Store) Judge(ctx context.Context, version Version) (Result, error) {

@@ -167,8 +167,7 @@ func (b batch) enqueue(ctx context.Context, e stored.Entry, result store.Result,
 	case result.Verdict == store.Full:
 		return failure.ErrFull
 	case result.Verdict == store.Accepted:
-		e.Record = result.Record
-		return b.Copies.Enqueue(ctx, e, result, firstRung)
+		return b.Copies.EnqueueAccepted(ctx, e, result, firstRung)
 	case !result.Record.Queued: // a repeat, whose first submitter may have died before publishing
 		return b.Copies.EnqueueStored(ctx, e.ID)
 	}

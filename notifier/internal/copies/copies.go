@@ -21,6 +21,7 @@ type Store interface {
 	Read(context.Context, store.Read) (store.Reading, error)
 	SetAside(context.Context, store.Aside) error
 	Queued(context.Context, store.Version) error
+	QueuedSoon(context.Context, store.Version)
 	Restore(context.Context, store.Record) (store.Result, error)
 }
 
@@ -56,6 +57,20 @@ func (c *Copies) Enqueue(ctx context.Context, inHand stored.Entry, left store.Re
 	}
 	// If this fails the message is published again, which does no harm.
 	_ = c.Store.Queued(ctx, inHand.Version)
+	return nil
+}
+
+// EnqueueAccepted is Enqueue for a new record, whose producer is waiting. If the record is due now, it does not wait
+// for Redis to note the message, because the lease that follows notes it too.
+func (c *Copies) EnqueueAccepted(ctx context.Context, submitted stored.Entry, created store.Result, rung time.Duration) error {
+	submitted.Record = created.Record
+	if submitted.Queued || submitted.Due > created.Now {
+		return c.Enqueue(ctx, submitted, created, rung)
+	}
+	if err := c.publish(ctx, submitted, created.Now, rung); err != nil {
+		return err
+	}
+	c.Store.QueuedSoon(ctx, submitted.Version)
 	return nil
 }
 

@@ -32,6 +32,16 @@ func TestAVersionIsEnqueuedOnceAndWithTheDocumentOfItsOwnEpoch(t *testing.T) {
 	enginetest.Equal(t, "notification", published.Notification, moved.Notification)
 }
 
+func TestANewRecordIsNotedAsQueuedAlthoughItsProducerHasGone(t *testing.T) {
+	w := enginetest.New(t, 0)
+	e, created := w.Create(wire.Notification{ID: "a", NotifyURL: enginetest.Nowhere}, "")
+	request, leave := context.WithCancel(t.Context())
+	w.Check(w.Copies.EnqueueAccepted(request, e, created, 0))
+	leave()
+	enginetest.Equal(t, "messages", w.Depth(tiers.Ready), 1)
+	w.Eventually("the record is queued", func() bool { return w.Record("a").Queued })
+}
+
 func TestAMessageRebuildsWhicheverPartOfItsRecordIsDamaged(t *testing.T) {
 	for name, damage := range map[string][][]any{
 		"an overwritten record":    {{"SET", "r:a", "x"}},

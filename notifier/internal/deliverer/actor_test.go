@@ -126,6 +126,9 @@ func (a *actor) ClaimWithin(_ context.Context, room store.Room) (store.Claim, er
 	return call(a, func(ctx context.Context) (store.Claim, error) { return a.system.Store.ClaimWithin(ctx, room) })
 }
 
+// QueuedSoon waits, so that a seed always gives the same order. A fault injected here is a note that never arrived.
+func (a *actor) QueuedSoon(ctx context.Context, version store.Version) { _ = a.Queued(ctx, version) }
+
 func (a *actor) Queued(_ context.Context, version store.Version) error {
 	return callForError(a, func(ctx context.Context) error { return a.system.Store.Queued(ctx, version) })
 }
