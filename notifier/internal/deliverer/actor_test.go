@@ -22,6 +22,7 @@ type fate int
 
 const (
 	answered  fate = iota
+	neverMade      // the store does nothing, and the caller hears of an outage
 	replyLost      // the store does it, and the caller hears of an outage
 	repeated       // the store does it twice, as when its client repeats a call
 )
@@ -62,6 +63,9 @@ func call[Answer any](a *actor, do func(context.Context) (Answer, error)) (nothi
 	}
 	select {
 	case fate := <-a.fates:
+		if fate == neverMade {
+			return nothing, errInjected
+		}
 		answer, err := do(a.system.Context())
 		if err != nil {
 			panic(err) // the servers are well, so only a mistake in the engine can cause this
@@ -126,7 +130,7 @@ func (a *actor) ClaimWithin(_ context.Context, room store.Room) (store.Claim, er
 	return call(a, func(ctx context.Context) (store.Claim, error) { return a.system.Store.ClaimWithin(ctx, room) })
 }
 
-// QueuedSoon waits, so that a seed always gives the same order. A fault injected here is a note that never arrived.
+// QueuedSoon waits, so that a seed always gives the same order.
 func (a *actor) QueuedSoon(ctx context.Context, version store.Version) { _ = a.Queued(ctx, version) }
 
 func (a *actor) Queued(_ context.Context, version store.Version) error {

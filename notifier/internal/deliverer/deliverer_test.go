@@ -24,7 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// The property test is the same on every run, unless these flags are given.
-	for name, value := range map[string]string{"seed": "1", "checks": "50", "steps": "120", "nofailfile": "true", "shrinktime": "5s"} {
+	for name, value := range map[string]string{"seed": "1", "checks": "100", "steps": "120", "nofailfile": "true", "shrinktime": "5s"} {
 		if err := flag.Set("rapid."+name, value); err != nil {
 			log.Fatal(err)
 		}

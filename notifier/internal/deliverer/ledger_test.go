@@ -12,7 +12,8 @@ import (
 
 // ledger is what the property test has seen, against which it checks the promises after every step.
 type ledger struct {
-	losesRedis bool                    // else it loses the queues: never both
+	losesRedis bool // else it loses the queues: never both
+	lostQueues bool
 	records    map[string]store.Record // as of the last step
 	leases     map[string]string       // the token of each id's unexpired lease
 	failed     map[store.Version]bool  // the versions for which a merchant's refusal has been recorded
@@ -74,7 +75,7 @@ func (s *system) checkPromises() {
 		if !s.owed[id] {
 			continue
 		}
-		if s.losesRedis && !s.queues.has(func(e stored.Entry) bool { return e.ID == id }) {
+		if !s.lostQueues && !s.queues.has(func(e stored.Entry) bool { return e.ID == id }) {
 			s.draw.Fatalf("%s has no message, so it would not survive the loss of Redis", id)
 		}
 		if !s.losesRedis && record.ID == "" {

@@ -96,6 +96,7 @@ func (s *system) fault(t *rapid.T) {
 	case what == "loss" && s.losesRedis:
 		s.loseRedis()
 	case what == "loss":
+		s.lostQueues = true
 		s.queues.loseAll()
 	}
 	s.checkPromises()
@@ -118,8 +119,8 @@ func (s *system) spawn(current settings.Settings, work func(*actor)) {
 // advance lets an actor make one call, and run up to its next.
 func (s *system) advance(a *actor) {
 	next := answered
-	if s.oneIn(5, "the call goes wrong") {
-		next = pick(s.draw, "fate", []fate{replyLost, repeated})
+	if s.faulty {
+		next = pick(s.draw, "fate", []fate{answered, answered, neverMade, answered, replyLost, answered, repeated})
 	}
 	s.status.Store(http.StatusOK)
 	if s.faulty && !s.oneIn(5, "the merchant acknowledges") {
@@ -152,7 +153,7 @@ func (s *system) crashAll() {
 
 func (s *system) deliver(message *heldMessage) {
 	current := *s.Settings.Load()
-	if s.oneIn(6, "the host has no room") {
+	if s.oneIn(3, "the host has no room") {
 		current.EachHost.Concurrency = 0
 	}
 	message.inHand = true
