@@ -10,6 +10,7 @@ if not input.claimed then
   see_message(r)
   local wrong_size = input.body_size > 0 and document_size(r.id) ~= r.head_size + input.body_size
   if wrong_size then redis.call('SADD', P .. 'damaged', r.id) end
+  -- needs_repair may miss what was added just now, as it asks only once in a call whether anything is damaged.
   if wrong_size or needs_repair(r) then return answer('missing') end
 end
 if r.due > now then
