@@ -61,7 +61,7 @@ func TestTheDocumentedACLIsEnoughAndAllowsLittleElse(t *testing.T) {
 
 // commandsInScripts takes every quoted word in capitals for a command, but for the options that the scripts use.
 func commandsInScripts() (names []string) {
-	options := []string{"BYSCORE", "GT", "LIMIT", "LT", "NX", "PX", "REV", "WITHSCORES", "XX"}
+	options := []string{"BYSCORE", "COUNT", "GT", "LIMIT", "LT", "NX", "PX", "REV", "WITHSCORES", "XX"}
 	for _, file := range must(sources.ReadDir("lua")) {
 		for _, quoted := range regexp.MustCompile(`'([A-Z]{2,})'`).FindAllStringSubmatch(source(strings.TrimSuffix(file.Name(), ".lua")), -1) {
 			if !slices.Contains(options, quoted[1]) && !slices.Contains(names, quoted[1]) {

@@ -21,6 +21,7 @@ type snapshot struct {
 	Records []storedRecord
 	Sorted  map[string]map[string]float64
 	Paused  int
+	Waits   map[string]int64 // by id
 }
 
 var snapshotScript = redis.NewScript(assemble(`
@@ -28,7 +29,10 @@ local all = {Records = {}, Paused = redis.call('SCARD', P .. 'paused')}
 for _, key in ipairs(redis.call('KEYS', P .. '*')) do
   local name = key:sub(#P + 1)
   if name:sub(1, 2) == 'r:' then
-    all.Records[#all.Records + 1] = export(load(name:sub(3)))
+    local r = load(name:sub(3))
+    all.Records[#all.Records + 1] = export(r)
+    all.Waits = all.Waits or {}
+    all.Waits[r.id] = r.wait
   elseif redis.call('TYPE', key).ok == 'zset' then
     local entries, scores = redis.call('ZRANGE', key, 0, -1, 'WITHSCORES'), {}
     for i = 1, #entries, 2 do scores[entries[i]] = tonumber(entries[i + 1]) end
@@ -65,6 +69,10 @@ func (b bench) audit() map[string]storedRecord {
 		if r.Held != "" {
 			add("held", r.Host, 1)
 			add("totals", "held", 1)
+		}
+		if wait := all.Waits[id]; wait != 0 {
+			equal(b.t, "the state of a record with a wait", r.State, Pending)
+			add("waits", fmt.Sprint(r.Rung, " ", wait, " ", r.Profile), 1)
 		}
 		switch r.State {
 		case Exhausted:

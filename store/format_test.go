@@ -45,10 +45,12 @@ func TestFormat1IsReadAsItWasWritten(t *testing.T) {
 	equal(t, "tiers", summary.Tiers, []Count{{"90000", 1735689642123}})
 	equal(t, "instances", summary.Instances, []Instance{{1735689642123, "{}"}})
 	equal(t, "hosts", must(b.Hosts(b.ctx, "")), []Host{
-		{Host: "paused.example", Pending: 1, Held: 1, Paused: true, PauseBy: "ann"},
-		{Host: host, Pending: 3, Held: 2, Exhausted: 1, FailuresPerMille: 250, Error: "HTTP 500", ErrorAt: 1735689642123},
 		{Host: otherHost, Pending: 1},
+		{Host: "paused.example", Pending: 1, Held: 1, Paused: true, PauseBy: "ann"},
+		{Host: host, Pending: 3, Held: 2, Exhausted: 1, FailedLast: true, Error: "HTTP 500", ErrorAt: 1735689642123},
 	})
+	must(b.client.HSet(b.ctx, b.prefix+"host:"+host, "at", b.now()).Result()) // or its rate has long faded
+	equal(t, "failures per mille", must(b.Hosts(b.ctx, host))[0].FailuresPerMille, 250)
 	equal(t, "alerts", must(b.Alerts(b.ctx, nil, 0)), []Alert{{host, 1735689621123, 1, "HTTP 500"}})
 }
 

@@ -13,6 +13,7 @@ const (
 // Why a due record is held.
 const (
 	HoldBusy    = "busy"
+	HoldPaused  = "paused"
 	HoldRate    = "rate"
 	HoldProfile = "profile"
 	HoldKey     = "key"

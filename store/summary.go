@@ -2,24 +2,23 @@ package store
 
 import "context"
 
-var (
-	summaryScript = newScript("summary")
-	hostsScript   = newScript("hosts")
-)
+var summaryScript = newScript("summary")
 
 // Summary is the namespace's counters.
 type Summary struct {
-	Now        int64          `msgpack:"now"`
-	Counts     map[string]int `msgpack:"counts"` // by state
-	Held       int            `msgpack:"held"`
-	Oldest     int64          `msgpack:"oldest"` // the Created of the oldest pending record
-	Rungs      []Count        `msgpack:"rungs"`  // pending records, by "RUNG PROFILE"
-	Causes     []Count        `msgpack:"causes"` // exhausted records, by "OUTCOME HOST", the largest first
-	CauseTotal int            `msgpack:"cause_total"`
-	Aside      []Count        `msgpack:"aside"` // by Group
-	Tiers      []Count        `msgpack:"tiers"` // when an instance last listed each, by its milliseconds
-	Minutes    []Minute       `msgpack:"minutes"`
-	Instances  []Instance     `msgpack:"instances"`
+	Now    int64          `msgpack:"now"`
+	Counts map[string]int `msgpack:"counts"` // by state
+	Held   int            `msgpack:"held"`
+	Oldest int64          `msgpack:"oldest"` // the Created of the oldest pending record
+	Rungs  []Count        `msgpack:"rungs"`  // pending records, by "RUNG PROFILE"
+	// Waits are those of Rungs whose wait is known, by "RUNG MILLISECONDS PROFILE". A scheduled record has the wait -1.
+	Waits      []Count    `msgpack:"waits"`
+	Causes     []Count    `msgpack:"causes"` // exhausted records, by "OUTCOME HOST", the largest first
+	CauseTotal int        `msgpack:"cause_total"`
+	Aside      []Count    `msgpack:"aside"` // by Group
+	Tiers      []Count    `msgpack:"tiers"` // when an instance last listed each, by its milliseconds
+	Minutes    []Minute   `msgpack:"minutes"`
+	Instances  []Instance `msgpack:"instances"`
 
 	Format       int      `msgpack:"format"`
 	Readable     int      `msgpack:"readable"` // less than Format if a live instance cannot read that
@@ -50,27 +49,4 @@ type Instance struct {
 // Summary reads the counters in a time that does not grow with the number of records.
 func (s *Store) Summary(ctx context.Context) (Summary, error) {
 	return run[Summary](ctx, s, summaryScript, struct{}{})
-}
-
-// Host is a host's counters.
-type Host struct {
-	Host             string `msgpack:"host"`
-	Pending          int    `msgpack:"pending"`
-	Held             int    `msgpack:"held"`
-	Exhausted        int    `msgpack:"exhausted"`
-	FailuresPerMille int    `msgpack:"failures_per_mille"`
-	Error            string `msgpack:"error"`
-	ErrorAt          int64  `msgpack:"error_at"`
-	Paused           bool   `msgpack:"paused"`
-	PauseBy          string `msgpack:"pause_by"`
-}
-
-// Hosts describes one host or, given "", up to some thousands of those that matter now.
-func (s *Store) Hosts(ctx context.Context, only string) ([]Host, error) {
-	result, err := run[struct {
-		Hosts []Host `msgpack:"hosts"`
-	}](ctx, s, hostsScript, struct {
-		Host string `msgpack:"host"`
-	}{only})
-	return result.Hosts, err
 }

@@ -13,7 +13,7 @@ var (
 	leaseScript    = newScript("lease", append(changingRecords, "rate")...)
 	setAsideScript = newScript("set_aside", "record")
 	finishScript   = newScript("finish", changingRecords...)
-	operateScript  = newScript("operate", changingRecords...)
+	operateScript  = newScript("operate", append(changingRecords, "pins")...)
 )
 
 // Acceptance is a new notification. Its first attempt is due after Wait, and no earlier than NotBefore.
@@ -22,6 +22,8 @@ type Acceptance struct {
 	Wait       time.Duration
 	NotBefore  int64
 	MaxPending int // zero for no cap
+	// Rung is the first rung's own wait. A record that waits for longer counts as scheduled.
+	Rung time.Duration
 }
 
 // Accept queues the creation of a record and returns the wait for its verdict: Accepted, Repeated, Conflict or Full.
@@ -38,7 +40,8 @@ func (s *Store) create(ctx context.Context, a Acceptance, token string) func() (
 		Wait       int64         `msgpack:"wait"`
 		NotBefore  int64         `msgpack:"not_before"`
 		MaxPending int           `msgpack:"max_pending"`
-	}{stored(a.Record), token, a.Wait.Milliseconds(), a.NotBefore, a.MaxPending}, a.Record.Head, a.Record.Body)
+		Rung       int64         `msgpack:"rung"`
+	}{stored(a.Record), token, a.Wait.Milliseconds(), a.NotBefore, a.MaxPending, a.Rung.Milliseconds()}, a.Record.Head, a.Record.Body)
 	return func() (Result, error) { return result(wait()) }
 }
 
@@ -94,6 +97,7 @@ type Finish struct {
 	Last    bool   `msgpack:"last"`
 	Stop    bool   `msgpack:"stop"` // exhausts the record, whatever rungs it has left
 	WaitMS  int64  `msgpack:"wait"`
+	RungMS  int64  `msgpack:"rung"` // WaitMS as the ladder has it, without jitter or Retry-After
 	Alert   bool   `msgpack:"alert"`
 	// Unsent gives the attempt back, because its request never left: it is not counted, and leaves no event.
 	Unsent bool `msgpack:"unsent"`
@@ -112,8 +116,14 @@ func (s *Store) Finish(ctx context.Context, finish Finish) (Result, error) {
 type Operation struct {
 	ID        string `msgpack:"id"`
 	Event     Event  `msgpack:"event"`
+	AtNow     bool   `msgpack:"at_now"` // gives the event Redis's time
 	Cancel    bool   `msgpack:"cancel"`
-	OnlyState string `msgpack:"only_state"`
+	OnlyState string `msgpack:"only_state"` // or several, with commas
+	OnlyEpoch *int64 `msgpack:"only_epoch"`
+	// Pin, if set, is the one that lists the record under OnlyEpoch. It counts the operation, once.
+	Pin string `msgpack:"pin"`
+	// LacksMeans has the pin count a retry as held, as it does anyway if the host is paused.
+	LacksMeans bool `msgpack:"lacks_means"`
 	// Retarget, if set, is the record as it was read, with its new Host and Document.
 	Retarget *Record `msgpack:"-"`
 }

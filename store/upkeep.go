@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	heartbeatScript = newScript("heartbeat")
+	heartbeatScript = newScript("heartbeat", "recency")
 	sweepScript     = newScript("sweep", changingRecords...)
 	mendScript      = newScript("mend")
 	alertsScript    = newScript("alerts")
@@ -26,6 +26,15 @@ type Heartbeat struct {
 	Detached bool      `msgpack:"detached"`
 	Reads    int       `msgpack:"reads"` // the newest format that it can read
 	Entered  []Entered `msgpack:"entered"`
+	// Unanswered repeats the tallies of the beats since the last that Redis answered. It adds those that it had not.
+	Unanswered []EarlierTallies `msgpack:"unanswered"`
+}
+
+// EarlierTallies are those of an earlier Heartbeat.
+type EarlierTallies struct {
+	Beat    int64            `msgpack:"beat"`
+	AgeMS   int64            `msgpack:"age"`
+	Tallies map[string]Tally `msgpack:"tallies"`
 }
 
 // Entered counts the messages that an instance has put in one tier since its last heartbeat.
@@ -44,10 +53,11 @@ type Tally struct {
 
 // Pulse answers a Heartbeat.
 type Pulse struct {
-	Now    int64 `msgpack:"now"`
-	Known  int64 `msgpack:"known"`  // the last beat that Redis remembers; less than was sent means that it lost data
-	Passed int64 `msgpack:"passed"` // the least of all live instances
-	Beats  int64 `msgpack:"beats"`  // of all instances so far; it falls only when Redis loses data
+	Now    int64  `msgpack:"now"`
+	Known  int64  `msgpack:"known"`  // the last beat that Redis remembers; less than was sent means that it lost data
+	Passed int64  `msgpack:"passed"` // the least of all live instances
+	Beats  int64  `msgpack:"beats"`  // of all instances so far; it falls only when Redis loses data
+	Losses Losses `msgpack:"losses"`
 }
 
 // Beat lists the instance as live.

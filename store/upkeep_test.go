@@ -84,7 +84,25 @@ func TestARepeatedHeartbeatIsCountedOnce(t *testing.T) {
 	equal(t, "tiers", summary.Tiers, []Count{{"31536000000", last.Now}})
 	equal(t, "instances", summary.Instances, []Instance{{Seen: last.Now, About: "{}"}})
 	equal(t, "hosts", must(b.Hosts(b.ctx, "")),
-		[]Host{{Host: host, FailuresPerMille: 250, Error: "HTTP 500", ErrorAt: first.Now}, {Host: "idle.example"}})
+		[]Host{{Host: "idle.example"}, {Host: host, FailuresPerMille: 250, RecentFailures: 1, FailedLast: true, Error: "HTTP 500", ErrorAt: first.Now}})
+}
+
+func TestTheTalliesOfUnansweredBeatsAreCountedOnceInTheirOwnMinute(t *testing.T) {
+	b := newBench(t)
+	arrived, neverArrived := map[string]Tally{host: {Acknowledged: 3}}, map[string]Tally{host: {Failed: 2}}
+	must(b.Beat(b.ctx, Heartbeat{Name: "one", Beat: 1, Tallies: arrived}))
+	const age = 10 * time.Minute
+	pulse := must(b.Beat(b.ctx, Heartbeat{Name: "one", Beat: 3,
+		Unanswered: []EarlierTallies{{Beat: 1, Tallies: arrived}, {Beat: 2, AgeMS: age.Milliseconds(), Tallies: neverArrived}}}))
+	acknowledged, failedByMinute := 0, map[int64]int{}
+	for _, minute := range must(b.Summary(b.ctx)).Minutes {
+		acknowledged += minute.Acknowledged
+		if minute.Failed > 0 {
+			failedByMinute[minute.At] = minute.Failed
+		}
+	}
+	equal(t, "acknowledged", acknowledged, 3)
+	equal(t, "failed", failedByMinute, map[int64]int{time.UnixMilli(pulse.Now).Add(-age).Truncate(time.Minute).UnixMilli(): 2})
 }
 
 func TestOneInstanceAtATimeMendsAndOnlyWhenWanted(t *testing.T) {
@@ -143,7 +161,9 @@ func TestALongExhaustedQueueIsRotatedForATwentiethOrAfterTenMinutes(t *testing.T
 		equal(t, fmt.Sprint("due after ", i, " replays"), isDue(), false)
 		b.gives(Done)(b.Operate(b.ctx, retry(fmt.Sprint(i))))
 	}
-	equal(t, "due after a twentieth", isDue(), true)
+	must(b.client.HSet(b.ctx, b.prefix+"mend", "stale_at", b.now()+900).Result()) // so that a slow test is no lull
+	equal(t, "due while the replays go on", isDue(), false)
+	eventually(t, "it is due after a twentieth and a lull", isDue)
 
 	b.gives(Done)(b.Operate(b.ctx, retry("1000")))
 	equal(t, "due after one more", isDue(), false)

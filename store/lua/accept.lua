@@ -1,5 +1,5 @@
 -- Creates a pending record, unless its id is taken.
--- Inputs: record, token, wait, not_before, max_pending, and the document.
+-- Inputs: record, token, wait, not_before, rung (the first rung's own wait), max_pending, and the document.
 -- Verdicts: accepted, repeated (same content), conflict, full.
 local submitted = import(input.record)
 local r = load_or_tombstone(submitted.id, true)
@@ -18,6 +18,7 @@ r = submitted
 r.created, r.token = now_us, input.token
 -- `now` is rounded down, and a wait must not come out short.
 r.due = math.max(input.wait > 0 and now + input.wait + 1 or now, input.not_before)
+set_wait(r, r.due > now + input.rung + 1 and SCHEDULED or input.rung)
 begin_epoch(r)
 advance(r, 'pending')
 redis.call('SET', P .. 'd:' .. r.id, document)

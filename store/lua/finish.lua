@@ -1,6 +1,7 @@
 -- Records an attempt and moves the ladder, if the attempt's lease and version still stand.
 -- Inputs: id, digest, state, epoch, step as leased; event, outcome, error, url; last (no rung is left);
--- stop (exhaust it whatever is left); wait (before the next rung); alert (count an exhaustion for the alert webhook);
+-- stop (exhaust it whatever is left); wait (before the next rung); rung (that wait without jitter or Retry-After);
+-- alert (count an exhaustion for the alert webhook);
 -- unsent (the request never left).
 -- Verdicts: climbed (the record waits on its next rung), done, missing, conflict.
 local EVENT_NUMBER, EVENT_URL = 2, 11
@@ -45,6 +46,7 @@ elseif has_lease and not verdict then
     exhaust(r)
   else
     r.due, r.rung, r.operator, r.interruptions = now + input.wait, r.rung + 1, false, 0
+    set_wait(r, input.rung)
     advance(r, 'pending')
     result = 'climbed'
   end

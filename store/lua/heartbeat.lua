@@ -1,16 +1,16 @@
 -- Lists an instance as live, with its tiers, and adds its recent attempts and publishes to the statistics.
 -- Inputs: the fields of Go's Heartbeat. Results: those of Pulse.
-local FORGET, BREAK, HOST_MEMORY, HALF_LIFE = 30000, 5000, 86400000, 120000
+local FORGET, BREAK, HOST_MEMORY = 30000, 5000, 86400000
 
-local function add_tally(host, tally)
-  local minute = P .. 'minute:' .. math.floor(now / 60000)
+local function add_tally(host, tally, age)
+  local minute = P .. 'minute:' .. math.floor((now - age) / 60000)
   redis.call('HINCRBY', minute, 'acknowledged', tally.acknowledged)
   redis.call('HINCRBY', minute, 'failed', tally.failed)
   redis.call('PEXPIRE', minute, 3660000)
 
   local key = P .. 'host:' .. host
   local old = redis.call('HMGET', key, 'at', 'acknowledged', 'failed')
-  local weight = 0.5 ^ math.min(math.abs(now - (old[1] or now)) / HALF_LIFE, 50)
+  local weight = recency(old[1])
   redis.call('HSET', key, 'at', now,
     'acknowledged', (old[2] or 0) * weight + tally.acknowledged, 'failed', (old[3] or 0) * weight + tally.failed)
   if tally.failed > 0 then redis.call('HSET', key, 'error', tally.error, 'error_at', now) end
@@ -43,7 +43,12 @@ redis.call('HSET', P .. 'instances', input.name, cmsgpack.pack({
 }))
 for _, tier in ipairs(input.tiers or {}) do redis.call('ZADD', P .. 'tiers', now, tier) end
 if previous.beat < input.beat then -- else this is a repeat
-  for host, tally in pairs(input.tallies or {}) do add_tally(host, tally) end
+  for _, earlier in ipairs(input.unanswered or {}) do
+    if previous.beat < earlier.beat then -- else only the reply was lost
+      for host, tally in pairs(earlier.tallies) do add_tally(host, tally, earlier.age) end
+    end
+  end
+  for host, tally in pairs(input.tallies or {}) do add_tally(host, tally, 0) end
   for _, entered in ipairs(input.entered or {}) do add_entered(entered) end
 end
 redis.call('ZREMRANGEBYRANK', P .. 'active', 0, -1001)
@@ -59,4 +64,4 @@ for i = 1, #instances, 2 do
     passed = math.min(passed or instance.passed, instance.passed)
   end
 end
-return reply({known = previous.beat, passed = passed or 0, beats = redis.call('HINCRBY', P .. 'namespace', 'beats', 1)})
+return reply({known = previous.beat, passed = passed or 0, losses = read_losses(), beats = redis.call('HINCRBY', P .. 'namespace', 'beats', 1)})

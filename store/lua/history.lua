@@ -11,7 +11,7 @@ local function implied_by_short(event) return '', type(event[EVENT_REPLY]) == 's
 local function shorten_if_due(event)
   local charset, cut = implied_by_short(event)
   local loses_nothing = #event == SHORT_EVENT or (event[EVENT_CHARSET] == charset and event[EVENT_CUT] == cut)
-  if loses_nothing or (stored_format() < 2 and readable_format() < 2) then event[EVENT_CHARSET], event[EVENT_CUT] = nil, nil end
+  if loses_nothing or not may_store_newer_fields() then event[EVENT_CHARSET], event[EVENT_CUT] = nil, nil end
 end
 
 local function remember(r, event)

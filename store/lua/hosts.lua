@@ -1,28 +1,21 @@
--- Describes the input host or, without one, the hosts that are paused, held up, exhausted, waiting or lately called.
-local LIMIT = 500
-local hosts, listed = {}, {}
+-- Describes the hosts that the input lists. Results: hosts, each with the fields of Go's Host.
 local function describe(host)
-  if listed[host] then return end
-  listed[host] = true
-  local acknowledged, failed, last_error, error_at, pause_by =
-    unpack(redis.call('HMGET', P .. 'host:' .. host, 'acknowledged', 'failed', 'error', 'error_at', 'pause_by'))
-  hosts[#hosts + 1] = {
-    host = host,
-    pending = redis.call('ZCARD', P .. 'by-host:pending:' .. host),
-    exhausted = redis.call('ZCARD', P .. 'by-host:exhausted:' .. host),
-    held = tonumber(redis.call('ZSCORE', P .. 'held', host) or 0),
-    failures_per_mille = tonumber(failed or 0) > 0 and math.floor(1000 * failed / (acknowledged + failed) + 0.5) or 0,
+  local function records(state) return redis.call('ZCARD', P .. 'by-host:' .. state .. ':' .. host) end
+  local at, acknowledged, failed, last_error, error_at, pause_by =
+    unpack(redis.call('HMGET', P .. 'host:' .. host, 'at', 'acknowledged', 'failed', 'error', 'error_at', 'pause_by'))
+  local pending, exhausted, weight = records('pending'), records('exhausted'), recency(at)
+  acknowledged, failed = (acknowledged or 0) * weight, (failed or 0) * weight
+  return {
+    host = host, pending = pending, exhausted = exhausted, held = tonumber(redis.call('ZSCORE', P .. 'held', host) or 0),
+    -- The rate fades once all of the host's attempts together weigh less than one of two minutes ago.
+    failures_per_mille = math.floor(1000 * failed / math.max(acknowledged + failed, 0.5) + 0.5),
+    recent_failures = math.floor(failed + 0.5), failed_last = at ~= false and at == error_at,
     error = last_error or '', error_at = tonumber(error_at or 0),
     paused = redis.call('SISMEMBER', P .. 'paused', host) == 1, pause_by = pause_by or '',
+    unseen = not at and pending + exhausted == 0 and records('delivered') + records('cancelled') == 0,
   }
 end
 
-if input.host ~= '' then
-  describe(input.host)
-else
-  for _, host in ipairs(redis.call('SRANDMEMBER', P .. 'paused', LIMIT)) do describe(host) end
-  for _, key in ipairs({'held', 'causes', 'lines', 'active'}) do
-    for _, name in ipairs(redis.call('ZRANGE', P .. key, 0, LIMIT - 1, 'REV')) do describe(string.match(name, '%S+$')) end
-  end
-end
+local hosts = {}
+for i, host in ipairs(input) do hosts[i] = describe(host) end
 return reply({hosts = hosts})

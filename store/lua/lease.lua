@@ -18,6 +18,8 @@ if r.due > now then
   r.due = now -- only what is due is ever held, so Redis's clock has stepped back
 end
 
+if r.wait == SCHEDULED and r.resume == 0 then r.wait = 0 end -- its time has come
+
 if r.lease ~= '' and r.lease ~= input.token and r.lease_end <= now then
   r.lease, r.lease_end = '', 0
   r.outcome, r.error = 'interrupted', 'Redial was interrupted during the request, which may or may not have arrived'

@@ -1,15 +1,28 @@
 -- An operator's retry, retarget or cancel: a new epoch, which makes every earlier message stale.
--- Inputs: id, event, cancel, only_state (if the record must still be in it). For a retarget also retarget, host,
--- head_size and epoch (that of the record whose document was changed), and the new document.
--- Verdicts: done, missing, skipped (in another state), conflict (delivered), stale (changed meanwhile).
+-- Inputs: id, event, cancel; only_state (some states, with commas) and only_epoch, which the record must still have;
+-- at_now, pin and lacks_means, as in Go's Operation. For a retarget also retarget, host, head_size and epoch (that of the record
+-- whose document was changed), and the new document.
+-- Verdicts: done, missing, skipped (not as expected), conflict (delivered), stale (changed meanwhile).
+local EVENT_AT = 3
 local r = load(input.id)
 local was = snapshot(r)
-if not r then return answer('missing') end
+
+-- The change and its count are one step, so a run's tally is true whatever becomes of this reply.
+local function conclude(verdict)
+  if input.pin ~= '' and strike_off(input.pin, input.id, input.only_epoch, verdict == 'done' and 'changed' or 'skipped') then
+    local is_retried = verdict == 'done' and not input.cancel
+    if is_retried and (input.lacks_means or redis.call('SISMEMBER', P .. 'paused', r.host) == 1) then add_to_tally(input.pin, 'held', 1) end
+  end
+  return answer(verdict, r)
+end
+
+if not r then return conclude('missing') end
 if remembers(r, input.event[EVENT_TOKEN]) then return answer('done', r) end
-if input.only_state ~= '' and r.state ~= input.only_state then return answer('skipped', r) end
+if input.only_state ~= '' and not input.only_state:find(r.state, 1, true) then return conclude('skipped') end
+if input.only_epoch and r.epoch ~= input.only_epoch then return conclude('skipped') end
 
 if input.cancel then
-  if is_final(r) then return answer(r.state == 'delivered' and 'conflict' or 'skipped', r) end
+  if is_final(r) then return conclude(r.state == 'delivered' and 'conflict' or 'skipped') end
   begin_epoch(r)
   advance(r, 'cancelled')
 else
@@ -27,6 +40,7 @@ else
     redis.call('SET', P .. 'd:' .. r.id, document)
   end
 end
+if input.at_now then input.event[EVENT_AT] = now end
 remember(r, input.event)
 save(r, was)
-return answer('done', r)
+return conclude('done')

@@ -34,6 +34,7 @@ end
 local function note_stale_exhausted()
   if redis.call('HSETNX', P .. 'mend', 'wanted', now) == 1 then redis.call('HDEL', P .. 'mend', 'stale') end
   redis.call('HINCRBY', P .. 'mend', 'stale', 1)
+  redis.call('HSET', P .. 'mend', 'stale_at', now)
 end
 
 -- Asks for a rotation of the exhausted queue at once, because one of the stores lacks a copy.
@@ -52,6 +53,13 @@ local function readable_format()
     readable = math.min(readable, math.max(cmsgpack.unpack(packed).reads or 1, 1))
   end
   return readable
+end
+
+-- Reports whether a field may be stored that the first release would drop or fail to read.
+local newer_fields
+local function may_store_newer_fields()
+  if newer_fields == nil then newer_fields = stored_format() >= 2 or readable_format() >= 2 end
+  return newer_fields
 end
 
 -- Returns the fields of Go's Losses.

@@ -2,14 +2,19 @@
 --
 -- r:ID is a MessagePack array, as encode lists it. d:ID is the document: the head and then the body.
 -- New fields go at the end, and none may be nil: an array with a hole is packed as a map.
-local FORMAT, FIELDS = 1, 28
+local FORMAT, FIELDS = 1, 29
 local NEWER = 'the record was written by a newer Redial'
+
+-- A pending record's `wait` is that of the rung on which it was put, in milliseconds, or SCHEDULED while its submitter's
+-- delay runs. It is 0 if there is neither or it is not known, and is then left out, as the first release stored none.
+local SCHEDULED = -1
 
 local function encode(r)
   local packed = cmsgpack.pack({
     FORMAT, r.state, r.epoch, r.step, r.created, r.due, r.rung, r.attempts, r.host, r.profile, r.merchant,
     r.reference, r.owner, r.digest, r.head_size, r.outcome, r.error, r.operator, r.resume, r.held, r.lease, r.lease_end,
     r.interruptions, r.retargeted, r.horizon, r.finished, r.token, r.last or false,
+    (r.wait ~= 0 or r.unknown) and r.wait or nil,
   })
   -- The fields of a later release are kept as the bytes that it wrote, under the array's old length.
   return r.unknown and r.unknown.header .. packed:sub(4) .. r.unknown.fields or packed
@@ -17,13 +22,13 @@ end
 
 local function from_fields(id, state, epoch, step, created, due, rung, attempts, host, profile, merchant, reference, owner,
     digest, head_size, outcome, last_error, operator, resume, held, lease, lease_end, interruptions, retargeted, horizon,
-    finished, token, last)
+    finished, token, last, wait)
   return {
     id = id, state = state, epoch = epoch, step = step, created = created, due = due, rung = rung, attempts = attempts,
     host = host, profile = profile, merchant = merchant, reference = reference, owner = owner, digest = digest,
     head_size = head_size, outcome = outcome, error = last_error, operator = operator, resume = resume, held = held,
     lease = lease, lease_end = lease_end, interruptions = interruptions, retargeted = retargeted, horizon = horizon,
-    finished = finished, token = token, last = last or nil, packed = false,
+    finished = finished, token = token, last = last or nil, wait = wait or 0, packed = false,
   }
 end
 
@@ -35,7 +40,7 @@ local function from_elements(id, packed, next_offset, format, ...)
   local r = from_fields(id, ...)
   -- Adding up the numbers and the lengths of the texts is the cheapest way to check that each is of its type.
   assert(IS_STATE[r.state] and r.epoch + r.step + r.created + r.due + r.rung + r.attempts + r.head_size + r.resume
-    + r.lease_end + r.interruptions + r.retargeted + r.horizon + r.finished + #r.host + #r.profile + #r.merchant
+    + r.lease_end + r.interruptions + r.retargeted + r.horizon + r.finished + r.wait + #r.host + #r.profile + #r.merchant
     + #r.reference + #r.owner + #r.digest + #r.outcome + #r.error + #r.held + #r.lease + #r.token)
   r.packed = packed
   if next_offset > 0 then r.unknown = {header = packed:sub(1, 3), fields = packed:sub(next_offset + 1)} end

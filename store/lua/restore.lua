@@ -25,6 +25,7 @@ if not verdict then -- only the document is damaged
 else
   r.held, r.lease, r.lease_end, r.retargeted = '', '', 0, r.epoch
   r.horizon = math.max(r.due, now)
+  if r.state == 'pending' and r.attempts == 0 and r.due > now then set_wait(r, SCHEDULED) end
   if old and old.buried then
     redis.call('HDEL', P .. 't:' .. shard_of(r.id), r.id)
   elseif old then

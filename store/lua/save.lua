@@ -5,6 +5,7 @@ local function snapshot(r)
   return r and {
     id = r.id, state = r.state, epoch = r.epoch, step = r.step, due = r.due, rung = r.rung, host = r.host, profile = r.profile,
     merchant = r.merchant, outcome = r.outcome, held = r.held, lease = r.lease, lease_end = r.lease_end, digest = r.digest,
+    wait = r.wait,
   }
 end
 
@@ -23,7 +24,17 @@ local function bucket(r)
   if r and r.state == 'exhausted' then return 'causes', r.outcome .. ' ' .. r.host end
 end
 
+-- Names a record's entry in the counter `waits`, which tells apart those that one rung holds under different ladders.
+local function wait_bucket(r) return r and r.wait ~= 0 and string.format('%d %d ', r.rung, r.wait) .. r.profile or nil end
+
+local function set_wait(r, wait) r.wait = wait ~= 0 and may_store_newer_fields() and wait or 0 end
+
 local function recount(r, was)
+  local wait, old_wait = wait_bucket(r), wait_bucket(was)
+  if wait ~= old_wait then
+    if old_wait then stage_count('waits', old_wait, -1) end
+    if wait then stage_count('waits', wait, 1) end
+  end
   if not was or r.epoch ~= was.epoch or r.step ~= was.step or r.state == 'exhausted' then
     local counter, name = bucket(r)
     local old_counter, old_name = bucket(was)
@@ -80,6 +91,7 @@ local function advance(r, state)
   r.state, r.step, r.held = state, r.step + 1, ''
   r.queued = is_final(r)
   r.finished = state == 'pending' and 0 or now
+  if state ~= 'pending' then r.wait = 0 end
   -- No message of this record reaches a worker later than its horizon.
   r.horizon = math.max(r.horizon, state == 'pending' and r.due or now)
 end

@@ -1,28 +1,31 @@
--- Reads the newest records of some indexes together, with their heads but not their bodies.
--- Inputs: indexes, limit, since (inclusive), and the position before_created, before_id (exclusive).
+-- Reads the newest or the oldest records of some indexes together, with their heads but not their bodies.
+-- Inputs: indexes, limit, oldest_first, and the positions after and before, both exclusive.
 
 -- Sorted sets order ties by their bytes, and Lua's < by the server's locale.
 local function precedes(a, b)
-  for i = 1, math.min(#a, #b) do
-    if a:byte(i) ~= b:byte(i) then return a:byte(i) < b:byte(i) end
+  if a.created ~= b.created then return a.created < b.created end
+  for i = 1, math.min(#a.id, #b.id) do
+    if a.id:byte(i) ~= b.id:byte(i) then return a.id:byte(i) < b.id:byte(i) end
   end
-  return #a < #b
+  return #a.id < #b.id
+end
+
+local function read_index(key)
+  local start = input.oldest_first and input.after.created or input.before.created
+  local limit = input.limit + redis.call('ZCOUNT', key, start, start)
+  if input.oldest_first then return redis.call('ZRANGE', key, start, input.before.created, 'BYSCORE', 'LIMIT', 0, limit, 'WITHSCORES') end
+  return redis.call('ZRANGE', key, start, input.after.created, 'BYSCORE', 'REV', 'LIMIT', 0, limit, 'WITHSCORES')
 end
 
 local found = {}
 for _, name in ipairs(input.indexes) do
-  local key = P .. name
-  local ties = redis.call('ZCOUNT', key, input.before_created, input.before_created)
-  local entries = redis.call('ZRANGE', key, input.before_created, input.since, 'BYSCORE', 'REV',
-    'LIMIT', 0, input.limit + ties, 'WITHSCORES')
+  local entries = read_index(P .. name)
   for i = 1, #entries, 2 do
-    local id, created = entries[i], tonumber(entries[i + 1])
-    if created < input.before_created or precedes(id, input.before_id) then
-      found[#found + 1] = {id = id, created = created, index = name}
-    end
+    local entry = {id = entries[i], created = tonumber(entries[i + 1]), index = name}
+    if precedes(input.after, entry) and precedes(entry, input.before) then found[#found + 1] = entry end
   end
 end
-table.sort(found, function(a, b) return a.created > b.created or (a.created == b.created and precedes(b.id, a.id)) end)
+if #input.indexes > 1 then table.sort(found, input.oldest_first and precedes or function(a, b) return precedes(b, a) end) end
 
 local records, heads = {}, {}
 for i = 1, math.min(#found, input.limit) do

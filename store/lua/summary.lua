@@ -25,7 +25,7 @@ return reply({
   counts = counts, minutes = minutes, instances = instances, aside = aside,
   held = tonumber(redis.call('ZSCORE', P .. 'totals', 'held') or 0),
   oldest = tonumber(redis.call('ZRANGE', P .. 'state:pending', 0, 0, 'WITHSCORES')[2] or 0),
-  rungs = scores('rungs', 10000), causes = scores('causes', 1000), tiers = scores('tiers', 1000),
+  rungs = scores('rungs', 10000), waits = scores('waits', 10000), causes = scores('causes', 1000), tiers = scores('tiers', 1000),
   cause_total = redis.call('ZCARD', P .. 'causes'), format = stored_format(), readable = readable, losses = read_losses(),
   damaged = redis.call('SRANDMEMBER', P .. 'damaged', 10), damaged_total = redis.call('SCARD', P .. 'damaged'),
 })

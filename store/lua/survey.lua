@@ -46,5 +46,5 @@ else
   redis.call('HDEL', key, 'cursor', 'lost_at')
 end
 -- Damage can leave these counters a little off. With nothing pending, their true value is known.
-if not cursor and #ids == 0 then redis.call('DEL', P .. 'rungs', P .. 'held', P .. 'totals') end
+if not cursor and #ids == 0 then redis.call('DEL', P .. 'rungs', P .. 'waits', P .. 'held', P .. 'totals') end
 return reply({more = last ~= nil, urgent = lost_at ~= false})
