@@ -29,7 +29,7 @@ type Broker struct {
 	options         Options
 	used            sync.Map      // the queues that have been published to
 	subscriptions   sync.Map      // from each open *subscription to its Queue
-	readingRejected chan struct{} // full during a call of Rejections
+	readingRejected chan struct{} // full while this process reads the Rejected queue
 
 	mu        sync.Mutex
 	current   *session      // nil between sessions

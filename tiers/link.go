@@ -37,14 +37,15 @@ func (l *link) connect(to endpoint, queue Queue, gate *gate) (err error) {
 // awaitAcknowledgements is needed because a channel keeps acknowledgements back while its quorum queue is busy, and
 // drops them when it closes. Subscribing and cancelling each go through the queue's log, behind what came before.
 // The one message that this may take goes back when the channel closes.
-func (l *link) awaitAcknowledgements(queue string) {
-	if l.channel.Qos(1, 0, false) != nil {
-		return
+func (l *link) awaitAcknowledgements(queue string) error {
+	if err := l.channel.Qos(1, 0, false); err != nil {
+		return err
 	}
 	const tag = "closing"
-	if _, err := l.channel.Consume(queue, tag, false, false, false, false, nil); err == nil {
-		_ = l.channel.Cancel(tag, false)
+	if _, err := l.channel.Consume(queue, tag, false, false, false, false, nil); err != nil {
+		return err
 	}
+	return l.channel.Cancel(tag, false)
 }
 
 // goodbye returns to the queue whatever is unacknowledged.

@@ -19,10 +19,12 @@ type Message struct {
 
 	contentType string
 	headers     amqp.Table
+	arrived     time.Time // at this process
 }
 
 func newMessage(delivery amqp.Delivery) Message {
-	return Message{ID: delivery.MessageId, Body: delivery.Body, User: delivery.UserId, contentType: delivery.ContentType, headers: delivery.Headers}
+	return Message{ID: delivery.MessageId, Body: delivery.Body, User: delivery.UserId, contentType: delivery.ContentType, headers: delivery.Headers,
+		arrived: time.Now()}
 }
 
 // Header returns a header as text, whichever type its client chose, or "" if there is none.

@@ -1,107 +1,92 @@
 package tiers
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"slices"
 	"strings"
-	"time"
-
-	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-const (
-	reasonHeader = "redial-reason"
-	// maxReason keeps the headers within one frame. Beyond it the broker closes the connection, at every try.
-	maxReason = 2000
-	// maxPageBytes ends a page of rejections early, or a thousand of them could hold 64 MiB.
-	maxPageBytes = 4 << 20
-)
+// maxPageBytes ends a page of rejections early, or a thousand of them could hold 64 MiB.
+const maxPageBytes = 4 << 20
 
-// Rejection is a message of the Rejected queue.
-type Rejection struct {
-	ID     string
-	Reason string
-	At     time.Time
-	Size   int
-	Start  []byte // the first 64 KiB
-
-	ContentType string
+// RejectedQuery asks for the oldest rejected messages.
+type RejectedQuery struct {
+	After  string // a Key; only later ones are given
+	Limit  int
+	Remove bool // those that are given
 }
 
-// Reject keeps a message in the Rejected queue, byte for byte, with the reason.
-func (b *Broker) Reject(ctx context.Context, message Message, reason string) error {
-	reason = strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "")
-	return b.publish(ctx, func() Queue { return Rejected }, amqp.Publishing{
-		Headers: amqp.Table{reasonHeader: reason}, Timestamp: time.Now(),
-		MessageId: message.ID, ContentType: message.contentType, Body: message.Body,
-	})
+// RejectedPage answers a RejectedQuery. It is short if its messages come to over 4 MiB.
+type RejectedPage struct {
+	Items []Rejection
+	More  bool // there are later ones within reach
+	Total int  // in the queue, before any were removed
 }
 
 // Rejections returns up to limit of the oldest rejected messages, and fewer if they come to over 4 MiB.
 // They stay in their queue unless remove is set, which removes only those that are returned.
 func (b *Broker) Rejections(ctx context.Context, limit int, remove bool) ([]Rejection, error) {
-	// Each message is read whole, whatever its size. One reader at a time keeps that to one message in memory.
-	select {
-	case b.readingRejected <- struct{}{}:
-		defer func() { <-b.readingRejected }()
-	case <-ctx.Done():
-		return nil, &AwayError{fmt.Errorf("another reader has the rejected queue: %w", ctx.Err())}
-	}
-	s, err := b.session(ctx)
-	if err != nil {
-		return nil, err
-	}
-	page, err := s.rejections(ctx, limit, remove)
-	if err != nil {
-		return nil, &AwayError{fmt.Errorf("read %s: %w", Rejected.Name(s.namespace), err)}
-	}
-	return page, nil
+	page, err := b.ListRejected(ctx, RejectedQuery{Limit: limit, Remove: remove})
+	return page.Items, err
 }
 
-func (s *session) rejections(ctx context.Context, limit int, remove bool) ([]Rejection, error) {
-	queue, l := Rejected.Name(s.namespace), s.newLink()
-	if err := l.setUp(ctx, func() error { return l.connect(s.endpoint, Rejected, nil) }); err != nil {
-		return nil, err
-	}
-	defer l.end(l.goodbye)
-	defer context.AfterFunc(ctx, func() { l.fail(ctx.Err()) })() // The library's calls take no context.
-	page, lastTag, err := readRejections(l.channel, queue, limit)
-	switch {
-	case err != nil || ctx.Err() != nil || len(page) == 0:
-		return nil, cmp.Or(ctx.Err(), err)
-	case !remove:
-		return page, l.channel.Nack(lastTag, true, true)
-	}
-	if err := l.channel.Ack(lastTag, true); err != nil {
-		return nil, err
-	}
-	l.awaitAcknowledgements(queue)
-	return page, nil
-}
-
-func readRejections(channel *amqp.Channel, queue string, limit int) (page []Rejection, lastTag uint64, err error) {
-	for size := 0; len(page) < limit && size < maxPageBytes; {
-		delivery, found, err := channel.Get(queue, false)
-		if err != nil || !found {
-			return page, lastTag, err
+// ListRejected returns a page in the order of the keys, whatever order the queue has. It reaches the 100,000 messages
+// at the queue's head, or fewer if they come to over 512 MiB.
+func (b *Broker) ListRejected(ctx context.Context, query RejectedQuery) (RejectedPage, error) {
+	oldest := oldestRejections{limit: query.Limit}
+	total, err := b.lookAtRejected(ctx, func(rejection Rejection, _ Message) {
+		if rejection.Key > query.After {
+			oldest.offer(rejection)
 		}
-		rejection := newRejection(delivery)
-		page, lastTag = append(page, rejection), delivery.DeliveryTag
-		size += len(rejection.Start) + len(rejection.Reason)
+	}, func() (keys []string) {
+		for _, rejection := range oldest.kept {
+			if query.Remove {
+				keys = append(keys, rejection.Key)
+			}
+		}
+		return keys
+	})
+	if err != nil {
+		return RejectedPage{}, err
 	}
-	return page, lastTag, nil
+	return RejectedPage{Items: oldest.kept, More: oldest.firstLeftOut != "", Total: total}, nil
 }
 
-func newRejection(delivery amqp.Delivery) Rejection {
-	rejection := Rejection{ID: delivery.MessageId, Reason: newMessage(delivery).Header(reasonHeader), At: delivery.Timestamp, ContentType: delivery.ContentType,
-		Size: len(delivery.Body), Start: append([]byte(nil), delivery.Body[:min(len(delivery.Body), 64<<10)]...)}
-	if rejection.Reason == "" { // the broker put it here
-		rejection.Reason = "its expiration ran out in the intake queue"
-		if deaths, _ := delivery.Headers[deathHeader].([]any); len(deaths) > 0 {
-			latest, _ := deaths[0].(amqp.Table)
-			rejection.At, _ = latest["time"].(time.Time)
+// PickRejected calls use with each message that has one of the keys, whole, and removes those for which it returns true.
+// After an error, any of those may or may not have been removed.
+func (b *Broker) PickRejected(ctx context.Context, keys []string, use func(Rejection, Message) (remove bool)) error {
+	var removed []string
+	wanted := slices.Sorted(slices.Values(keys))
+	_, err := b.lookAtRejected(ctx, func(rejection Rejection, message Message) {
+		if _, found := slices.BinarySearch(wanted, rejection.Key); found && use(rejection, message) {
+			removed = append(removed, rejection.Key)
+		}
+	}, func() []string { return removed })
+	return err
+}
+
+// oldestRejections keeps the start of a list whose items come in any order, within a page's limits.
+type oldestRejections struct {
+	limit        int
+	kept         []Rejection // in order
+	bytes        int
+	firstLeftOut string // the least key that did not fit
+}
+
+func (o *oldestRejections) offer(rejection Rejection) {
+	if o.firstLeftOut != "" && rejection.Key > o.firstLeftOut {
+		return
+	}
+	rejection.Start = slices.Clone(rejection.Start) // so that the rest of the body can be freed
+	place, _ := slices.BinarySearchFunc(o.kept, rejection.Key, func(r Rejection, key string) int { return strings.Compare(r.Key, key) })
+	o.kept, o.bytes = slices.Insert(o.kept, place, rejection), o.bytes+rejection.weight()
+	for last := len(o.kept) - 1; last >= o.limit || o.bytes-o.kept[last].weight() >= maxPageBytes; last-- {
+		o.firstLeftOut, o.bytes = o.kept[last].Key, o.bytes-o.kept[last].weight()
+		o.kept = slices.Delete(o.kept, last, last+1)
+		if last == 0 {
+			return
 		}
 	}
-	return rejection
 }
+
+func (r Rejection) weight() int { return len(r.Start) + len(r.Reason) }

@@ -147,7 +147,7 @@ func (sub *subscription) close() {
 	sub.stopReceiving()
 	sub.end(func() {
 		<-sub.cancelled
-		sub.awaitAcknowledgements(sub.queue.Name(sub.broker.options.Namespace))
+		_ = sub.awaitAcknowledgements(sub.queue.Name(sub.broker.options.Namespace)) // or else their messages come again
 		sub.goodbye()
 	})
 	sub.forget()
