@@ -69,7 +69,7 @@ func (n *Notifier) buildParts() error {
 	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Tallies: tallies, Log: log}
 	n.upkeep = upkeep.Schedule{Tasks: n.upkeepTasks(bothCopies, metrics), Instance: n.instance, Log: log}
 	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
-		Instance: n.instance, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
+		Instance: n.instance, Intake: n.acceptor, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
 
 	if n.options.Metrics == nil {
 		return nil
@@ -88,6 +88,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, metrics *telemetry.Met
 	surveyor := &upkeep.Surveyor{Store: n.store, Instance: n.instance}
 	return []upkeep.Task{
 		{Name: "heartbeat", Pause: time.Second, Pass: n.heartbeat.Pass},
+		{Name: "probe RabbitMQ", Pause: time.Second, Pass: n.instance.ProbeBroker},
 		{Name: "raise the format", Pause: time.Second, Pass: latch.Pass},
 		{Name: "count the tiers", Pause: 2 * time.Second, Pass: census.Pass},
 		{Name: "look for lost messages", Pause: time.Second, Pass: surveyor.Pass},

@@ -13,6 +13,10 @@ import (
 var (
 	ErrNotFound = failure.ErrNotFound
 	ErrConflict = failure.ErrConflict
+	// ErrChanged is an ErrConflict about a revision.
+	ErrChanged = failure.ErrChanged
+	// ErrNoRejected is the answer about a rejected message that is not in its queue.
+	ErrNoRejected = failure.ErrNoRejected
 )
 
 // Caller is who asks.
@@ -50,7 +54,8 @@ func (n *Notifier) List(ctx context.Context, caller Caller, query wire.Query) (w
 	return n.desk.Records.List(ctx, desk.Caller(caller), query)
 }
 
-// Export returns one page of whole notifications that can be submitted again, at once: their delays are left out.
+// Export returns one page of whole notifications that can be submitted again. Their delays are left out,
+// unless the query has KeepSchedule.
 func (n *Notifier) Export(ctx context.Context, caller Caller, query wire.Query, withCredentials bool) (wire.Page[wire.Notification], error) {
 	return n.desk.Records.Export(ctx, desk.Caller(caller), query, withCredentials)
 }
@@ -58,27 +63,42 @@ func (n *Notifier) Export(ctx context.Context, caller Caller, query wire.Query, 
 // Retry has a notification tried now, in any state, and at a new target if one is given.
 // A pending one that fails this attempt keeps its place; any other starts its ladder afresh.
 func (n *Notifier) Retry(ctx context.Context, caller Caller, id string, to wire.Retarget) (wire.Record, error) {
-	return n.desk.Actions.Retry(ctx, desk.Caller(caller), id, to)
+	return n.RetryIfUnchanged(ctx, caller, id, "", to)
+}
+
+// RetryIfUnchanged is Retry, but fails with ErrChanged unless the record still has the revision. So it is safe to repeat.
+func (n *Notifier) RetryIfUnchanged(ctx context.Context, caller Caller, id, revision string, to wire.Retarget) (wire.Record, error) {
+	return n.desk.Actions.Retry(ctx, desk.Caller(caller), desk.Shown{ID: id, Revision: revision}, to)
 }
 
 // Cancel ends a pending or exhausted notification. A request that is already in flight may still deliver it.
 func (n *Notifier) Cancel(ctx context.Context, caller Caller, id string) (wire.Record, error) {
-	return n.desk.Actions.Cancel(ctx, desk.Caller(caller), id)
+	return n.CancelIfUnchanged(ctx, caller, id, "")
 }
 
-// RetryMany is Retry for one page of a filter.
+// CancelIfUnchanged is Cancel, but fails with ErrChanged unless the record still has the revision.
+func (n *Notifier) CancelIfUnchanged(ctx context.Context, caller Caller, id, revision string) (wire.Record, error) {
+	return n.desk.Actions.Cancel(ctx, desk.Caller(caller), desk.Shown{ID: id, Revision: revision})
+}
+
+// RetryMany is Retry for one page of a filter, oldest first.
 func (n *Notifier) RetryMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
-	return n.desk.Actions.RetryMany(ctx, desk.Caller(caller), bulk)
+	return n.desk.Bulk.Retry(ctx, desk.Caller(caller), bulk)
 }
 
 // CancelMany is Cancel for one page of a filter.
 func (n *Notifier) CancelMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
-	return n.desk.Actions.CancelMany(ctx, desk.Caller(caller), bulk)
+	return n.desk.Bulk.Cancel(ctx, desk.Caller(caller), bulk)
 }
 
 // Hosts lists the hosts that are paused, have a backlog or were called lately, those in most trouble first.
 func (n *Notifier) Hosts(ctx context.Context) (wire.List[wire.Host], error) {
-	return n.desk.Hosts.List(ctx)
+	return n.FindHosts(ctx, wire.HostQuery{})
+}
+
+// FindHosts is Hosts with a search and with pages.
+func (n *Notifier) FindHosts(ctx context.Context, query wire.HostQuery) (wire.List[wire.Host], error) {
+	return n.desk.Hosts.List(ctx, query)
 }
 
 // SetPaused pauses or resumes a host on every instance. While it is paused its notifications are held, and use no rung.
@@ -93,10 +113,30 @@ func (n *Notifier) Causes(ctx context.Context) (wire.List[wire.Cause], error) {
 
 // Rejected returns the oldest rejected messages, and leaves them in their queue.
 func (n *Notifier) Rejected(ctx context.Context, limit int) (wire.List[wire.Rejected], error) {
-	return n.desk.Rejected.List(ctx, limit)
+	return n.RejectedAfter(ctx, "", limit)
 }
 
-// ClearRejected removes the oldest rejected messages, and returns them.
+// RejectedAfter is Rejected for the page that follows a cursor.
+func (n *Notifier) RejectedAfter(ctx context.Context, cursor string, limit int) (wire.List[wire.Rejected], error) {
+	return n.desk.Rejected.List(ctx, limit, cursor)
+}
+
+// GetRejected returns one rejected message whole: as it may be shown, and byte for byte with any credentials.
+func (n *Notifier) GetRejected(ctx context.Context, key string) (shown wire.Rejected, body []byte, _ error) {
+	return n.desk.Rejected.Get(ctx, key)
+}
+
+// RemoveRejected removes the rejected messages that have these keys.
+func (n *Notifier) RemoveRejected(ctx context.Context, caller Caller, keys []string) (wire.RejectedResults, error) {
+	return n.desk.Rejected.Remove(ctx, desk.Caller(caller), keys)
+}
+
+// ResendRejected gives rejected messages to intake again, and removes those that it accepts.
+func (n *Notifier) ResendRejected(ctx context.Context, caller Caller, keys []string) (wire.RejectedResults, error) {
+	return n.desk.Rejected.Resend(ctx, desk.Caller(caller), keys)
+}
+
+// ClearRejected removes the oldest rejected messages, whichever they are by now, and returns them.
 func (n *Notifier) ClearRejected(ctx context.Context, caller Caller, limit int) (wire.List[wire.Rejected], error) {
 	return n.desk.Rejected.Clear(ctx, desk.Caller(caller), limit)
 }
@@ -114,6 +154,15 @@ func (n *Notifier) Prune(ctx context.Context, caller Caller, dryRun bool) (wire.
 // Status describes the whole namespace. It needs Redis; without RabbitMQ it has a warning in place of the queues.
 func (n *Notifier) Status(ctx context.Context) (wire.Status, error) {
 	return n.desk.Overview.Status(ctx)
+}
+
+// Health says at once which stores are away or have lost data. latest is the error of a call that has just failed, or nil.
+func (n *Notifier) Health(latest error) wire.Health { return n.desk.Overview.Health(latest) }
+
+// ShareEndedSessions lets the consoles of all instances agree on which sessions have ended. It adds some names, each with the
+// Unix millisecond until which it matters, and returns all that Redis has.
+func (n *Notifier) ShareEndedSessions(ctx context.Context, added map[string]int64) (map[string]int64, error) {
+	return n.desk.Sessions.ShareEnded(ctx, added)
 }
 
 // Ready returns nil while the instance is connected to both stores and consuming, and otherwise what it waits for.

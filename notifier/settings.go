@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -36,7 +37,28 @@ func (o Options) settings() (_ *settings.Settings, err error) {
 		Hosts    map[string]settings.HostLimits
 	}{o.Profiles, o.EachHost, s.Hosts})
 	s.Fingerprint = fmt.Sprintf("%.4x", sha256.Sum256(compared))
+	s.KeysFingerprint = o.keysFingerprint()
 	return s, err
+}
+
+// keysFingerprint is too short to tell anything of a key. It is the same however a key's file is spaced or commented.
+func (o Options) keysFingerprint() string {
+	var keys []string
+	add := func(profile, merchant, file string) {
+		for line := range strings.Lines(file) {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+				keys = append(keys, fmt.Sprintf("%q %q %q", profile, merchant, line))
+			}
+		}
+	}
+	for name, profile := range o.Profiles {
+		add(name, "", profile.Secret)
+		for merchant, file := range profile.MerchantSecrets {
+			add(name, merchant, file)
+		}
+	}
+	slices.Sort(keys)
+	return fmt.Sprintf("%.3x", sha256.Sum256([]byte(strings.Join(keys, "\n"))))
 }
 
 func (o Options) addProfiles(s *settings.Settings) error {

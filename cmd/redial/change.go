@@ -3,12 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/redial-notifier/redial/internal/bulk"
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -27,6 +26,7 @@ type change struct {
 	filters     *filterFlags
 	to          wire.Retarget
 	rate        float64
+	resume      string // the pin of a run that stopped early
 	yes, dryRun bool
 }
 
@@ -41,12 +41,16 @@ func changeCommand(command *cobra.Command, c change) *cobra.Command {
 		flags.StringVar(&c.to.Origin, "origin", "", "move them to this scheme and host, each keeping its path and query")
 		flags.Float64Var(&c.rate, "rate", 0, "at most this many a second (default no limit)")
 	}
+	flags.StringVar(&c.resume, "resume", "", "go on with the run of this `PIN`, which stopped early")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask first")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "only count them")
 	command.RunE = remote(func(d desk, ids []string) error {
 		switch filtered := len(c.states) > 0 || *c.filters != (filterFlags{}); {
 		case !(c.rate >= 0):
 			return errors.New("--rate: must not be negative")
+		case c.resume != "" && (len(ids) > 0 || filtered || c.to != wire.Retarget{}):
+			return errors.New("--resume: takes no id, filter or address, as the run has its own")
+		case c.resume != "":
 		case len(ids) > 0 && filtered:
 			return errors.New("give either ids or a filter")
 		case len(ids) > 0:
@@ -63,17 +67,7 @@ func changeCommand(command *cobra.Command, c change) *cobra.Command {
 
 func (c *change) each(d desk, ids []string) (failures error) {
 	for _, id := range ids {
-		record, err := d.api.Get(d.ctx, id)
-		switch {
-		case err != nil:
-		case c.only != "" && record.State != c.only:
-			err = fmt.Errorf("is %s, not %s", record.State, c.only)
-		case c.dryRun:
-		case c.verb == retrying:
-			record, err = d.api.Retry(d.ctx, id, c.to)
-		default:
-			record, err = d.api.Cancel(d.ctx, id)
-		}
+		record, err := c.one(d, id)
 		if err := show(d.output, record, err, printOutcome); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", id, err))
 		}
@@ -81,70 +75,46 @@ func (c *change) each(d desk, ids []string) (failures error) {
 	return failures
 }
 
-// all counts, asks, and then works a page at a time. The server checks each one's state again as it changes it.
-func (c *change) all(d desk) error {
-	counted, err := c.walk(d, true, wire.MaxBatch, func(int) {})
-	if err != nil || c.dryRun || counted.Matched == 0 {
-		return show(d.output, counted, err, func(r wire.BulkResult) { fmt.Printf("%d match; nothing was changed.\n", r.Matched) })
+// one acts on the revision that it has read, so that it does nothing to a notification that a colleague has just dealt with.
+func (c *change) one(d desk, id string) (wire.Record, error) {
+	before, err := d.api.Get(d.ctx, id)
+	switch {
+	case err != nil:
+		return before, err
+	case c.only != "" && before.State != c.only:
+		return before, fmt.Errorf("is %s, not %s", before.State, c.only)
+	case c.dryRun:
+		return before, nil
 	}
-	if !c.yes {
-		if err := confirm(d.ctx, fmt.Sprintf("%d match. Go on and %s them?", counted.Matched, c.verb)); err != nil {
-			return err
-		}
+	var after wire.Record
+	switch {
+	case c.verb == retrying:
+		after, err = d.api.RetryIfUnchanged(d.ctx, id, before.Revision, c.to)
+	case c.only != "":
+		after, err = d.api.CancelIfUnchanged(d.ctx, id, before.Revision)
+	default: // it is to be cancelled in whatever state, and a second cancel does nothing
+		after, err = d.api.Cancel(d.ctx, id)
 	}
-	pageSize, bar, nextPageAt := wire.MaxBatch, progress(string(c.verb), int64(counted.Matched)), time.Now()
-	if c.rate > 0 {
-		pageSize = int(min(max(c.rate/10, 1), wire.MaxBatch))
+	if isUnavailable(err) {
+		return after, fmt.Errorf("%w\nIt may have been done: look with redial show before you repeat it", err)
+	} else if err == nil {
+		noteEffects(before, after)
 	}
-	done, err := c.walk(d, false, pageSize, func(matched int) {
-		_ = bar.Add(matched)
-		if c.rate > 0 {
-			nextPageAt = nextPageAt.Add(time.Duration(float64(matched) / c.rate * float64(time.Second)))
-			if now := time.Now(); nextPageAt.Before(now) { // time lost to a slow page is not made up with a burst
-				nextPageAt = now
-			}
-			select {
-			case <-time.After(time.Until(nextPageAt)):
-			case <-d.ctx.Done():
-			}
-		}
-	})
-	_ = bar.Finish()
-	for _, refused := range done.Refused {
-		note(refused.ID + ": " + refused.Error)
-	}
-	if err != nil {
-		err = fmt.Errorf("stopped early: %w\nIt is safe to run the command again", err)
-	} else if len(done.Refused) > 0 {
-		err = fmt.Errorf("%d were refused", len(done.Refused))
-	}
-	return errors.Join(err, show(d.output, done, nil, func(r wire.BulkResult) { fmt.Printf("%d matched, %d changed.\n", r.Matched, r.Changed) }))
+	return after, err
 }
 
-// walk goes through every page of each of the states, and returns their total.
-func (c *change) walk(d desk, dryRun bool, pageSize int, afterPage func(matched int)) (total wire.BulkResult, _ error) {
-	doPage := d.api.CancelMany
-	if c.verb == retrying {
-		doPage = d.api.RetryMany
+// noteEffects says what an action has done that its operator may not expect.
+func noteEffects(before, after wire.Record) {
+	if after.NotifyURL != before.NotifyURL {
+		note(after.ID + ": moved to " + after.NotifyURL)
 	}
-	// Pending goes first, or what a retry has just made pending would be retried twice.
-	states := slices.Compact(slices.Sorted(slices.Values(c.states)))
-	if i := slices.Index(states, string(wire.Pending)); i > 0 {
-		states[0], states[i] = states[i], states[0]
+	if after.MaskedCredentials() < before.MaskedCredentials() {
+		note(after.ID + ": its credentials were dropped")
 	}
-	for _, state := range states {
-		filter, err := c.filters.filter(wire.State(state))
-		if err != nil {
-			return total, err
-		}
-		request := wire.Bulk{Query: wire.Query{Filter: filter, Limit: pageSize}, Retarget: c.to, DryRun: dryRun}
-		err = bulk.Walk(d.ctx, doPage, &request, &total, func(page wire.BulkResult) bool {
-			afterPage(page.Matched)
-			return true
-		})
-		if err != nil {
-			return total, err
-		}
+	if _, query, _ := strings.Cut(before.NotifyURL, "?"); query != "" && !strings.HasSuffix(after.NotifyURL, "?"+query) {
+		note(after.ID + ": the query of its URL was dropped")
 	}
-	return total, nil
+	if after.Held != "" {
+		note(after.ID + ": the attempt is held, because " + words.HeldBecause(after.Held))
+	}
 }

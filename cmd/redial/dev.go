@@ -21,19 +21,44 @@ import (
 )
 
 func devCommand() *cobra.Command {
-	var data string
+	var (
+		data  string
+		ports devPorts
+	)
 	command := &cobra.Command{Use: "dev", Short: "Serve on a private RabbitMQ and Redis, with a sample merchant", Args: cobra.NoArgs,
 		Long: "Start a private RabbitMQ and Redis on loopback, serve on them, and send one sample callback.\n" +
 			"The config applies as it would to serve, but for the two stores, and merchants on loopback may be called.",
 		RunE: func(command *cobra.Command, _ []string) error {
-			return dev(command.Context(), configSource(command), data)
+			return dev(command.Context(), configSource(command), data, ports)
 		}}
 	cache, _ := os.UserCacheDir()
 	command.Flags().StringVar(&data, "data", filepath.Join(cache, "redial", "dev"), "the `DIR` in which the servers keep their data")
+	command.Flags().Uint16Var(&ports.api, "port", 0, "the `PORT` of the API and the console, on loopback (default that of http.listen, or else a free one)")
+	command.Flags().Uint16Var(&ports.merchant, "merchant-port", 0, "the sample merchant's `PORT` (default 8081, or else a free one)")
+	command.Flags().Uint16Var(&ports.RabbitMQ, "rabbitmq-port", 0, "RabbitMQ's `PORT` (default a free one)")
+	command.Flags().Uint16Var(&ports.Redis, "redis-port", 0, "Redis's `PORT` (default a free one)")
 	return command
 }
 
-func dev(ctx context.Context, source config.Source, data string) error {
+// devPorts are those that were asked for. Each is zero if any will do.
+type devPorts struct {
+	localstack.Ports
+	api, merchant uint16
+}
+
+// check fails on a port that is taken, before the wait for the servers.
+func (p devPorts) check() error {
+	for flag, port := range map[string]uint16{"port": p.api, "merchant-port": p.merchant, "rabbitmq-port": p.RabbitMQ, "redis-port": p.Redis} {
+		listener, err := net.Listen("tcp", localstack.Loopback(int(port)))
+		if err != nil {
+			return fmt.Errorf("--%s: %w", flag, err)
+		}
+		defer func() { _ = listener.Close() }() // only at the end, so that a port which is given twice is taken too
+	}
+	return nil
+}
+
+func dev(ctx context.Context, source config.Source, data string, ports devPorts) error {
 	data, err := filepath.Abs(data)
 	if err != nil {
 		return err
@@ -41,9 +66,12 @@ func dev(ctx context.Context, source config.Source, data string) error {
 	if _, err := source.Load(); err != nil { // before the wait for the servers
 		return err
 	}
+	if err := ports.check(); err != nil {
+		return err
+	}
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // a second Ctrl-C must not leave the servers behind
 	fmt.Println("Starting a private RabbitMQ and Redis in", data, "...")
-	stack, err := localstack.Start(ctx, data)
+	stack, err := localstack.StartOn(ctx, data, ports.Ports)
 	if err != nil {
 		return err
 	}
@@ -57,11 +85,11 @@ func dev(ctx context.Context, source config.Source, data string) error {
 	if err != nil {
 		return err
 	}
-	listener, err := listenPreferring(started.Listen)
+	listener, err := listen(ports.api, started.Listen)
 	if err != nil {
 		return err
 	}
-	shop, err := listenPreferring("127.0.0.1:8081") // the same port each time, for what was still pending at the last stop
+	shop, err := listen(ports.merchant, "127.0.0.1:8081") // the same port each time, for what was still pending at the last stop
 	if err != nil {
 		return err
 	}
@@ -83,8 +111,11 @@ func dev(ctx context.Context, source config.Source, data string) error {
 	return d.run(ctx, listener)
 }
 
-// listenPreferring falls back on a free port of loopback.
-func listenPreferring(address string) (net.Listener, error) {
+// listen takes the port that was asked for or, if there is none, an address. For that it falls back on a free port of loopback.
+func listen(askedFor uint16, address string) (net.Listener, error) {
+	if askedFor != 0 {
+		return net.Listen("tcp", localstack.Loopback(int(askedFor)))
+	}
 	listener, refusal := net.Listen("tcp", address)
 	if refusal == nil {
 		return listener, nil

@@ -2,29 +2,54 @@ package main
 
 import (
 	"fmt"
+	"net/url"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 func hostsCommand() *cobra.Command {
+	var query wire.HostQuery
 	command := &cobra.Command{Use: "hosts", Short: "List merchants' hosts, those in most trouble first; pause and resume them", Args: cobra.NoArgs,
 		RunE: remote(func(d desk, _ []string) error {
-			hosts, err := d.api.Hosts(d.ctx)
-			return show(d.output, hosts, err, func(hosts wire.List[wire.Host]) { printHosts(hosts.Items...) })
+			hosts, err := d.api.FindHosts(d.ctx, query)
+			return show(d.output, hosts, err, func(hosts wire.List[wire.Host]) {
+				printHosts(hosts.Items...)
+				if hosts.NextCursor != "" {
+					note(fmt.Sprintf("These are %d of %d. For more, add --cursor %s", len(hosts.Items), hosts.Total, hosts.NextCursor))
+				}
+			})
 		})}
+	command.Flags().StringVar(&query.Search, "search", "", "only the hosts whose name holds this `TEXT`")
+	command.Flags().IntVar(&query.Limit, "limit", 0, "the most to list, up to 1000 (without it, 5000)")
+	command.Flags().StringVar(&query.Cursor, "cursor", "", "go on where an earlier list ended")
 	setPaused := func(use, short string, paused bool) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1),
 			RunE: remote(func(d desk, arguments []string) error {
 				host, err := d.api.SetPaused(d.ctx, arguments[0], paused)
+				if host.Unseen {
+					d.noteUnseen(host.Host)
+				}
 				return show(d.output, host, err, func(host wire.Host) { printHosts(host) })
 			})}
 	}
 	command.AddCommand(setPaused("pause HOST", "Hold a host's notifications, which then use no rung", true),
 		setPaused("resume HOST", "Send what was held, oldest first", false))
 	return command
+}
+
+// noteUnseen warns of a host that may be mistyped, and names a few that differ from it only a little, as in their port.
+func (d desk) noteUnseen(host string) {
+	note("warning: " + words.UnseenHost)
+	similar, _ := d.api.FindHosts(d.ctx, wire.HostQuery{Search: (&url.URL{Host: host}).Hostname(), Limit: 5}) // only a hint
+	for _, other := range similar.Items {
+		if !other.Unseen {
+			note("There is a host " + other.Host)
+		}
+	}
 }
 
 func printHosts(hosts ...wire.Host) {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -118,6 +119,7 @@ func (d *daemon) run(ctx context.Context, listener net.Listener) error {
 	var running sync.WaitGroup
 	running.Go(func() { d.engine.Run(working) })
 	running.Go(func() { d.follow(working, hangups) })
+	running.Go(func() { d.shareEndedSessions(working) })
 
 	err := d.serve(ctx, listener)
 	stopWorking()
@@ -135,6 +137,18 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	cancelNotice := context.AfterFunc(ctx, func() { d.log.Info("stopping once the requests in flight have finished") })
 	defer cancelNotice()
 	return d.api.Serve(ctx, listener, secure, slog.NewLogLogger(d.log.Handler(), slog.LevelDebug))
+}
+
+// shareEndedSessions keeps this instance's list whole while nobody uses its console, for when Redis is away or loses its own.
+func (d *daemon) shareEndedSessions(ctx context.Context) {
+	for tick := time.Tick(2 * time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			_ = d.gate.ShareEnded(ctx, d.engine) // the engine logs an outage, and the next tick tries again
+		}
+	}
 }
 
 func (d *daemon) follow(ctx context.Context, hangups <-chan os.Signal) {

@@ -26,6 +26,14 @@ func printStatus(status wire.Status) {
 		counts.add(string(state), strconv.Itoa(status.Counts[state]))
 	}
 	counts.add("held", strconv.Itoa(status.Held))
+	scheduled, retired := 0, 0
+	for _, rung := range status.Rungs {
+		scheduled, retired = scheduled+rung.Scheduled, retired+rung.Retired
+	}
+	counts.add("scheduled", strconv.Itoa(scheduled))
+	if retired > 0 {
+		counts.add("in retired tiers", strconv.Itoa(retired))
+	}
 	if !status.OldestPending.IsZero() {
 		counts.add("oldest pending", clock(status.OldestPending))
 	}
@@ -37,9 +45,9 @@ func printStatus(status wire.Status) {
 	for _, queue := range status.Queues {
 		queues.add(queue.Name, strconv.Itoa(queue.Depth), map[bool]string{true: "retired"}[queue.Retired])
 	}
-	instances := table{{"INSTANCE", "VERSION", "STARTED", "CONFIG", "IN FLIGHT"}}
+	instances := table{{"INSTANCE", "VERSION", "STARTED", "CONFIG", "IN FLIGHT", "KEYS"}}
 	for _, instance := range status.Instances {
-		instances.add(instance.Name, instance.Version, clock(instance.StartedAt), instance.Config, strconv.Itoa(instance.InFlight))
+		instances.add(instance.Name, instance.Version, clock(instance.StartedAt), instance.Config, strconv.Itoa(instance.InFlight), instance.Keys)
 	}
 	counts.print()
 	for _, section := range []table{ladders, queues, instances} {

@@ -2,13 +2,11 @@
 package access
 
 import (
-	"crypto/hmac"
 	"crypto/sha256"
 	"crypto/subtle"
-	"fmt"
 	"net"
 	"net/netip"
-	"strconv"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -46,18 +44,27 @@ type Token struct {
 // local is everyone, while there are no tokens.
 var local = Identity{Name: "local", Role: Operator}
 
-// Gate holds the tokens in force.
-type Gate struct{ tokens atomic.Pointer[[]Token] }
+// Gate holds the tokens in force, and knows which of their sessions have ended.
+type Gate struct {
+	tokens atomic.Pointer[[]Token]
+	ended  endedSessions
+}
 
 // NewGate returns a gate that is open if there are no tokens.
 func NewGate(tokens []Token) *Gate {
 	g := &Gate{}
-	g.Set(tokens)
+	g.tokens.Store(&tokens)
 	return g
 }
 
-// Set replaces the tokens. Sessions of a token that is gone or changed end with it.
-func (g *Gate) Set(tokens []Token) { g.tokens.Store(&tokens) }
+// Set replaces the tokens. The sessions of one that is gone or changed end for good, even if it is put back.
+func (g *Gate) Set(tokens []Token) {
+	for _, old := range *g.tokens.Swap(&tokens) {
+		if !slices.ContainsFunc(tokens, func(kept Token) bool { return kept.Secret == old.Secret }) {
+			g.ended.add(old.sessionsName(), time.Now().Add(SessionLength).UnixMilli())
+		}
+	}
+}
 
 // Open reports whether there are no tokens. The server must then answer on loopback only.
 func (g *Gate) Open() bool { return len(*g.tokens.Load()) == 0 }
@@ -82,32 +89,6 @@ func secretOf(token Token) string { return token.Secret }
 func (g *Gate) Identify(secret string) (Identity, bool) {
 	token, found := g.match(secret, secretOf)
 	return token.Identity, found
-}
-
-// BeginSession trades a secret for a value that stands for it until expiry, on every instance that has the token.
-func (g *Gate) BeginSession(secret string, expiry time.Time) (session string, _ Identity, found bool) {
-	token, found := g.match(secret, secretOf)
-	if !found {
-		return "", Identity{}, false
-	}
-	return token.session(expiry.Unix()), token.Identity, true
-}
-
-// ResumeSession is Identify for a value from BeginSession.
-func (g *Gate) ResumeSession(session string) (Identity, bool) {
-	written, _, _ := strings.Cut(session, ".")
-	expiry, _ := strconv.ParseInt(written, 10, 64)
-	token, found := g.match(session, func(token Token) string { return token.session(expiry) })
-	if !found || token.Secret != "" && time.Now().Unix() >= expiry {
-		return Identity{}, false
-	}
-	return token.Identity, true
-}
-
-func (t Token) session(expiry int64) string {
-	mac := hmac.New(sha256.New, []byte(t.Secret))
-	_, _ = fmt.Fprintf(mac, "console session %d", expiry)
-	return fmt.Sprintf("%d.%x", expiry, mac.Sum(nil))
 }
 
 // IsLoopback reports whether a host, with or without a port, can only mean this machine.

@@ -19,8 +19,8 @@ func TestOnlyAWholeSecretIdentifies(t *testing.T) {
 
 func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 	gate := NewGate([]Token{billing})
-	live, _, _ := gate.BeginSession(billing.Secret, time.Now().Add(time.Hour))
-	expired, _, _ := gate.BeginSession(billing.Secret, time.Now().Add(-time.Second))
+	live, _, _ := gate.BeginSession(billing.Secret, time.Now())
+	expired, _, _ := gate.BeginSession(billing.Secret, time.Now().Add(-SessionLength))
 	if identity, _ := NewGate([]Token{billing}).ResumeSession(live); identity != billing.Identity || strings.Contains(live, billing.Secret) {
 		t.Errorf("on another instance, %q is %+v", live, identity)
 	}
@@ -32,6 +32,46 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 	gate.Set([]Token{{Identity: billing.Identity, Secret: "replaced"}})
 	if _, found := gate.ResumeSession(live); found {
 		t.Error("the session outlived its token")
+	}
+	gate.Set([]Token{billing})
+	if _, found := gate.ResumeSession(live); found {
+		t.Error("the session came back with its token")
+	}
+	later, _, _ := gate.BeginSession(billing.Secret, time.Now().Add(time.Millisecond))
+	if _, found := gate.ResumeSession(later); !found {
+		t.Error("the token that came back can begin no session")
+	}
+}
+
+func TestEndingASessionLeavesTheTokensOthers(t *testing.T) {
+	gate, now := NewGate([]Token{billing}), time.Now()
+	ended, _, _ := gate.BeginSession(billing.Secret, now)
+	other, _, _ := gate.BeginSession(billing.Secret, now)
+	gate.EndSession(ended)
+	gate.EndSession(other[:len(other)-1]) // anyone could send this much
+	for session, want := range map[string]bool{ended: false, other: true} {
+		if _, found := gate.ResumeSession(session); found != want {
+			t.Errorf("%q was taken: %v", session, found)
+		}
+	}
+}
+
+func TestAFloodOfGuessesShutsOutOnlyShortSecrets(t *testing.T) {
+	throttle, long := NewThrottle(), strings.Repeat("x", unguessableLength)
+	for range freeMistakes {
+		if throttle.Active() {
+			t.Fatal("a few mistakes are throttled")
+		}
+		throttle.NoteMistake()
+	}
+	if !throttle.Active() || !throttle.Admit(t.Context(), "short") {
+		t.Errorf("active: %v; a lone try must only wait", throttle.Active())
+	}
+	for range throttlePlaces {
+		throttle.places <- struct{}{}
+	}
+	if throttle.Admit(t.Context(), "short") || !throttle.Admit(t.Context(), long) {
+		t.Error("with every place taken, only a long secret must be checked")
 	}
 }
 

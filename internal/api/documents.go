@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -66,7 +66,7 @@ func statusOf(err error) int {
 		return http.StatusRequestEntityTooLarge
 	case isInvalid:
 		return http.StatusBadRequest
-	case errors.Is(err, notifier.ErrNotFound):
+	case errors.Is(err, notifier.ErrNotFound), errors.Is(err, notifier.ErrNoRejected):
 		return http.StatusNotFound
 	case errors.Is(err, notifier.ErrConflict):
 		return http.StatusConflict
@@ -79,8 +79,31 @@ func readBody(r call) ([]byte, error) {
 	return r.exchange.readBody(r.exchange.maxBodyBytes + 1) // the byte past the limit is an error
 }
 
-// emptyMember finds a value that an unset variable left empty. An empty cursor is the first page.
-var emptyMember = regexp.MustCompile(`"(host|merchant|reference|profile|outcome|notify_url|origin)"\s*:\s*""`)
+// neverEmpty are the members whose absence widens a request. An unset variable leaves them empty or null, which would do the same.
+var neverEmpty = []string{"host", "merchant", "reference", "profile", "outcome", "scheduled", "since", "until", "notify_url", "origin", "pin"}
+
+func errEmpty(field string) error {
+	return &wire.InvalidError{Field: field, Reason: "is empty; give it a value, or leave it out"}
+}
+
+// checkNoneEmpty reads names as the decoder does, whatever their case or escapes. It leaves broken JSON to the decoder.
+func checkNoneEmpty(body []byte) error {
+	tokens := jsontext.NewDecoder(bytes.NewReader(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for {
+		token, err := tokens.ReadToken()
+		if err != nil {
+			return nil
+		}
+		isEmpty := token.Kind() == 'n' || token.Kind() == '"' && token.String() == ""
+		if !isEmpty || tokens.StackDepth() > 2 { // the filter is the deepest that counts
+			continue
+		}
+		name := tokens.StackPointer().LastToken()
+		if i := slices.IndexFunc(neverEmpty, func(field string) bool { return strings.EqualFold(field, name) }); i >= 0 {
+			return errEmpty(neverEmpty[i])
+		}
+	}
+}
 
 // readDocument refuses an unknown or empty field, since such a filter would match everything. No body is an empty document.
 func readDocument[Document any](r call) (document Document, _ error) {
@@ -89,8 +112,8 @@ func readDocument[Document any](r call) (document Document, _ error) {
 	if err != nil || len(body) == 0 {
 		return document, err
 	}
-	if empty := emptyMember.FindSubmatch(body); empty != nil {
-		return document, &wire.InvalidError{Field: string(empty[1]), Reason: "is empty; give it a value, or leave it out"}
+	if err := checkNoneEmpty(body); err != nil {
+		return document, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()

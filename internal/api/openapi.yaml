@@ -29,13 +29,17 @@ paths:
       operationId: list
       summary: List records, newest first, without bodies (producer for its own, viewer)
       parameters: &query
-        - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/States"}}
         - {name: host, in: query, schema: {type: string}}
         - {name: merchant, in: query, schema: {type: string}}
         - {name: reference, in: query, schema: {type: string}}
         - {name: profile, in: query, schema: {type: string}}
         - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
         - {name: attempted, in: query, description: Leave out those with no attempt yet., schema: {type: boolean, const: true}}
+        - {name: scheduled, in: query, schema: {$ref: "#/components/schemas/Scheduled"}}
+        - {name: order, in: query, description: Newest first if left out., schema: {type: string, enum: [newest, oldest]}}
+        - {name: total, in: query, description: Has a list count all that match., schema: {type: boolean, const: true}}
+        - {name: keep_schedule, in: query, description: Has an export give deliver_at to those whose time is still to come., schema: {type: boolean, const: true}}
         - {name: since, in: query, description: Created at or after., schema: {$ref: "#/components/schemas/Time"}}
         - {name: until, in: query, description: Created before., schema: {$ref: "#/components/schemas/Time"}}
         - {name: limit, in: query, schema: {$ref: "#/components/schemas/Limit"}}
@@ -51,6 +55,9 @@ paths:
                 properties:
                   items: {type: array, items: {$ref: "#/components/schemas/Record"}}
                   next_cursor: {type: string}
+                  previous_cursor: {type: string, description: "Given with the other order, it leads back from the first item."}
+                  total: {type: integer, description: "Of all pages, if it was asked for. Absent for none."}
+                  total_is_at_least: {type: boolean, description: Counting all would have taken too long.}
         default: {$ref: "#/components/responses/Problem"}
   /v1/notifications/batch:
     post:
@@ -94,6 +101,8 @@ paths:
       operationId: retry
       summary: Try now, in any state (operator)
       description: A pending one that fails this attempt keeps its place; any other starts its ladder afresh.
+      parameters: &revision
+        - {name: if_revision, in: query, description: "409 unless the record still has this revision, so that a repeat does nothing.", schema: {type: string}}
       requestBody:
         content:
           application/json:
@@ -110,15 +119,16 @@ paths:
       operationId: cancel
       summary: Cancel a pending or exhausted notification (producer for its own)
       description: 409 if it is delivered.
+      parameters: *revision
       responses: *record
   /v1/retry:
     post:
       operationId: retryMany
-      summary: Retry or retarget one page of a filter (operator)
+      summary: Retry or retarget one page of a filter, oldest first (operator)
       requestBody: {$ref: "#/components/requestBodies/Bulk"}
       responses: &bulk
         "200":
-          description: What this page did. Call again with next_cursor until there is none.
+          description: What this page did. Call again with next_cursor until there is none or, with a pin, as its run says.
           content:
             application/json:
               schema:
@@ -129,6 +139,7 @@ paths:
                   changed: {type: integer}
                   refused: {type: array, items: {$ref: "#/components/schemas/BatchResult"}}
                   next_cursor: {type: string}
+                  run: {$ref: "#/components/schemas/Run"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/cancel:
     post:
@@ -186,6 +197,7 @@ paths:
       summary: Read the oldest rejected messages, and leave them (viewer)
       parameters:
         - {name: limit, in: query, schema: {$ref: "#/components/schemas/Limit"}}
+        - {name: cursor, in: query, schema: {type: string}}
       responses: &rejected
         "200":
           description: The messages, and how many the queue held.
@@ -196,23 +208,74 @@ paths:
                 required: [items, total]
                 properties:
                   total: {type: integer}
-                  items:
+                  items: {type: array, items: {$ref: "#/components/schemas/Rejected"}}
+                  next_cursor: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/rejected/messages/{key}:
+    parameters: &key
+      - {name: key, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getRejected
+      summary: Read one rejected message whole, with credentials masked (viewer)
+      responses:
+        "200":
+          description: The message.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Rejected"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/rejected/messages/{key}/body:
+    parameters: *key
+    get:
+      operationId: downloadRejected
+      summary: Download one rejected message, byte for byte (operator)
+      responses:
+        "200":
+          description: The bytes.
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/rejected/resend:
+    post:
+      operationId: resendRejected
+      summary: Give rejected messages to intake again, and remove those that it accepts (operator)
+      requestBody: &keys
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [keys]
+              additionalProperties: false
+              properties:
+                keys: {type: array, minItems: 1, maxItems: 1000, items: {type: string}}
+      responses: &fates
+        "200":
+          description: What became of each, oldest first. The request is safe to repeat.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results]
+                properties:
+                  results:
                     type: array
                     items:
                       type: object
-                      required: [reason, size]
+                      required: [key, fate]
                       properties:
-                        reason: {type: string}
-                        message_id: {type: string}
-                        at: {$ref: "#/components/schemas/Time"}
-                        size: {type: integer}
-                        body: {type: string, description: "The first 64 KiB, with credentials masked."}
-                        body_base64: {type: string}
+                        key: {type: string}
+                        fate: {type: string, enum: [removed, accepted, refused, kept, gone]}
+                        id: {type: string, description: Of the notification that it became.}
+                        error: {type: string}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/rejected/remove:
+    post:
+      operationId: removeRejected
+      summary: Remove the rejected messages that have these keys (operator)
+      requestBody: *keys
+      responses: *fates
   /v1/rejected/clear:
     post:
       operationId: clearRejected
-      summary: Remove the oldest rejected messages (operator)
+      summary: Remove the oldest rejected messages, whichever they are by now (operator)
       requestBody:
         content:
           application/json:
@@ -222,6 +285,10 @@ paths:
     get:
       operationId: hosts
       summary: List the hosts that are paused, have a backlog or were called lately (viewer)
+      parameters:
+        - {name: search, in: query, description: A part of the name., schema: {type: string}}
+        - {name: limit, in: query, description: "5,000 if left out.", schema: {type: integer, minimum: 1, maximum: 1000}}
+        - {name: cursor, in: query, schema: {type: string}}
       responses:
         "200":
           description: Those in most trouble first.
@@ -233,6 +300,7 @@ paths:
                 properties:
                   total: {type: integer}
                   items: {type: array, items: {$ref: "#/components/schemas/Host"}}
+                  next_cursor: {type: string}
         default: {$ref: "#/components/responses/Problem"}
   /v1/hosts/{host}/pause:
     parameters: &host
@@ -350,24 +418,31 @@ components:
         application/json:
           schema:
             type: object
-            required: [filter]
             additionalProperties: false
             properties:
-              filter:
+              filter: &filter
+                description: Required, but for a later request of a pinned run. A value that is null or empty is refused.
                 type: object
                 required: [state]
                 additionalProperties: false
                 properties:
-                  state: {$ref: "#/components/schemas/State"}
+                  state: {$ref: "#/components/schemas/States"}
                   host: {type: string}
                   merchant: {type: string}
                   reference: {type: string}
                   profile: {type: string}
                   outcome: {$ref: "#/components/schemas/Outcome"}
                   attempted: {type: boolean}
+                  scheduled: {$ref: "#/components/schemas/Scheduled"}
                   since: {$ref: "#/components/schemas/Time"}
                   until: {$ref: "#/components/schemas/Time"}
               dry_run: {type: boolean}
+              pin:
+                type: string
+                pattern: "^[A-Za-z0-9_:-]{1,128}$"
+                description: >-
+                  A new name for a run that changes exactly what it counted, and each of those once. Repeat a dry run until
+                  run.counted, and then the real request until run.left is 0. Each request is safe to repeat, and takes no cursor.
               limit: {$ref: "#/components/schemas/Limit"}
               cursor: {type: string}
               notify_url: {type: string, description: A retry's new URL.}
@@ -377,7 +452,7 @@ components:
       description: The record.
       content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}
     Problem:
-      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification. 503: a store is away, limits.pending is reached, or the instance has too many bytes in hand (limits.bytes_in_hand)."
+      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification or message. 409: a conflict. 503: a store is away, limits.pending is reached, or the instance has too many bytes in hand (limits.bytes_in_hand)."
       headers:
         Retry-After: {description: With a 503., schema: {type: integer}}
       content:
@@ -391,6 +466,11 @@ components:
               detail: {type: string, description: Names the field and the cause.}
   schemas:
     State: {type: string, enum: [pending, delivered, exhausted, cancelled]}
+    States:
+      description: A state, or several with commas.
+      type: string
+      anyOf: [{$ref: "#/components/schemas/State"}, {type: string, pattern: "^[a-z]+(,[a-z]+)+$"}]
+    Scheduled: {type: string, enum: [only, exclude], description: What to do with those that still wait for their delay or deliver_at.}
     Outcome: {type: string, enum: [acknowledged, status, not_acknowledged, timeout, dns, connect, tls, blocked, interrupted]}
     Time: {type: string, format: date-time}
     Limit: {type: integer, minimum: 1, maximum: 1000, description: 100 if left out.}
@@ -442,6 +522,7 @@ components:
         last_error: {type: string}
         held: {type: string, enum: [busy, paused, rate, profile, key]}
         submitted_by: {type: string}
+        revision: {type: string, description: Changes with the state and with each operator's action.}
         history: {type: array, items: {$ref: "#/components/schemas/Event"}}
     Event:
       type: object
@@ -470,6 +551,36 @@ components:
         id: {type: string}
         status: {type: integer, description: The HTTP status that it would have had alone.}
         error: {type: string}
+    Run:
+      type: object
+      description: How far a pinned run has got, over all of its requests.
+      required: [filter, counted, matched, scheduled, lose_credentials, lose_query, left, changed, held, skipped, refused]
+      properties:
+        filter: *filter
+        notify_url: {type: string}
+        origin: {type: string}
+        counted: {type: boolean, description: matched is final.}
+        matched: {type: integer, description: "The sum of left, changed, skipped and refused."}
+        scheduled: {type: integer, description: Those of matched that wait for their delay or deliver_at.}
+        lose_credentials: {type: integer, description: Those of matched whose credentials the new target does not get.}
+        lose_query: {type: integer, description: Those of matched whose query the new target replaces.}
+        left: {type: integer}
+        changed: {type: integer}
+        held: {type: integer, description: "Those of changed whose host was paused, or whose profile or key was missing."}
+        skipped: {type: integer, description: They had changed since they were counted.}
+        refused: {type: integer}
+        last_refusal: {type: string}
+    Rejected:
+      type: object
+      required: [key, reason, size]
+      properties:
+        key: {type: string}
+        reason: {type: string}
+        message_id: {type: string}
+        at: {$ref: "#/components/schemas/Time"}
+        size: {type: integer}
+        body: {type: string, description: "With credentials masked. In a list, only the first 64 KiB."}
+        body_base64: {type: string}
     Host:
       type: object
       required: [host, pending, held, exhausted, failure_rate, paused]
@@ -483,6 +594,7 @@ components:
         last_error_at: {$ref: "#/components/schemas/Time"}
         paused: {type: boolean}
         pause_changed_by: {type: string}
+        unseen: {type: boolean, description: "No notification names it, and none was sent to it in the last day."}
     Status:
       type: object
       required: [namespace, ladders, queues, counts, held, rungs, recent, instances, warnings]
@@ -494,6 +606,13 @@ components:
         oldest_pending: {$ref: "#/components/schemas/Time"}
         warnings: {type: array, items: {type: string}}
         format: {type: integer, description: The newest stored format that the namespace may hold.}
+        outages:
+          type: array
+          description: Names RabbitMQ while it is away. Without Redis the status is a 503.
+          items:
+            type: object
+            required: [store, meaning, error]
+            properties: {store: {type: string, enum: [redis, rabbitmq]}, meaning: {type: string}, error: {type: string}}
         one_copy:
           type: array
           description: The stores that lost data and are not rebuilt yet. Absent while both copies are whole.
@@ -515,7 +634,12 @@ components:
           items:
             type: object
             required: [profile, rung, pending]
-            properties: {profile: {type: string}, rung: {type: integer}, pending: {type: integer}}
+            properties:
+              profile: {type: string}
+              rung: {type: integer}
+              pending: {type: integer}
+              scheduled: {type: integer, description: Those of pending that wait for their delay or deliver_at.}
+              retired: {type: integer, description: Those of pending that have the wait of an earlier ladder.}
         recent:
           type: array
           description: The last hour's attempts, by the minute.
@@ -533,6 +657,7 @@ components:
               version: {type: string}
               started_at: {$ref: "#/components/schemas/Time"}
               config: {type: string, description: Equal on instances that have the same profiles and host limits.}
+              keys: {type: string, description: Equal on instances that have the same signing keys.}
               config_problem: {type: string}
               in_flight: {type: integer}
               not_consuming: {type: string, description: Why it takes no messages from the ready queue.}

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 
@@ -45,11 +44,28 @@ func (s *Server) retry(r call, caller notifier.Caller) (answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ok(s.engine.Retry(r.Context(), caller, r.PathValue("id"), to))
+	revision, err := readRevision(r)
+	if err != nil {
+		return nil, err
+	}
+	return ok(s.engine.RetryIfUnchanged(r.Context(), caller, r.PathValue("id"), revision, to))
 }
 
 func (s *Server) cancel(r call, caller notifier.Caller) (answer, error) {
-	return ok(s.engine.Cancel(r.Context(), caller, r.PathValue("id")))
+	revision, err := readRevision(r)
+	if err != nil {
+		return nil, err
+	}
+	return ok(s.engine.CancelIfUnchanged(r.Context(), caller, r.PathValue("id"), revision))
+}
+
+func readRevision(r call) (string, error) {
+	const name = "if_revision"
+	given := r.URL.Query()
+	if given.Has(name) && given.Get(name) == "" {
+		return "", errEmpty(name)
+	}
+	return given.Get(name), nil
 }
 
 func (s *Server) bulk(change func(context.Context, notifier.Caller, wire.Bulk) (wire.BulkResult, error)) endpoint {
@@ -66,29 +82,13 @@ func (s *Server) causes(r call, _ notifier.Caller) (answer, error) {
 	return ok(s.engine.Causes(r.Context()))
 }
 
-func (s *Server) rejected(r call, _ notifier.Caller) (answer, error) {
-	query, err := readQuery(r)
-	if err == nil && query != (wire.Query{Limit: query.Limit}) {
-		err = &wire.InvalidError{Field: "query", Reason: "takes only limit"}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return ok(s.engine.Rejected(r.Context(), cmp.Or(query.Limit, 100)))
-}
-
-func (s *Server) clearRejected(r call, caller notifier.Caller) (answer, error) {
-	request, err := readDocument[struct {
-		Limit int `json:"limit"`
-	}](r)
-	if err != nil {
-		return nil, err
-	}
-	return ok(s.engine.ClearRejected(r.Context(), caller, cmp.Or(request.Limit, 100)))
-}
-
 func (s *Server) hosts(r call, _ notifier.Caller) (answer, error) {
-	return ok(s.engine.Hosts(r.Context()))
+	given := r.URL.Query()
+	paging, err := wire.ParseQuery(url.Values{"limit": given["limit"], "cursor": given["cursor"]})
+	if err != nil {
+		return nil, err
+	}
+	return ok(s.engine.FindHosts(r.Context(), wire.HostQuery{Search: given.Get("search"), Limit: paging.Limit, Cursor: paging.Cursor}))
 }
 
 func (s *Server) setPaused(paused bool) endpoint {

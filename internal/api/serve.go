@@ -14,7 +14,7 @@ const (
 	// stopWaitsForClients is how long a stop waits for a client that is slow to send its request or to read its answer.
 	stopWaitsForClients = 5 * time.Second
 	// stopWaitsForWork is how long it waits for a request on which Redial itself is working. While the stores are slow,
-	// an acceptance may take 10 s, a step of the console's bulk change 15 s, and clearing rejected messages 22 s.
+	// an acceptance may take 10 s, a step of the console's bulk change 15 s, and a look at the rejected messages 20 s.
 	stopWaitsForWork = 25 * time.Second
 )
 

@@ -1,213 +1,231 @@
 package console
 
+// The engine walks a run and keeps its tally. These pages carry only the run's pin, so any instance can take the next step,
+// a repeated one changes nothing twice, and leaving the page stops the run.
+
 import (
 	"context"
+	"errors"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/redial-notifier/redial/internal/bulk"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 const (
 	bulkPage = 500
-	// stepBudget keeps a step inside a proxy's patience. It is long because without the script each step is a click.
-	stepBudget = 15 * time.Second
-	// countBudget is how long a filter that has no counter is counted before the answer is "at least".
-	countBudget = 5 * time.Second
-	sampleSize  = 5
+	// slowStep keeps a step inside a proxy's patience. It is long because without the script each step is a click.
+	slowStep = 15 * time.Second
+	// quickStep is for the script, which draws the progress between two steps, and for the first of a count.
+	quickStep  = 500 * time.Millisecond
+	sampleSize = 5
+	// withScheduled is the console's own value of the parameter scheduled, by which an operator asks for those too.
+	withScheduled = "include"
 )
 
-// run is a retry or a cancel of a whole filter. It travels in the form from step to step,
-// so any instance can take the next one, and leaving the page stops it.
-type run struct {
-	wire.Bulk
-	Cancel bool
-	Target string // Origin or NotifyURL
-	Total  int    // as confirmed
-	Exact  bool   // Total is the whole count, and no more than that are changed
+// runPage is a run at any stage: being counted, asked about, under way or finished.
+type runPage struct {
+	wire.Run
+	Action  string // retry or cancel
+	Pin     string
+	Begun   bool // the operator has agreed
+	GoOn    bool // the script may take the next step by itself
+	Unknown bool // Run could not be read
+	Problem string
 
-	Matched, Changed, Refused int
-	Refusal                   string // the reason for the latest of them
-	Finished                  bool
-	Problem                   string
-	Sample                    []wire.Record
+	Sample  []wire.Record
+	LeftOut wire.Page[wire.Record] // the scheduled ones that the console has kept out
 }
 
-// At is the run's filter at a path.
-func (r *run) At(path string) string { return withQuery(path, wire.Query{Filter: r.Filter}.Values()) }
+func (p *runPage) IsCancel() bool { return p.Action == "cancel" }
 
-// Action is where the run's form is posted.
-func (r *run) Action() string {
-	if r.Cancel {
-		return r.At("/bulk/cancel")
-	}
-	return r.At("/bulk/retry")
-}
+// Has reports whether the filter names a state.
+func (p *runPage) Has(state wire.State) bool { return slices.Contains(p.Filter.States(), state) }
 
 // Verb is the operators' word for the run.
-func (r *run) Verb() string {
-	switch exhausted := r.State == wire.Exhausted; {
-	case r.Cancel && exhausted:
+func (p *runPage) Verb() string {
+	switch exhausted := p.Filter.State == wire.Exhausted; {
+	case p.IsCancel() && exhausted:
 		return "Discard"
-	case r.Cancel:
+	case p.IsCancel():
 		return "Cancel"
+	case p.Retarget != wire.Retarget{}:
+		return "Move"
 	case exhausted:
 		return "Replay"
 	}
 	return "Send"
 }
 
-// pageFunc returns the engine's method that does one page of the run, as the caller.
-func (r *run) pageFunc(engine *notifier.Notifier, caller notifier.Caller) bulk.PageFunc {
-	change := engine.RetryMany
-	if r.Cancel {
-		change = engine.CancelMany
+// Done counts those that the run has dealt with, in whatever way.
+func (p *runPage) Done() int { return p.Matched - p.Left }
+
+// List is the address of the list that has the run's filter.
+func (p *runPage) List() string { return filtered("/notifications", p.Filter) }
+
+// WithScheduled is the address of the same run, but with the scheduled ones.
+func (p *runPage) WithScheduled() string {
+	filter, action := p.Filter, p.Action
+	filter.Scheduled = withScheduled
+	if p.Verb() == "Move" {
+		action = "move"
 	}
-	return func(ctx context.Context, page wire.Bulk) (wire.BulkResult, error) { return change(ctx, caller, page) }
+	return filtered("/bulk/"+action, filter)
 }
 
-func newRun(v *visit) (*run, error) {
-	action := v.PathValue("action")
-	if action != "retry" && action != "cancel" {
+// movePage asks for the new address, which comes before the count because the question says what it would drop.
+type movePage struct {
+	wire.Filter
+	Target, Problem string
+	Whole           bool
+}
+
+func (p movePage) List() string { return filtered("/notifications", p.Filter) }
+
+// showBulk begins a count or, given a pin, shows how far its run has got.
+func (c *console) showBulk(v *visit) error {
+	page, err := newRunPage(v)
+	if err != nil {
+		return err
+	}
+	if page.Pin != "" {
+		return c.step(v, page, wire.Bulk{DryRun: true}, 0)
+	}
+	filter, err := v.bulkFilter(page)
+	if err != nil {
+		return err
+	}
+	if v.PathValue("action") == "move" {
+		return render(v, http.StatusOK, "move", movePage{Filter: filter})
+	}
+	return c.beginCount(v, page, filter, wire.Retarget{})
+}
+
+// stepBulk takes a run's next step. The first of a move comes with the address, and no pin.
+func (c *console) stepBulk(v *visit) error {
+	page, err := newRunPage(v)
+	if err != nil {
+		return err
+	}
+	if page.Pin == "" {
+		return c.beginMove(v, page)
+	}
+	patience := slowStep
+	if v.PostForm.Has("quick") {
+		patience = quickStep
+	}
+	page.Begun, page.GoOn = v.PostForm.Has("agreed"), true
+	return c.step(v, page, wire.Bulk{Query: wire.Query{Limit: bulkPage}, DryRun: !page.Begun}, patience)
+}
+
+func newRunPage(v *visit) (*runPage, error) {
+	page := &runPage{Action: v.PathValue("action"), Pin: v.FormValue("pin")}
+	switch page.Action {
+	case "move":
+		page.Action = "retry"
+	case "retry", "cancel":
+	default:
 		return nil, errNoPage
 	}
-	query, err := v.query()
-	return &run{Bulk: wire.Bulk{Query: wire.Query{Filter: query.Filter}}, Cancel: action == "cancel"}, err
+	return page, nil
 }
 
-func (c *console) confirmBulk(v *visit) error {
-	r, err := newRun(v)
+// bulkFilter reads the address's filter. A retry leaves out what is scheduled for later, unless the address asks for it.
+func (v *visit) bulkFilter(page *runPage) (wire.Filter, error) {
+	values := v.URL.Query()
+	isAskedFor := values.Get("scheduled") == withScheduled
+	if isAskedFor {
+		values.Del("scheduled")
+	}
+	query, err := parseQuery(values)
+	if !isAskedFor && !page.IsCancel() && query.Scheduled == "" && slices.Contains(query.States(), wire.Pending) {
+		query.Scheduled = wire.ScheduledExclude
+	}
+	if err == nil && query.State == "" {
+		err = &wire.InvalidError{Field: "state", Reason: "is required, so that nothing is changed by an oversight"}
+	}
+	return query.Filter, err
+}
+
+func (c *console) beginMove(v *visit, page *runPage) error {
+	if v.PathValue("action") != "move" {
+		return errForm
+	}
+	filter, err := v.bulkFilter(page)
 	if err != nil {
 		return err
 	}
-	return c.confirm(v, http.StatusOK, r)
-}
-
-func (c *console) confirm(v *visit, status int, r *run) error {
-	if err := c.count(v, r); err != nil {
-		return err
-	}
-	sample, err := c.engine.List(v.Context(), v.who.Caller(), wire.Query{Filter: r.Filter, Limit: sampleSize})
-	if err != nil {
-		return err
-	}
-	r.Sample = sample.Items
-	if len(r.Sample) > 0 { // what is submitted from here on is not what was confirmed
-		r.Until = r.Sample[0].CreatedAt.Add(time.Microsecond)
-	}
-	return render(v, status, "confirm", r)
-}
-
-// count begins with a dry run, so that the engine refuses now whatever it would refuse later.
-func (c *console) count(v *visit, r *run) error {
-	dryRun := wire.Bulk{Query: wire.Query{Filter: r.Filter, Limit: wire.MaxBatch}, DryRun: true}
-	deadline, isFirstPage := time.Now().Add(countBudget), true
-	var counted wire.BulkResult
-	return bulk.Walk(v.Context(), r.pageFunc(c.engine, v.who.Caller()), &dryRun, &counted, func(page wire.BulkResult) bool {
-		r.Total, r.Exact = counted.Matched, page.NextCursor == ""
-		if isFirstPage && !r.Exact {
-			if total := c.counter(v.Context(), r.Filter); total > 0 {
-				r.Total, r.Exact = total, true
-			}
-		}
-		isFirstPage = false
-		return !r.Exact && time.Now().Before(deadline)
-	})
-}
-
-// counter reads the size of the two filters that an outage makes huge: a part of the exhausted queue, and
-// a host's backlog. It returns 0 where the records must be counted instead.
-func (c *console) counter(ctx context.Context, filter wire.Filter) (total int) {
-	switch filter {
-	case wire.Filter{State: wire.Exhausted, Host: filter.Host, Outcome: filter.Outcome}:
-		groups, _ := c.engine.Causes(ctx)
-		for _, group := range groups.Items {
-			if len(groups.Items) == groups.Total && (filter.Host == "" || filter.Host == group.Host) &&
-				(filter.Outcome == "" || filter.Outcome == group.Outcome) {
-				total += group.Count
-			}
-		}
-	case wire.Filter{State: wire.Pending, Host: filter.Host}:
-		hosts, _ := c.engine.Hosts(ctx)
-		for _, host := range hosts.Items {
-			if host.Host == filter.Host {
-				total = host.Pending
-			}
-		}
-	}
-	return total
-}
-
-func (c *console) runBulk(v *visit) error {
-	r, err := newRun(v)
-	if err != nil {
-		return err
-	}
-	if err := r.resume(v); err != nil {
-		return err
-	}
-	status := http.StatusOK
-	if wire.MaskURL(r.Target) != r.Target { // each step's page would carry the password
-		err = &wire.InvalidError{Field: "target", Reason: "has credentials, which the console cannot carry; use redial retry"}
-	} else {
-		err = c.step(v, r)
+	form := movePage{Filter: filter, Target: strings.TrimSpace(v.PostFormValue("target")), Whole: v.PostFormValue("whole") == "true"}
+	switch {
+	case form.Target == "":
+		err = &wire.InvalidError{Field: "address", Reason: "is required; without one they would go to the old host again"}
+	case form.Whole:
+		err = c.beginCount(v, page, filter, wire.Retarget{NotifyURL: form.Target})
+	default:
+		err = c.beginCount(v, page, filter, wire.Retarget{Origin: form.Target})
 	}
 	if isInvalid(err) {
-		return c.confirm(v, http.StatusBadRequest, &run{Bulk: r.Bulk, Cancel: r.Cancel, Target: wire.MaskURL(r.Target), Problem: err.Error()})
-	} else if err != nil {
-		status, r.Problem = http.StatusServiceUnavailable, err.Error()
-	}
-	return render(v, status, "progress", r)
-}
-
-// resume reads from the form how far the run has got.
-func (r *run) resume(v *visit) error {
-	r.Cursor, r.Refusal, r.Exact = v.PostFormValue("cursor"), v.PostFormValue("refusal"), v.PostFormValue("exact") == "true"
-	for name, field := range map[string]*int{"total": &r.Total, "matched": &r.Matched, "changed": &r.Changed, "refused": &r.Refused} {
-		count, err := strconv.Atoi(v.PostFormValue(name))
-		if err != nil || count < 0 {
-			return errForm
-		}
-		*field = count
-	}
-	r.Target = strings.TrimSpace(v.PostFormValue("target"))
-	if v.PostFormValue("whole") == "true" {
-		r.NotifyURL = r.Target
-	} else {
-		r.Origin = r.Target
-	}
-	return nil
-}
-
-// step changes pages until its time is up, or only one for the script, which draws the progress between them.
-func (c *console) step(v *visit, r *run) error {
-	r.Limit = r.nextPageSize()
-	if r.Limit <= 0 {
-		return &wire.InvalidError{Field: "total", Reason: "leaves nothing to change"}
-	}
-	deadline := time.Now().Add(stepBudget)
-	done := wire.BulkResult{Matched: r.Matched, Changed: r.Changed}
-	err := bulk.Walk(v.Context(), r.pageFunc(c.engine, v.who.Caller()), &r.Bulk, &done, func(page wire.BulkResult) bool {
-		r.Matched = done.Matched
-		r.Limit = r.nextPageSize()
-		r.Finished = page.NextCursor == "" || r.Limit <= 0
-		return !r.Finished && !v.PostForm.Has("brief") && time.Now().Before(deadline)
-	})
-	r.Changed = done.Changed
-	for _, refused := range done.Refused {
-		r.Refused, r.Refusal = r.Refused+1, refused.ID+": "+refused.Error
+		form.Target, form.Problem = wire.MaskURL(form.Target), err.Error()
+		return render(v, http.StatusBadRequest, "move", form)
 	}
 	return err
 }
 
-// nextPageSize keeps a run from changing more than the operator confirmed.
-func (r *run) nextPageSize() int {
-	if r.Exact {
-		return min(bulkPage, r.Total-r.Matched)
+func (c *console) beginCount(v *visit, page *runPage, filter wire.Filter, to wire.Retarget) error {
+	page.Pin, page.GoOn = wire.NewID(), true
+	return c.step(v, page, wire.Bulk{Query: wire.Query{Filter: filter}, Retarget: to, DryRun: true}, quickStep)
+}
+
+// step repeats a request until its stage of the run is over or its time is up, and draws the run as it then stands.
+func (c *console) step(v *visit, page *runPage, request wire.Bulk, patience time.Duration) (err error) {
+	for deadline := time.Now().Add(patience); ; {
+		page.Run, err = c.askEngine(v, page, request)
+		isOver := page.Finished() || request.DryRun && page.Counted
+		if err != nil || isOver || time.Now().After(deadline) || v.Context().Err() != nil {
+			break
+		}
 	}
-	return bulkPage
+	if err != nil && (!page.Begun || isInvalid(err) || errors.Is(err, notifier.ErrConflict)) {
+		return err
+	} else if err != nil {
+		return c.showInterrupted(v, page, err)
+	}
+	page.Begun = page.Begun || page.Done() > 0
+	if page.Counted && !page.Begun {
+		if err := c.addSamples(v, page); err != nil {
+			return err
+		}
+	}
+	return render(v, http.StatusOK, "run", page)
+}
+
+// askEngine ends on a whole page even if the browser goes away.
+func (c *console) askEngine(v *visit, page *runPage, request wire.Bulk) (wire.Run, error) {
+	change := c.engine.RetryMany
+	if page.IsCancel() {
+		change = c.engine.CancelMany
+	}
+	request.Pin = page.Pin
+	result, err := change(context.WithoutCancel(v.Context()), v.who.Caller(), request)
+	return result.Run, err
+}
+
+// showInterrupted reads the tally afresh, because the step that failed may have changed some first.
+func (c *console) showInterrupted(v *visit, page *runPage, cause error) (err error) {
+	page.Run, err = c.askEngine(v, page, wire.Bulk{DryRun: true})
+	page.Unknown, page.GoOn, page.Problem, v.failure = err != nil, false, cause.Error(), cause
+	return render(v, http.StatusServiceUnavailable, "run", page)
+}
+
+func (c *console) addSamples(v *visit, page *runPage) error {
+	sample, err := c.engine.List(v.Context(), v.who.Caller(), wire.Query{Filter: page.Filter, Limit: sampleSize, OldestFirst: true})
+	page.Sample = sample.Items
+	if scheduled := page.Filter; err == nil && scheduled.Scheduled == wire.ScheduledExclude {
+		scheduled.Scheduled = wire.ScheduledOnly
+		page.LeftOut, err = c.engine.List(v.Context(), v.who.Caller(), wire.Query{Filter: scheduled, Limit: 1, WithTotal: true})
+	}
+	return err
 }

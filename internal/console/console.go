@@ -10,6 +10,7 @@ import (
 
 	"github.com/redial-notifier/redial/internal/access"
 	"github.com/redial-notifier/redial/notifier"
+	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 //go:embed assets templates
@@ -23,8 +24,9 @@ const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src
 const MaxFormBytes = 64 << 10
 
 type console struct {
-	engine *notifier.Notifier
-	gate   *access.Gate
+	engine   *notifier.Notifier
+	gate     *access.Gate
+	throttle *access.Throttle
 }
 
 // visit is one request, and who made it.
@@ -33,6 +35,9 @@ type visit struct {
 	w    http.ResponseWriter
 	who  access.Identity // zero without a session
 	open bool            // there are no tokens, and so no signing in or out
+
+	health  func(latest error) wire.Health
+	failure error // what the page is about, if something failed
 }
 
 type route struct {
@@ -48,9 +53,10 @@ func (c *console) routes() []route {
 		{"GET /assets/{name}", anyone, asset},
 		{"GET /sign-in", anyone, signInForm},
 		{"POST /sign-in", anyone, c.signIn},
-		{"POST /sign-out", anyone, signOut},
+		{"POST /sign-out", anyone, c.signOut},
 
 		{"GET /{$}", access.Viewer, c.overview},
+		{"GET /banners", access.Viewer, banners},
 		{"GET /find", access.Viewer, c.find},
 		{"GET /notifications", access.Viewer, c.search},
 		{"GET /notifications/{id}", access.Viewer, c.notification},
@@ -58,14 +64,17 @@ func (c *console) routes() []route {
 		{"GET /notifications/{id}/replies/{attempt}", access.Viewer, c.reply},
 		{"GET /exhausted", access.Viewer, c.exhausted},
 		{"GET /rejected", access.Viewer, c.rejected},
+		{"GET /rejected/{key}", access.Viewer, c.rejectedMessage},
+		{"GET /rejected/{key}/body", access.Viewer, c.rejectedBody},
 		{"GET /hosts", access.Viewer, c.hosts},
 
 		{"POST /notifications/{id}/retry", access.Operator, c.retry},
 		{"POST /notifications/{id}/retarget", access.Operator, c.retarget},
 		{"POST /notifications/{id}/cancel", access.Operator, c.cancel},
-		{"GET /bulk/{action}", access.Operator, c.confirmBulk},
-		{"POST /bulk/{action}", access.Operator, c.runBulk},
+		{"GET /bulk/{action}", access.Operator, c.showBulk},
+		{"POST /bulk/{action}", access.Operator, c.stepBulk},
 		{"POST /rejected/clear", access.Operator, c.clearRejected},
+		{"POST /rejected/resend", access.Operator, c.resendRejected},
 		{"POST /hosts/pause", access.Operator, c.pause},
 		{"POST /hosts/resume", access.Operator, c.resume},
 
@@ -76,7 +85,7 @@ func (c *console) routes() []route {
 // New returns the console, to be mounted at "/". The caller must refuse cross-origin writes and,
 // while the gate is open, any Host that is not loopback.
 func New(n *notifier.Notifier, gate *access.Gate) http.Handler {
-	c, mux := &console{engine: n, gate: gate}, http.NewServeMux()
+	c, mux := &console{engine: n, gate: gate, throttle: access.NewThrottle()}, http.NewServeMux()
 	for _, route := range c.routes() {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Security-Policy", policy)
@@ -84,7 +93,7 @@ func New(n *notifier.Notifier, gate *access.Gate) http.Handler {
 			w.Header().Set("Referrer-Policy", "same-origin")
 			w.Header().Set("Cache-Control", "no-store")
 			r.Body = http.MaxBytesReader(w, r.Body, MaxFormBytes)
-			v := &visit{Request: r, w: w, who: c.identify(r), open: gate.Open()}
+			v := &visit{Request: r, w: w, who: c.identify(r, route), open: gate.Open(), health: n.Health}
 			if err := route.admit(v); err != nil {
 				v.fail(err)
 			}

@@ -120,7 +120,7 @@ func (d *desk) lock() {
 }
 
 func (d *desk) session(role access.Role) string {
-	session, _, _ := d.gate.BeginSession(secret(role), time.Now().Add(time.Hour))
+	session, _, _ := d.gate.BeginSession(secret(role), time.Now())
 	return session
 }
 
@@ -239,11 +239,26 @@ func (a answer) run() (action string, form url.Values) {
 	if found == nil {
 		a.t.Fatalf("the page has no run: %s", a.text())
 	}
-	form = url.Values{}
-	for _, field := range hiddenField.FindAllStringSubmatch(a.Body.String(), -1) {
-		form.Set(field[1], html.UnescapeString(field[2]))
+	return html.UnescapeString(found[1]), a.hidden()
+}
+
+// link returns the address of the first link whose text begins so.
+func (a answer) link(text string) string {
+	a.t.Helper()
+	found := regexp.MustCompile(`href="([^"]*)"[^>]*>` + regexp.QuoteMeta(text)).FindStringSubmatch(a.Body.String())
+	if found == nil {
+		a.t.Fatalf("the page has no link %q: %s", text, a.text())
 	}
-	return html.UnescapeString(found[1]), form
+	return html.UnescapeString(found[1])
+}
+
+// hidden returns the page's hidden fields.
+func (a answer) hidden() url.Values {
+	form := url.Values{}
+	for _, field := range hiddenField.FindAllStringSubmatch(a.Body.String(), -1) {
+		form.Add(field[1], html.UnescapeString(field[2]))
+	}
+	return form
 }
 
 // merchant answers with its reply, and with 503 until it is up.

@@ -20,7 +20,8 @@ var functions = template.FuncMap{
 	"line": line, "excerpt": excerpt, "number": words.Number, "plural": words.Plural, "percent": percent,
 	"relative":     func(at time.Time) string { return relative(time.Until(at)) },
 	"otherReading": readable.OtherReading,
-	"link":         link, "cause": cause, "states": wire.States, "outcomes": wire.Outcomes,
+	"link":         link, "cause": cause, "outcomes": wire.Outcomes,
+	"heldBecause": words.HeldBecause, "warnings": words.Warnings, "exceptions": words.Exceptions, "target": words.Target,
 }
 
 // line spells out whatever is invisible or would reorder its neighbours, and each byte that is not UTF-8.
@@ -99,6 +100,11 @@ func link(path string, pairs ...string) string {
 		}
 	}
 	return withQuery(path, query)
+}
+
+// filtered is a path with a filter as its query.
+func filtered(path string, filter wire.Filter) string {
+	return withQuery(path, wire.Query{Filter: filter}.Values())
 }
 
 func withQuery(path string, query url.Values) string {

@@ -2,11 +2,13 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 
 	"github.com/redial-notifier/redial/internal/readable"
+	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -16,6 +18,9 @@ type notificationPage struct {
 	BodyAsUTF8      string // set if the body also reads so, besides in its declared charset
 	Target, Problem string // of a retarget that was refused
 }
+
+// HasQuery reports whether the URL has one, which a retarget replaces.
+func (p notificationPage) HasQuery() bool { return strings.Contains(p.NotifyURL, "?") }
 
 func (c *console) notification(v *visit) error { return c.show(v, http.StatusOK, notificationPage{}) }
 
@@ -60,31 +65,41 @@ func (v *visit) download(name string, content []byte) error {
 }
 
 func (c *console) retry(v *visit) error {
-	_, err := c.engine.Retry(v.Context(), v.who.Caller(), v.PathValue("id"), wire.Retarget{})
-	return v.conclude(err, "retry")
+	record, err := c.engine.RetryIfUnchanged(v.Context(), v.who.Caller(), v.PathValue("id"), v.revision(), wire.Retarget{})
+	return v.conclude(record, err, "retry")
 }
 
 func (c *console) retarget(v *visit) error {
+	var record wire.Record
 	target := strings.TrimSpace(v.PostFormValue("notify_url"))
 	_, err := wire.ParseTarget(target) // the engine would take an empty one for a plain retry
 	if err == nil {
-		_, err = c.engine.Retry(v.Context(), v.who.Caller(), v.PathValue("id"), wire.Retarget{NotifyURL: target})
+		record, err = c.engine.RetryIfUnchanged(v.Context(), v.who.Caller(), v.PathValue("id"), v.revision(), wire.Retarget{NotifyURL: target})
 	}
 	if isInvalid(err) {
 		return c.show(v, http.StatusBadRequest, notificationPage{Target: wire.MaskURL(target), Problem: err.Error()})
 	}
-	return v.conclude(err, "retarget")
+	return v.conclude(record, err, "retarget")
 }
 
 func (c *console) cancel(v *visit) error {
-	_, err := c.engine.Cancel(v.Context(), v.who.Caller(), v.PathValue("id"))
-	return v.conclude(err, "cancel")
+	record, err := c.engine.CancelIfUnchanged(v.Context(), v.who.Caller(), v.PathValue("id"), v.revision())
+	return v.conclude(record, err, "cancel")
 }
 
+// revision is that of the notification as the form's page showed it.
+func (v *visit) revision() string { return v.PostFormValue("revision") }
+
 // conclude returns to the list that the action came from, or else to the notification.
-func (v *visit) conclude(err error, done string) error {
-	if err != nil {
+func (v *visit) conclude(record wire.Record, err error, done string) error {
+	own := "/notifications/" + v.PathValue("id")
+	switch {
+	case errors.Is(err, notifier.ErrChanged):
+		return v.redirect(own, "changed")
+	case err != nil:
 		return err
+	case record.Held != "":
+		done = heldKey(record.Held)
 	}
-	return v.redirect(cmp.Or(v.PostFormValue("back"), "/notifications/"+v.PathValue("id")), done)
+	return v.redirect(cmp.Or(v.PostFormValue("back"), own), done)
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -21,28 +22,41 @@ type overviewPage struct {
 
 func (p overviewPage) Count(state wire.State) int { return p.Counts[state] }
 
+// IsIncomplete reports whether Redis lacks records that are still on their way back from RabbitMQ.
+func (p overviewPage) IsIncomplete() bool {
+	return slices.ContainsFunc(p.OneCopy, func(loss wire.OneCopy) bool { return loss.Lost == wire.StoreRedis })
+}
+
 func (c *console) overview(v *visit) error {
 	status, err := c.engine.Status(v.Context())
 	if err != nil {
 		return err
 	}
-	hosts, err := c.engine.Hosts(v.Context())
+	hosts, err := c.engine.FindHosts(v.Context(), wire.HostQuery{Limit: troubledShown})
 	if err != nil {
 		return err
 	}
+	// The banners of every page give these already.
+	health := v.health(nil)
+	status.Warnings = slices.DeleteFunc(status.Warnings, func(warning string) bool {
+		return slices.Contains(health.Losses, warning) ||
+			slices.ContainsFunc(health.Outages, func(outage wire.Outage) bool { return strings.HasPrefix(warning, outage.Meaning) })
+	})
 	troubled := slices.DeleteFunc(hosts.Items, func(host wire.Host) bool {
-		return !host.Paused && host.Held+host.Exhausted == 0 && host.FailureRate == 0
+		return !host.Paused && host.Held+host.Exhausted == 0 && host.FailureRate == 0 && (host.Pending == 0 || host.LastError == "")
 	})
 	return render(v, http.StatusOK, "overview", overviewPage{Status: status, Chart: newChart(status.Recent),
-		Profiles: newLadders(status), Troubled: troubled[:min(len(troubled), troubledShown)]})
+		Profiles: newLadders(status), Troubled: troubled})
 }
 
 type ladder struct {
 	Profile string
 	Rungs   []rung
 	Pending int
-	Beyond  int // on rungs that the ladder has since lost
-	Length  wire.Duration
+	// These are drawn apart, as no rung has their wait.
+	Scheduled, Retired int
+	Beyond             int // on rungs that the ladder has since lost
+	Length             wire.Duration
 }
 
 type rung struct {
@@ -65,7 +79,9 @@ func newLadders(status wire.Status) (ladders []ladder) {
 			}
 			l.Pending += count.Pending
 			if count.Rung < len(l.Rungs) {
-				l.Rungs[count.Rung].Pending, fullest = count.Pending, max(fullest, count.Pending)
+				own := count.Pending - count.Scheduled - count.Retired
+				l.Rungs[count.Rung].Pending, fullest = own, max(fullest, own)
+				l.Scheduled, l.Retired = l.Scheduled+count.Scheduled, l.Retired+count.Retired
 			} else {
 				l.Beyond += count.Pending
 			}

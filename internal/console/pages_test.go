@@ -20,7 +20,7 @@ func TestEmptyPagesSayWhatWouldFillThem(t *testing.T) {
 	d := newDesk(t)
 	for target, text := range map[string]string{"/": "No attempts in the last hour", "/notifications": "No notifications yet",
 		"/notifications?merchant=m": "Nothing matches", "/exhausted": "Nothing is exhausted", "/hosts": "No hosts yet",
-		"/rejected": "Nothing was rejected", "/bulk/retry?state=exhausted": "Nothing matches"} {
+		"/rejected": "Nothing is rejected", "/bulk/retry?state=exhausted": "Nothing matches"} {
 		d.get(target).expect(200, text)
 	}
 }
@@ -44,7 +44,8 @@ func TestMistakesAreExplained(t *testing.T) {
 	d.post("/notifications/n1/retarget", nil).expect(400, "notify_url: is required", "Timeline")
 	d.post("/notifications/n1/retarget", url.Values{"notify_url": {strings.Repeat("x", MaxFormBytes)}}).expect(400, "too large")
 	d.post("/hosts/pause", url.Values{"host": {"not a host"}}).expect(400, "host: must be")
-	d.post("/rejected/clear", url.Values{"count": {"1000"}}).expect(400)
+	d.get("/rejected/none").expect(404, "No such rejected message")
+	d.post("/bulk/cancel?pin=unknown", url.Values{"agreed": {"true"}}).expect(409, "no such count is known")
 	if history := d.record("n1").History; len(history) != 1 {
 		t.Errorf("a refused action left a trace: %+v", history)
 	}
@@ -55,11 +56,11 @@ func TestTheLossOfRedisIsShownAndARunContinuesAfterIt(t *testing.T) {
 	t.Cleanup(func() { redis.Stop() }) // a restart replaces the process
 	d := newDesk(t, func(options *notifier.Options) { options.RedisURL = redis.URL() })
 	d.submitMany("n", 3, wire.Notification{NotifyURL: d.merchant("").url, Delay: anHour})
-	action, form := d.get("/bulk/cancel?state=pending").run()
+	action, form := d.count("/bulk/cancel?state=pending").run()
 
 	redis.Stop()
-	d.get("/").expect(503, "A store is not answering", "Try again")
-	action, form = d.post(action, form).expect(503, "Cancel: interrupted", "0 of 3").run()
+	d.get("/").expect(503, "Redis is away", "Try again")
+	action, form = d.post(action, form).expect(503, "Cancel: interrupted", "How many were changed is not known").run()
 
 	if err := redis.Restart(t.Context()); err != nil {
 		t.Fatal(err)
@@ -112,6 +113,8 @@ func TestPagingKeepsTheFilterAndListsEachOnce(t *testing.T) {
 	if distinct := slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) != 2*pageSize+1 || len(distinct) != len(ids) {
 		t.Errorf("listed %d, of which %d differ: %v", len(ids), len(distinct), ids)
 	}
+	last := d.get(d.get("/notifications?merchant=a%26b").link("Oldest")).expect(200, "101 notifications", "ours-0 ", "ours-49 ")
+	d.get(d.get(last.link("Newer")).expect(200, "ours-50 ", "ours-99 ").link("Older")).expect(200, "ours-0 ", "ours-49 ")
 	d.get("/notifications?until=2020-01-01T00:00:30.5").expect(200, "Nothing matches")
 }
 
@@ -145,5 +148,24 @@ func TestOthersTextStaysTextAndCredentialsStayMasked(t *testing.T) {
 	}
 	if strings.Contains(d.get("/hosts?done=planted").text(), "planted") {
 		t.Error("a link put its own words in a notice")
+	}
+}
+
+func TestAnActionOnAPageThatIsOutOfDateChangesNothing(t *testing.T) {
+	d := newDesk(t)
+	m := d.merchant("success")
+	d.submit(wire.Notification{ID: "n1", NotifyURL: m.url})
+	d.await("n1", wire.Exhausted)
+	row, page := d.get("/notifications?state=exhausted").hidden(), d.get("/notifications/n1").hidden()
+	m.up.Store(true)
+	d.post("/notifications/n1/retry", row).expectRedirect("/notifications?done=retry&state=exhausted")
+	d.await("n1", wire.Delivered)
+	page.Set("notify_url", m.url+"/new")
+	for _, action := range []string{"retry", "retarget", "cancel"} {
+		d.post("/notifications/n1/"+action, page).expectRedirect("/notifications/n1?done=changed")
+	}
+	d.post("/notifications/n1/retry", row).expectRedirect("/notifications/n1?done=changed")
+	if history := d.record("n1").History; len(history) != 3 {
+		t.Errorf("the history is %+v", history)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/redial-notifier/redial/internal/access"
 	"github.com/redial-notifier/redial/notifier"
@@ -15,22 +16,13 @@ import (
 // pages holds each page's template, joined with the layout and the shared parts.
 var pages = func() map[string]*template.Template {
 	parsed := map[string]*template.Template{}
-	for _, name := range []string{"overview", "search", "notification", "exhausted", "confirm", "progress", "rejected", "hosts", "sign-in", "error"} {
+	for _, name := range []string{"overview", "search", "notification", "exhausted", "move", "run", "rejected", "rejected-message",
+		"hosts", "sign-in", "error", "banners"} {
 		parsed[name] = template.Must(template.New("layout.html").Funcs(functions).
 			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
 	}
 	return parsed
 }()
-
-// notices are looked up by key, so that a link cannot put words of its own on a page.
-var notices = map[string]string{
-	"retry":    "An attempt is on its way.",
-	"retarget": "Moved to the new URL. An attempt is on its way.",
-	"cancel":   "Cancelled. No further attempt will be begun.",
-	"pause":    "Paused on every instance. The host's notifications are held and use no rung.",
-	"resume":   "Resumed. Held notifications go out oldest first.",
-	"clear":    "The messages were removed.",
-}
 
 // view is what every template is given.
 type view[Page any] struct {
@@ -38,16 +30,23 @@ type view[Page any] struct {
 	Who                     access.Identity
 	MayLook, MayAct, Tokens bool
 	Section                 string // the path's first segment
-	Notice                  string
+	Notice                  notice
+	Health                  wire.Health
+	DrawnAt                 time.Time
+	// Address draws the page again. It is empty for the answer to a form, which the script must not post a second time.
+	Address string
 }
 
 func render[Page any](v *visit, status int, name string, page Page) error {
 	section, _, _ := strings.Cut(strings.TrimPrefix(v.URL.Path, "/"), "/")
 	operator := v.who.Role == access.Operator
+	shown := view[Page]{Page: page, Who: v.who, MayLook: operator || v.who.Role == access.Viewer, MayAct: operator, Tokens: !v.open,
+		Section: section, Notice: noticeFor(v.URL.Query().Get("done")), Health: v.health(v.failure), DrawnAt: time.Now()}
+	if v.Method != http.MethodPost {
+		shown.Address = v.address()
+	}
 	var html bytes.Buffer // so that a failure leaves no half page
-	err := pages[name].Execute(&html, view[Page]{Page: page, Who: v.who, MayLook: operator || v.who.Role == access.Viewer,
-		MayAct: operator, Tokens: !v.open, Section: section, Notice: notices[v.URL.Query().Get("done")]})
-	if err != nil {
+	if err := pages[name].Execute(&html, shown); err != nil {
 		return &wire.Problem{Status: http.StatusInternalServerError, Title: "The page could not be drawn", Detail: err.Error()}
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -55,6 +54,16 @@ func render[Page any](v *visit, status int, name string, page Page) error {
 	_, _ = html.WriteTo(v.w) // the browser has gone
 	return nil
 }
+
+// address is the request's, without its notice.
+func (v *visit) address() string {
+	query := v.URL.Query()
+	query.Del("done")
+	return withQuery(v.URL.EscapedPath(), query)
+}
+
+// banners is what the script asks for on a page that is not live, so that it too names a store that is away.
+func banners(v *visit) error { return render(v, http.StatusOK, "banners", struct{}{}) }
 
 var (
 	errNoPage   = &wire.Problem{Status: http.StatusNotFound, Title: "No such page", Detail: "The console has nothing at this address."}
@@ -71,12 +80,15 @@ func explain(err error) *wire.Problem {
 	case errors.Is(err, notifier.ErrNotFound):
 		return &wire.Problem{Status: http.StatusNotFound, Title: "No such notification",
 			Detail: "Check the id. Delivered and cancelled notifications are deleted when their retention ends."}
+	case errors.Is(err, notifier.ErrNoRejected):
+		return &wire.Problem{Status: http.StatusNotFound, Title: "No such rejected message", Detail: "It may have been removed, or accepted since."}
 	case errors.Is(err, notifier.ErrConflict):
 		return &wire.Problem{Status: http.StatusConflict, Title: "Too late for that", Detail: err.Error()}
 	case isInvalid(err):
 		return &wire.Problem{Status: http.StatusBadRequest, Title: "That was refused", Detail: err.Error()}
 	}
-	return &wire.Problem{Status: http.StatusServiceUnavailable, Title: "A store is not answering", Detail: err.Error()}
+	detail, _, _ := strings.Cut(err.Error(), "\n") // the banners say the rest
+	return &wire.Problem{Status: http.StatusServiceUnavailable, Title: "A store is not answering", Detail: detail}
 }
 
 func isInvalid(err error) bool {
@@ -84,20 +96,13 @@ func isInvalid(err error) bool {
 	return invalid
 }
 
-type errorPage struct {
-	wire.Problem
-	Again string // the address to reload; empty after an action, which may have been done
-}
-
 func (v *visit) fail(err error) {
-	page := errorPage{Problem: *explain(err)}
-	if page.Status == http.StatusServiceUnavailable {
+	problem := explain(err)
+	if problem.Status == http.StatusServiceUnavailable {
 		v.w.Header().Set("Retry-After", "2")
-		if v.Method != http.MethodPost {
-			page.Again = v.URL.RequestURI()
-		}
 	}
-	if render(v, page.Status, "error", page) != nil {
-		http.Error(v.w, page.Detail, page.Status)
+	v.failure = err
+	if render(v, problem.Status, "error", problem) != nil {
+		http.Error(v.w, problem.Detail, problem.Status)
 	}
 }

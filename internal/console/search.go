@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,24 +15,52 @@ import (
 
 const pageSize = 50
 
+// searchPage always has the newest on top. Going back asks for the oldest first from a cursor, and turns that page round.
 type searchPage struct {
 	wire.Query
 	wire.Page[wire.Record]
-	Namesake bool // a notification has the reference that was asked for as its id
-	Problem  string
+	Newer, Older string // the addresses of the pages beside it, if there are any
+	Namesake     bool   // a notification has the reference that was asked for as its id
+	Problem      string
 }
 
-// At is the page's filter at another path, from a cursor on.
-func (p searchPage) At(path, cursor string) string {
-	return withQuery(path, wire.Query{Filter: p.Filter, Limit: p.Limit, Cursor: cursor}.Values())
+// From is the address of the same list from a cursor on.
+func (p searchPage) From(cursor string, towardsNewer bool) string {
+	return withQuery("/notifications", wire.Query{Filter: p.Filter, Limit: p.Limit, Cursor: cursor, OldestFirst: towardsNewer}.Values())
+}
+
+// unfinished is what a bulk action is for when the list names no state.
+const unfinished = wire.Pending + "," + wire.Exhausted
+
+// Bulk is the address of an action on all that the list matches.
+func (p searchPage) Bulk(action string) string {
+	p.State = cmp.Or(p.State, unfinished)
+	return filtered("/bulk/"+action, p.Filter)
+}
+
+func (p searchPage) MayCancel() bool {
+	return !slices.Contains(p.States(), wire.Delivered) && p.State != wire.Cancelled
+}
+
+// StateChoices has whatever the address names, so that the box always agrees with the list.
+func (p searchPage) StateChoices() []wire.State {
+	choices := append(wire.States(), unfinished)
+	if p.State != "" && !slices.Contains(choices, p.State) {
+		choices = append(choices, p.State)
+	}
+	return choices
 }
 
 func (p searchPage) Filtered() bool { return p.Filter != wire.Filter{} }
 
-// query reads the address's filter. A browser's date field has no zone, and the console's times are all UTC.
-func (v *visit) query() (wire.Query, error) {
-	values := v.URL.Query()
+// parseQuery reads an address's filter. A browser's date field has no zone, and the console's times are all UTC.
+func parseQuery(values url.Values) (wire.Query, error) {
 	values.Del("done")
+	for name := range values {
+		if strings.TrimSpace(values.Get(name)) == "" && len(values[name]) == 1 { // the box looks empty
+			values.Set(name, "")
+		}
+	}
 	for _, name := range []string{"since", "until"} {
 		for _, layout := range []string{"2006-01-02T15:04", "2006-01-02T15:04:05"} {
 			if at, err := time.Parse(layout, values.Get(name)); err == nil {
@@ -46,10 +76,10 @@ func (v *visit) query() (wire.Query, error) {
 }
 
 func (c *console) search(v *visit) error {
-	query, err := v.query()
+	query, err := parseQuery(v.URL.Query())
 	page := searchPage{Query: query}
 	if err == nil {
-		query.Limit = cmp.Or(query.Limit, pageSize)
+		query.Limit, query.WithTotal = cmp.Or(query.Limit, pageSize), true
 		page.Page, err = c.engine.List(v.Context(), v.who.Caller(), query)
 	}
 	if err == nil {
@@ -60,6 +90,17 @@ func (c *console) search(v *visit) error {
 		return render(v, http.StatusBadRequest, "search", page)
 	} else if err != nil {
 		return err
+	}
+	newer, older := page.PreviousCursor, page.NextCursor
+	if query.OldestFirst {
+		slices.Reverse(page.Items)
+		newer, older = older, newer
+	}
+	if newer != "" {
+		page.Newer = page.From(newer, true)
+	}
+	if older != "" {
+		page.Older = page.From(older, false)
 	}
 	return render(v, http.StatusOK, "search", page)
 }

@@ -9,22 +9,25 @@ import (
 	"github.com/redial-notifier/redial/internal/access"
 )
 
-const (
-	sessionCookie = "redial_session"
-	sessionLength = 12 * time.Hour
-)
+const sessionCookie = "redial_session"
 
 type signInPage struct{ Next, Problem string }
 
-func (c *console) identify(r *http.Request) access.Identity {
-	session := ""
+func sessionOf(r *http.Request) string {
 	if cookie, err := r.Cookie(sessionCookie); err == nil {
-		session = cookie.Value
+		return cookie.Value
 	}
-	if who, found := c.gate.ResumeSession(session); found {
-		return who
+	return ""
+}
+
+// identify returns the zero Identity for a request with no session. While Redis is away it goes by what it last heard of
+// the ended ones, so that an operator can still see what is wrong.
+func (c *console) identify(r *http.Request, to route) access.Identity {
+	who, found := c.gate.ResumeSession(sessionOf(r))
+	if found && to.role != anyone && !c.gate.Open() && c.gate.ShareEnded(r.Context(), c.engine) == nil {
+		who, _ = c.gate.ResumeSession(sessionOf(r))
 	}
-	return access.Identity{}
+	return who
 }
 
 func demandSignIn(v *visit) error {
@@ -42,20 +45,35 @@ func signInForm(v *visit) error {
 }
 
 func (c *console) signIn(v *visit) error {
-	next := v.PostFormValue("next")
-	session, who, found := c.gate.BeginSession(strings.TrimSpace(v.PostFormValue("token")), time.Now().Add(sessionLength))
+	next, secret := v.PostFormValue("next"), strings.TrimSpace(v.PostFormValue("token"))
+	if !c.throttle.Admit(v.Context(), secret) {
+		return tooManyTries(v, signInPage{next, "Too many sign-ins have failed just now, so this one was not checked. Try again in a moment."})
+	}
+	session, who, found := c.gate.BeginSession(secret, time.Now())
 	switch {
+	case !found && c.throttle.Active():
+		return tooManyTries(v, signInPage{next, "That token is not known here. Too many sign-ins have failed, so each is slowed. A right token still works."})
 	case !found:
+		c.throttle.NoteMistake()
 		return render(v, http.StatusUnauthorized, "sign-in", signInPage{next, "That token is not known here."})
 	case who.Role == access.Producer:
 		return render(v, http.StatusForbidden, "sign-in", signInPage{next, errProducer.Detail})
 	}
-	v.setSession(session, int(sessionLength.Seconds()))
+	v.setSession(session, int(access.SessionLength.Seconds()))
 	return v.redirect(next, "")
 }
 
-func signOut(v *visit) error {
+func tooManyTries(v *visit, page signInPage) error {
+	v.w.Header().Set("Retry-After", "1")
+	return render(v, http.StatusTooManyRequests, "sign-in", page)
+}
+
+func (c *console) signOut(v *visit) error {
+	c.gate.EndSession(sessionOf(v.Request))
 	v.setSession("", -1)
+	if v.who.Role != "" && c.gate.ShareEnded(v.Context(), c.engine) != nil {
+		return v.redirect("/sign-in", "signed-out-here")
+	}
 	return v.redirect("/sign-in", "")
 }
 

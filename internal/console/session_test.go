@@ -16,34 +16,37 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 	m := d.merchant("down")
 	d.submit(wire.Notification{ID: "n1", NotifyURL: m.url, Delay: wire.Duration(time.Hour)})
 	d.lock()
-	form := url.Values{"token": {secret(access.Viewer)}, "notify_url": {m.url + "/new"}, "host": {m.host}, "count": {"1"},
-		"total": {"1"}, "matched": {"0"}, "changed": {"0"}, "refused": {"0"}}
+	form := url.Values{"token": {secret(access.Viewer)}, "notify_url": {m.url + "/new"}, "host": {m.host}, "target": {m.url}}
 	// The statuses without a session, and for a producer, a viewer and an operator.
 	wanted := map[string][4]int{
-		"GET /assets/{name}":           {200, 200, 200, 200},
-		"GET /sign-in":                 {200, 200, 200, 200},
-		"POST /sign-in":                {303, 303, 303, 303},
-		"POST /sign-out":               {303, 303, 303, 303},
-		"GET /{$}":                     {303, 403, 200, 200},
-		"GET /find":                    {303, 403, 303, 303},
-		"GET /notifications":           {303, 403, 200, 200},
-		"GET /notifications/{id}":      {303, 403, 200, 200},
-		"GET /notifications/{id}/body": {303, 403, 200, 200},
+		"GET /assets/{name}":                        {200, 200, 200, 200},
+		"GET /sign-in":                              {200, 200, 200, 200},
+		"POST /sign-in":                             {303, 303, 303, 303},
+		"POST /sign-out":                            {303, 303, 303, 303},
+		"GET /{$}":                                  {303, 403, 200, 200},
+		"GET /banners":                              {303, 403, 200, 200},
+		"GET /rejected/{key}":                       {303, 403, 404, 404},
+		"GET /rejected/{key}/body":                  {303, 403, 404, 404},
+		"POST /rejected/resend":                     {401, 403, 403, 200},
+		"GET /find":                                 {303, 403, 303, 303},
+		"GET /notifications":                        {303, 403, 200, 200},
+		"GET /notifications/{id}":                   {303, 403, 200, 200},
+		"GET /notifications/{id}/body":              {303, 403, 200, 200},
 		"GET /notifications/{id}/replies/{attempt}": {303, 403, 404, 404}, // it has had no attempt
-		"GET /exhausted":                    {303, 403, 200, 200},
-		"GET /rejected":                     {303, 403, 200, 200},
-		"GET /hosts":                        {303, 403, 200, 200},
-		"POST /notifications/{id}/retry":    {401, 403, 403, 303},
-		"POST /notifications/{id}/retarget": {401, 403, 403, 303},
-		"POST /notifications/{id}/cancel":   {401, 403, 403, 303},
-		"GET /bulk/{action}":                {303, 403, 403, 200},
-		"POST /bulk/{action}":               {401, 403, 403, 200},
-		"POST /rejected/clear":              {401, 403, 403, 303},
-		"POST /hosts/pause":                 {401, 403, 403, 303},
-		"POST /hosts/resume":                {401, 403, 403, 303},
-		"/":                                 {404, 404, 404, 404},
+		"GET /exhausted":                            {303, 403, 200, 200},
+		"GET /rejected":                             {303, 403, 200, 200},
+		"GET /hosts":                                {303, 403, 200, 200},
+		"POST /notifications/{id}/retry":            {401, 403, 403, 303},
+		"POST /notifications/{id}/retarget":         {401, 403, 403, 303},
+		"POST /notifications/{id}/cancel":           {401, 403, 403, 303},
+		"GET /bulk/{action}":                        {303, 403, 403, 200},
+		"POST /bulk/{action}":                       {401, 403, 403, 200},
+		"POST /rejected/clear":                      {401, 403, 403, 200},
+		"POST /hosts/pause":                         {401, 403, 403, 303},
+		"POST /hosts/resume":                        {401, 403, 403, 303},
+		"/":                                         {404, 404, 404, 404},
 	}
-	fill := strings.NewReplacer("{name}", "console.css", "{$}", "", "{id}", "n1", "{attempt}", "1", "{action}", "cancel?state=pending")
+	fill := strings.NewReplacer("{name}", "console.css", "{$}", "", "{id}", "n1", "{attempt}", "1", "{key}", "none", "{action}", "move?state=pending")
 	for i, role := range []access.Role{"", access.Producer, access.Viewer, access.Operator} {
 		if record := d.record("n1"); len(record.History) > 0 {
 			t.Fatalf("someone who is no operator acted: %+v", record.History)
@@ -76,16 +79,10 @@ func TestAViewerIsOfferedNoAction(t *testing.T) {
 	d.lock()
 	for _, target := range []string{"/rejected", "/notifications?state=exhausted", "/notifications/n1", "/exhausted", "/hosts"} {
 		for role, wanted := range map[access.Role]bool{access.Viewer: false, access.Operator: true} {
-			eventually(t, target+" is not empty", func() bool {
-				_, main, _ := strings.Cut(d.request(http.MethodGet, target, d.session(role), nil).expect(200).Body.String(), "<main")
-				if strings.Contains(main, `"empty"`) {
-					return false // a message that was just looked at is on its way back to its queue
-				}
-				if offered := strings.Contains(main, `class="danger"`) || strings.Contains(main, "/bulk/") || strings.Contains(main, "/pause"); offered != wanted {
-					t.Errorf("%s offers a %s actions: %v", target, role, offered)
-				}
-				return true
-			})
+			_, main, _ := strings.Cut(d.request(http.MethodGet, target, d.session(role), nil).expect(200).Body.String(), "<main")
+			if offered := strings.Contains(main, `class="danger"`) || strings.Contains(main, "/bulk/") || strings.Contains(main, "/pause"); offered != wanted {
+				t.Errorf("%s offers a %s actions: %v", target, role, offered)
+			}
 		}
 	}
 }
@@ -118,7 +115,7 @@ func TestSigningInGivesAGuardedCookieAndStaysOnTheSite(t *testing.T) {
 func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 	d := newDesk(t)
 	d.lock()
-	expired, _, _ := d.gate.BeginSession(secret(access.Operator), time.Now().Add(-time.Second))
+	expired, _, _ := d.gate.BeginSession(secret(access.Operator), time.Now().Add(-access.SessionLength))
 	d.request(http.MethodGet, "/hosts", expired, nil).expectRedirect("/sign-in?next=%2Fhosts")
 
 	session := d.session(access.Operator)

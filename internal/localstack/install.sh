@@ -3,7 +3,7 @@
 set -eu
 
 servers="$HOME/.cache/redial/servers"
-PATH="$PATH:/usr/lib/rabbitmq/bin:$servers/bin:/opt/homebrew/sbin:/usr/local/sbin:/Applications/Chromium.app/Contents/MacOS"
+PATH="$PATH:/usr/lib/rabbitmq/bin:$servers/bin:/opt/homebrew/sbin:/usr/local/sbin:/usr/sbin:/Applications/Chromium.app/Contents/MacOS"
 
 has() { command -v "$1" >/dev/null 2>&1; }
 

@@ -18,6 +18,7 @@ import (
 // RabbitMQOptions describe one node.
 type RabbitMQOptions struct {
 	Dir     string
+	Port    int       // any free one if zero
 	Config  string    // more lines for rabbitmq.conf
 	Plugins []string  // to enable, of those that come with RabbitMQ
 	Name    string    // of the node; needed only in a cluster
@@ -51,7 +52,7 @@ const advancedConfig = "[{rabbit, [{dead_letter_worker_consumer_prefetch, 1000}]
 
 // StartRabbitMQ returns once the node accepts a declaration.
 func StartRabbitMQ(ctx context.Context, options RabbitMQOptions) (*RabbitMQ, error) {
-	r := &RabbitMQ{Dir: options.Dir, Port: FreePort(), cookie: rand.Text(), mapperPort: FreePort()}
+	r := &RabbitMQ{Dir: options.Dir, Port: cmp.Or(options.Port, FreePort()), cookie: rand.Text(), mapperPort: FreePort()}
 	if options.Peer != nil {
 		r.cookie, r.mapperPort = options.Peer.cookie, options.Peer.mapperPort
 	}

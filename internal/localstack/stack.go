@@ -2,6 +2,7 @@
 package localstack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,13 @@ type Stack struct {
 }
 
 // Start returns once both servers work. Their data is kept in dir, where a later Start finds it again.
-func Start(ctx context.Context, dir string) (*Stack, error) {
+func Start(ctx context.Context, dir string) (*Stack, error) { return StartOn(ctx, dir, Ports{}) }
+
+// Ports are where the servers listen. Each is zero for any free one.
+type Ports struct{ RabbitMQ, Redis uint16 }
+
+// StartOn is Start on given ports.
+func StartOn(ctx context.Context, dir string, ports Ports) (*Stack, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -37,13 +44,11 @@ func Start(ctx context.Context, dir string) (*Stack, error) {
 	}
 	starting, ctx := errgroup.WithContext(ctx)
 	starting.Go(func() (err error) {
-		s.RabbitMQ, err = StartRabbitMQ(ctx, RabbitMQOptions{Dir: filepath.Join(dir, "rabbitmq")})
+		s.RabbitMQ, err = StartRabbitMQ(ctx, RabbitMQOptions{Dir: filepath.Join(dir, "rabbitmq"), Port: int(ports.RabbitMQ)})
 		return err
 	})
-	starting.Go(func() (err error) {
-		s.Redis, err = StartRedis(ctx, filepath.Join(dir, "redis"))
-		return err
-	})
+	s.Redis = &Redis{Dir: filepath.Join(dir, "redis"), Port: cmp.Or(int(ports.Redis), FreePort())}
+	starting.Go(func() error { return s.Redis.Restart(ctx) })
 	if err := starting.Wait(); err != nil {
 		s.Stop()
 		return nil, err

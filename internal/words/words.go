@@ -1,4 +1,4 @@
-// Package words writes counts for people to read.
+// Package words has what the console and the command line both say to people.
 package words
 
 import "strconv"
@@ -18,4 +18,18 @@ func Plural(count int, noun string) string {
 		noun += "s"
 	}
 	return Number(count) + " " + noun
+}
+
+// UnseenHost ends the answer about a host that may be mistyped.
+const UnseenHost = "no such host has been seen. Check its spelling, and give its port unless that is 80 or 443."
+
+// HeldBecause explains a record's held field, and is empty for a value that it does not know.
+func HeldBecause(reason string) string {
+	return map[string]string{
+		"paused":  "its host is paused",
+		"busy":    "its host has no free slot",
+		"rate":    "its host is at its rate limit",
+		"profile": "its profile is not in the config",
+		"key":     "its signing key is missing",
+	}[reason]
 }

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -64,7 +65,7 @@ var (
 	ErrInvalid  = errors.New("invalid")   // the request must be corrected
 	ErrDenied   = errors.New("denied")    // the token is unknown, or its role may not do this
 	ErrNotFound = errors.New("not found") // no such notification
-	ErrConflict = errors.New("conflict")  // the id has other content, or the notification is already delivered
+	ErrConflict = errors.New("conflict")  // the id has other content, or the notification is delivered or has changed
 	// ErrUnavailable means that the request may or may not have taken effect. Repeat a Send with the same id.
 	ErrUnavailable = errors.New("unavailable")
 )
@@ -116,9 +117,22 @@ func encode[Document any](document Document) ([]byte, error) {
 }
 
 func exchange[Reply any](ctx context.Context, c *Client, via *retryablehttp.Client, method, path string, body []byte) (reply Reply, _ error) {
+	answer, err := c.call(ctx, via, method, path, body)
+	if err != nil {
+		return reply, err
+	}
+	defer func() { _ = answer.Close() }()
+	if err := json.NewDecoder(answer).Decode(&reply); err != nil {
+		return reply, fmt.Errorf("%w: the answer of %s is not Redial's: %w", ErrUnavailable, c.server, err)
+	}
+	return reply, nil
+}
+
+// call returns the body of a successful answer, which the caller must close.
+func (c *Client) call(ctx context.Context, via *retryablehttp.Client, method, path string, body []byte) (io.ReadCloser, error) {
 	request, err := retryablehttp.NewRequestWithContext(ctx, method, c.server+path, body)
 	if err != nil {
-		return reply, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if c.token != "" {
@@ -126,14 +140,11 @@ func exchange[Reply any](ctx context.Context, c *Client, via *retryablehttp.Clie
 	}
 	response, err := via.Do(request)
 	if err != nil {
-		return reply, fmt.Errorf("%w: %w", ErrUnavailable, err)
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return reply, &Error{Status: response.StatusCode, Detail: problem.Detail(response.Body, c.server+" answered "+response.Status)}
+		defer func() { _ = response.Body.Close() }()
+		return nil, &Error{Status: response.StatusCode, Detail: problem.Detail(response.Body, c.server+" answered "+response.Status)}
 	}
-	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil {
-		return reply, fmt.Errorf("%w: the answer of %s is not Redial's: %w", ErrUnavailable, c.server, err)
-	}
-	return reply, nil
+	return response.Body, nil
 }

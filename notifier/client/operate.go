@@ -33,12 +33,29 @@ func (c *Client) Retry(ctx context.Context, id string, to wire.Retarget) (wire.R
 	return post[wire.Record](ctx, c, c.once, recordPath(id)+"/retry", to)
 }
 
+// RetryIfUnchanged is Retry, but fails with ErrConflict unless the record still has the revision. So the caller may repeat it.
+func (c *Client) RetryIfUnchanged(ctx context.Context, id, revision string, to wire.Retarget) (wire.Record, error) {
+	return post[wire.Record](ctx, c, c.once, recordPath(id)+"/retry"+ifRevision(revision), to)
+}
+
 // Cancel ends a pending or exhausted notification.
 func (c *Client) Cancel(ctx context.Context, id string) (wire.Record, error) {
 	return post[wire.Record](ctx, c, c.patient, recordPath(id)+"/cancel", struct{}{})
 }
 
-// RetryMany is Retry for one page of a filter.
+// CancelIfUnchanged is Cancel, but fails with ErrConflict unless the record still has the revision.
+func (c *Client) CancelIfUnchanged(ctx context.Context, id, revision string) (wire.Record, error) {
+	return post[wire.Record](ctx, c, c.once, recordPath(id)+"/cancel"+ifRevision(revision), struct{}{})
+}
+
+func ifRevision(revision string) string {
+	if revision == "" {
+		return ""
+	}
+	return "?if_revision=" + url.QueryEscape(revision)
+}
+
+// RetryMany is Retry for one page of a filter, oldest first.
 func (c *Client) RetryMany(ctx context.Context, bulk wire.Bulk) (wire.BulkResult, error) {
 	return post[wire.BulkResult](ctx, c, c.once, "/v1/retry", bulk)
 }
@@ -53,19 +70,18 @@ func (c *Client) Causes(ctx context.Context) (wire.List[wire.Cause], error) {
 	return get[wire.List[wire.Cause]](ctx, c, "/v1/exhausted")
 }
 
-// Rejected returns the oldest messages that intake refused, and leaves them in their queue.
-func (c *Client) Rejected(ctx context.Context, limit int) (wire.List[wire.Rejected], error) {
-	return get[wire.List[wire.Rejected]](ctx, c, "/v1/rejected?"+wire.Query{Limit: limit}.Values().Encode())
-}
-
-// ClearRejected removes the oldest rejected messages, and returns them.
-func (c *Client) ClearRejected(ctx context.Context, limit int) (wire.List[wire.Rejected], error) {
-	return post[wire.List[wire.Rejected]](ctx, c, c.once, "/v1/rejected/clear", map[string]int{"limit": limit})
-}
-
 // Hosts lists the hosts that are paused, have a backlog or were called lately, those in most trouble first.
 func (c *Client) Hosts(ctx context.Context) (wire.List[wire.Host], error) {
-	return get[wire.List[wire.Host]](ctx, c, "/v1/hosts")
+	return c.FindHosts(ctx, wire.HostQuery{})
+}
+
+// FindHosts is Hosts with a search and with pages.
+func (c *Client) FindHosts(ctx context.Context, query wire.HostQuery) (wire.List[wire.Host], error) {
+	values := wire.Query{Limit: query.Limit, Cursor: query.Cursor}.Values()
+	if query.Search != "" {
+		values.Set("search", query.Search)
+	}
+	return get[wire.List[wire.Host]](ctx, c, "/v1/hosts?"+values.Encode())
 }
 
 // SetPaused pauses or resumes a host, on every instance.

@@ -5,12 +5,13 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
 // Filter selects records. Every field that is set must match.
 type Filter struct {
-	State     State     `json:"state,omitempty"`
+	State     State     `json:"state,omitempty"` // or several, with commas
 	Host      string    `json:"host,omitempty"`
 	Merchant  string    `json:"merchant,omitempty"`
 	Reference string    `json:"reference,omitempty"`
@@ -20,49 +21,63 @@ type Filter struct {
 	Until     time.Time `json:"until,omitzero"`    // created before
 	// Attempted leaves out those with no attempt yet, such as the ones that are scheduled for later.
 	Attempted bool `json:"attempted,omitempty"`
+	// Scheduled is about those that still wait for their delay or their deliver_at: ScheduledOnly or ScheduledExclude.
+	Scheduled string `json:"scheduled,omitempty"`
 }
 
-// Query asks for one page of the records that match a filter, newest first.
+// The values of Filter.Scheduled.
+const (
+	ScheduledOnly    = "only"
+	ScheduledExclude = "exclude"
+)
+
+// States returns the states that the filter names, each once. It is empty if the filter takes any state.
+func (f Filter) States() (states []State) {
+	if f.State == "" {
+		return nil
+	}
+	for name := range strings.SplitSeq(string(f.State), ",") {
+		if state := State(strings.TrimSpace(name)); !slices.Contains(states, state) {
+			states = append(states, state)
+		}
+	}
+	return states
+}
+
+// Query asks for one page of the records that match a filter, newest first unless it says otherwise.
 type Query struct {
 	Filter `json:"filter"`
 	Limit  int    `json:"limit,omitempty"` // 100 if zero
 	Cursor string `json:"cursor,omitempty"`
+
+	// The rest are parameters of a URL, and no part of a Bulk.
+
+	OldestFirst bool `json:"-"`
+	WithTotal   bool `json:"-"` // has a list count all that match
+	// KeepSchedule has an export give deliver_at to each notification whose submitter asked for a time that is still to come.
+	KeepSchedule bool `json:"-"`
 }
 
 // Page is a part of a list. It may be short or empty: only an empty NextCursor ends the list.
 type Page[Item Record | Notification] struct {
 	Items      []Item `json:"items"`
 	NextCursor string `json:"next_cursor,omitempty"`
-}
-
-// Retarget moves a notification as it is retried. At most one field is set.
-type Retarget struct {
-	NotifyURL string `json:"notify_url,omitempty"`
-	Origin    string `json:"origin,omitempty"` // a new scheme and host; the path and query stay
-}
-
-// Bulk asks to retry or cancel one page of records. Its filter must name a state.
-type Bulk struct {
-	Query
-	Retarget
-	DryRun bool `json:"dry_run,omitempty"`
-}
-
-// BulkResult says what one page of a Bulk did. A record that changed state meanwhile is matched but not changed.
-type BulkResult struct {
-	Matched    int           `json:"matched"`
-	Changed    int           `json:"changed"`
-	Refused    []BatchResult `json:"refused,omitempty"` // those whose new target is not valid for them
-	NextCursor string        `json:"next_cursor,omitempty"`
+	// PreviousCursor, given with the other order, leads back from the first item. Only a list's later pages have one.
+	PreviousCursor string `json:"previous_cursor,omitempty"`
+	// Total is of all pages, if the query asked for it. It is only a lower bound if counting would have taken too long.
+	Total          int  `json:"total,omitempty"`
+	TotalIsAtLeast bool `json:"total_is_at_least,omitempty"`
 }
 
 // Validate refuses a query that could only be a mistake. Its error is an *InvalidError.
 func (q Query) Validate() error {
 	switch {
-	case q.State != "" && !slices.Contains(States(), q.State):
-		return invalid("state", fmt.Sprintf("must be one of %v", States()))
+	case slices.ContainsFunc(q.States(), func(state State) bool { return !slices.Contains(States(), state) }):
+		return invalid("state", fmt.Sprintf("must be one of %v, or several with commas", States()))
 	case q.Outcome != "" && !slices.Contains(Outcomes(), q.Outcome):
 		return invalid("outcome", fmt.Sprintf("must be one of %v", Outcomes()))
+	case q.Scheduled != "" && q.Scheduled != ScheduledOnly && q.Scheduled != ScheduledExclude:
+		return invalid("scheduled", "must be only or exclude")
 	case q.Limit < 0 || q.Limit > MaxBatch:
 		return errLimit
 	}
@@ -72,8 +87,16 @@ func (q Query) Validate() error {
 var errLimit = invalid("limit", fmt.Sprintf("must be from 1 to %d", MaxBatch))
 
 func (q *Query) textFields() map[string]*string {
-	return map[string]*string{"state": (*string)(&q.State), "host": &q.Host, "merchant": &q.Merchant,
-		"reference": &q.Reference, "profile": &q.Profile, "outcome": (*string)(&q.Outcome), "cursor": &q.Cursor}
+	return map[string]*string{"state": (*string)(&q.State), "host": &q.Host, "merchant": &q.Merchant, "reference": &q.Reference,
+		"profile": &q.Profile, "outcome": (*string)(&q.Outcome), "scheduled": &q.Scheduled, "cursor": &q.Cursor}
+}
+
+func (q *Query) timeFields() map[string]*time.Time {
+	return map[string]*time.Time{"since": &q.Since, "until": &q.Until}
+}
+
+func (q *Query) switches() map[string]*bool {
+	return map[string]*bool{"attempted": &q.Attempted, "total": &q.WithTotal, "keep_schedule": &q.KeepSchedule}
 }
 
 // Values writes the query as URL parameters.
@@ -84,13 +107,18 @@ func (q Query) Values() url.Values {
 			values.Set(name, *text)
 		}
 	}
-	for name, at := range map[string]time.Time{"since": q.Since, "until": q.Until} {
+	for name, at := range q.timeFields() {
 		if !at.IsZero() {
 			values.Set(name, at.UTC().Format(time.RFC3339Nano))
 		}
 	}
-	if q.Attempted {
-		values.Set("attempted", "true")
+	for name, on := range q.switches() {
+		if *on {
+			values.Set(name, "true")
+		}
+	}
+	if q.OldestFirst {
+		values.Set("order", "oldest")
 	}
 	if q.Limit != 0 {
 		values.Set("limit", strconv.Itoa(q.Limit))
@@ -101,11 +129,11 @@ func (q Query) Values() url.Values {
 // ParseQuery reads URL parameters. It refuses an unknown one, since a mistyped filter would match everything.
 func ParseQuery(values url.Values) (Query, error) {
 	var q Query
-	texts, times := q.textFields(), map[string]*time.Time{"since": &q.Since, "until": &q.Until}
+	texts, times, switches := q.textFields(), q.timeFields(), q.switches()
 	for name, given := range values {
 		var err error
 		switch value := values.Get(name); {
-		case texts[name] == nil && times[name] == nil && name != "limit" && name != "attempted":
+		case texts[name] == nil && times[name] == nil && switches[name] == nil && name != "limit" && name != "order":
 			return q, invalid("query", fmt.Sprintf("unknown parameter %.64q", name))
 		case len(given) > 1:
 			return q, invalid(name, "is repeated")
@@ -117,10 +145,15 @@ func ParseQuery(values url.Values) (Query, error) {
 			if err != nil {
 				return q, invalid(name, err.Error())
 			}
-		case name == "attempted":
-			q.Attempted = true
+		case switches[name] != nil:
+			*switches[name] = true
 			if value != "true" {
 				return q, invalid(name, "must be true, or left out")
+			}
+		case name == "order":
+			q.OldestFirst = value == "oldest"
+			if !q.OldestFirst && value != "newest" {
+				return q, invalid(name, "must be newest or oldest")
 			}
 		default:
 			q.Limit, err = strconv.Atoi(value)

@@ -55,9 +55,11 @@ type Record struct {
 	Outcome       Outcome   `json:"outcome,omitempty"` // of the last attempt
 	LastError     string    `json:"last_error,omitempty"`
 	// Held says why a due notification is not being sent: busy, paused, rate, profile or key.
-	Held        string  `json:"held,omitempty"`
-	SubmittedBy string  `json:"submitted_by,omitempty"` // a token's name
-	History     []Event `json:"history,omitzero"`
+	Held        string `json:"held,omitempty"`
+	SubmittedBy string `json:"submitted_by,omitempty"` // a token's name
+	// Revision changes with the state and with each operator's action. An action that names it is made at most once.
+	Revision string  `json:"revision,omitempty"`
+	History  []Event `json:"history,omitzero"`
 }
 
 // Event is an attempt or, if Action is set, something that an operator did.

@@ -16,11 +16,13 @@ type Status struct {
 	Warnings      []string              `json:"warnings"` // what an operator should look at, in words
 	// OneCopy is empty while every pending and exhausted notification is in both stores.
 	OneCopy []OneCopy `json:"one_copy,omitempty"`
+	// Outages names RabbitMQ while it is away. Without Redis there is no Status.
+	Outages []Outage `json:"outages,omitempty"`
 	// Format is the newest stored format that the namespace may hold. It rises once every live instance reads the next.
 	Format int `json:"format,omitempty"`
 }
 
-// The stores, as OneCopy names them.
+// The stores, as OneCopy and Outage name them.
 const (
 	StoreRedis    = "redis"
 	StoreRabbitMQ = "rabbitmq"
@@ -33,6 +35,19 @@ type OneCopy struct {
 	// Until is when the last waiting message is due to surface and give Redis its record back.
 	// RabbitMQ's copies are published again at once, so its loss has no such time.
 	Until time.Time `json:"until,omitzero"`
+}
+
+// Outage is a store that an instance cannot use now.
+type Outage struct {
+	Store   string `json:"store"`   // StoreRedis or StoreRabbitMQ
+	Meaning string `json:"meaning"` // for submissions and deliveries, in words
+	Error   string `json:"error"`
+}
+
+// Health is what an instance knows of the stores without asking them.
+type Health struct {
+	Outages []Outage
+	Losses  []string // what each OneCopy means, in words
 }
 
 // Queue is one of Redial's RabbitMQ queues.
@@ -48,6 +63,10 @@ type RungCount struct {
 	Profile string `json:"profile"`
 	Rung    int    `json:"rung"`
 	Pending int    `json:"pending"`
+	// Scheduled and Retired are those of Pending that do not have the rung's wait. The first wait for their delay or their
+	// deliver_at, and the others as long as an earlier ladder said.
+	Scheduled int `json:"scheduled,omitempty"`
+	Retired   int `json:"retired,omitempty"`
 }
 
 // Minute counts the attempts that ended in one minute.
@@ -64,6 +83,7 @@ type Instance struct {
 	StartedAt time.Time `json:"started_at"`
 	// Config is equal on instances that have the same profiles and host limits.
 	Config        string `json:"config"`
+	Keys          string `json:"keys,omitempty"`           // equal on instances that have the same signing keys
 	ConfigProblem string `json:"config_problem,omitempty"` // why its file is not, or not wholly, in force
 	InFlight      int    `json:"in_flight"`
 	NotConsuming  string `json:"not_consuming,omitempty"` // why it takes no messages from the ready queue
@@ -76,12 +96,22 @@ type Host struct {
 	Held      int    `json:"held"`
 	Exhausted int    `json:"exhausted"`
 	// FailureRate is the share of attempts that failed, from 0 to 1, weighted to the last few minutes.
+	// It fades to 0 once the host is no longer called.
 	FailureRate float64   `json:"failure_rate"`
 	LastError   string    `json:"last_error,omitempty"`
 	LastErrorAt time.Time `json:"last_error_at,omitzero"`
 	Paused      bool      `json:"paused"`
 	// PauseChangedBy is who last paused or resumed the host.
 	PauseChangedBy string `json:"pause_changed_by,omitempty"`
+	// Unseen says that no notification names the host, and none was sent to it in the last day. The name may be mistyped.
+	Unseen bool `json:"unseen,omitempty"`
+}
+
+// HostQuery asks for one page of the hosts.
+type HostQuery struct {
+	Search string // a part of the name
+	Limit  int    // 5,000 if zero
+	Cursor string
 }
 
 // Cause counts a host's exhausted notifications whose last attempt ended the same way.
@@ -91,21 +121,11 @@ type Cause struct {
 	Count   int     `json:"count"`
 }
 
-// Rejected is a message that could not be taken as a notification.
-type Rejected struct {
-	Reason    string    `json:"reason"`
-	MessageID string    `json:"message_id,omitempty"`
-	At        time.Time `json:"at,omitzero"`
-	Size      int       `json:"size"`
-	// Body is the first 64 KiB as text, through MaskText. It is decoded by any charset that the message's content type declares.
-	Body       string `json:"body,omitempty"`
-	BodyBase64 []byte `json:"body_base64,omitempty"` // in place of Body, if it is not text
-}
-
-// List is the start of a collection, and the size of the whole.
+// List is a part of a collection, and the size of the whole.
 type List[Item Host | Cause | Rejected | TierFate] struct {
-	Items []Item `json:"items"`
-	Total int    `json:"total"`
+	Items      []Item `json:"items"`
+	Total      int    `json:"total"`
+	NextCursor string `json:"next_cursor,omitempty"` // set if hosts or rejected messages go on
 }
 
 // Plan is what a change of ladders would do to the running system.

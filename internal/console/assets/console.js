@@ -1,29 +1,47 @@
 // @ts-check
-// Comforts only: live numbers, a bulk run that continues by itself, and "/" to search.
+// Comforts only: live figures or their age, a bulk run that continues by itself, and "/" to search.
 
 const refreshEvery = 2000;
-const stale = /** @type {HTMLElement} */ (document.getElementById("stale"));
+const staleAfter = 6000;
+// After a press the page stands still for this long, so that a second press on a slow link meets the same form.
+const stillAfterPress = 15000;
+
+/** @param {string} id */
+const byId = (id) => document.getElementById(id);
+const main = () => /** @type {HTMLElement} */ (byId("main"));
 
 /**
  * @param {string} url
  * @param {RequestInit} [request]
- * @returns {Promise<Document | null>} null if there was no answer
+ * @returns {Promise<{page: Document, status: number} | null>} null if the console did not answer, even if a proxy did
  */
 async function load(url, request) {
   try {
     const response = await fetch(url, { signal: AbortSignal.timeout(30000), ...request });
-    return new DOMParser().parseFromString(await response.text(), "text/html");
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    return page.getElementById("health") ? { page, status: response.status } : null;
   } catch {
     return null;
   }
 }
 
+/** @param {HTMLFormElement} form */
+function post(form) {
+  const body = new URLSearchParams({ quick: "" });
+  new FormData(form).forEach((value, name) => body.append(name, String(value)));
+  form.ariaBusy = "true";
+  return load(form.action, { method: "POST", body }).finally(() => { form.ariaBusy = "false"; });
+}
+
 /**
- * Replaces a region, and keeps the keyboard's focus and any sideways scrolling where they were.
- * @param {Element} region
- * @param {Element} fresh
+ * Replaces a region with that of a newer page, and keeps the keyboard's focus and any sideways scrolling where they were.
+ * @param {string} id
+ * @param {Document} page
  */
-function swap(region, fresh) {
+function swap(id, page) {
+  const region = byId(id), fresh = page.getElementById(id);
+  if (!region || !fresh || fresh.isEqualNode(region)) return;
+  if (region.querySelector("tbody:hover")) keepRowOrder(region, fresh);
   const focused = region.contains(document.activeElement) ? document.activeElement : null;
   const scrolled = region.querySelector(".scroll")?.scrollLeft ?? 0;
   region.replaceWith(fresh);
@@ -31,83 +49,179 @@ function swap(region, fresh) {
   /** @param {Element} control */
   const identity = (control) => control.id || control.getAttribute("href");
   for (const control of fresh.querySelectorAll("a, button")) {
-    if (focused && control instanceof HTMLElement && identity(control) === identity(focused)) {
+    if (focused && control instanceof HTMLElement && identity(control) && identity(control) === identity(focused)) {
       control.focus({ preventScroll: true });
     }
   }
 }
 
-/** @param {HTMLElement} toggle */
-async function refresh(toggle) {
-  const regions = document.querySelectorAll("[data-live]");
-  if (regions.length === 0) { // the notification has ended
-    toggle.hidden = true;
-    return;
-  }
-  if (!document.hidden && toggle.ariaPressed === "true") {
-    const page = await load(location.href);
-    stale.hidden = Boolean(page?.getElementById(regions[0].id));
-    const selection = getSelection();
-    for (const region of regions) {
-      const fresh = page?.getElementById(region.id);
-      const beingCopied = selection && !selection.isCollapsed && selection.containsNode(region, true);
-      if (fresh && !beingCopied && !fresh.isEqualNode(region)) swap(region, fresh);
-    }
-  }
-  setTimeout(refresh, refreshEvery, toggle);
+/**
+ * Keeps another host's button from moving under the pointer just before a click.
+ * @param {Element} region
+ * @param {Element} fresh
+ */
+function keepRowOrder(region, fresh) {
+  const rows = new Map([...fresh.querySelectorAll("tr[id]")].map((row) => [row.id, row]));
+  fresh.querySelector("tbody")?.prepend(...[...region.querySelectorAll("tr[id]")].flatMap((row) => rows.get(row.id) ?? []));
 }
 
-let running = false;
+/** @param {Document} page one that is not the answer that was hoped for, such as an error or the sign-in */
+const showInstead = (page) => main().replaceWith(page.getElementById("main") ?? "");
+
+// Live figures
+
+let drawnAt = Date.now();
+let pressedAt = 0;
+let trouble = ""; // why the last refresh brought no figures
+
+const wantsLive = () => byId("live")?.ariaPressed === "true";
+
+/** @param {Document} page */
+function draw(page) {
+  for (const region of document.querySelectorAll("[data-live], #as-of")) swap(region.id, page);
+  drawnAt = Date.now();
+}
+
+function isInUse() {
+  const selection = getSelection();
+  const isCopying = [...document.querySelectorAll("[data-live]")].some((region) => !selection?.isCollapsed && selection?.containsNode(region, true));
+  return isCopying || document.querySelector(":popover-open") !== null || Date.now() - pressedAt < stillAfterPress;
+}
+
+async function refresh() {
+  const began = Date.now(), { refresh: own, banners } = main().dataset;
+  const address = (wantsLive() || byId("error") ? own : "") || banners;
+  if (address && !document.hidden) {
+    const answer = await load(address);
+    if (answer) swap("health", answer.page);
+    if (!answer) trouble = "Redial is not answering.";
+    else if (answer.page.getElementById("token")) trouble = "Your session has ended. Reload to sign in again.";
+    else trouble = answer.page.querySelector("#error h1")?.textContent?.concat(".") ?? "";
+    if (answer && address === own && byId("error") && answer.status !== 503) return location.replace(own);
+    if (answer && address === own && !trouble && !isInUse()) draw(answer.page);
+    showAge();
+  }
+  // A page that is costly to draw asks less often.
+  setTimeout(refresh, trouble ? refreshEvery : Math.min(Math.max(refreshEvery, 5 * (Date.now() - began)), 10000));
+}
+
+function showAge() {
+  const seconds = Math.round((Date.now() - drawnAt) / 1000);
+  const age = seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
+  const isStale = wantsLive() && (trouble !== "" || Date.now() - drawnAt > staleAfter);
+  document.body.classList.toggle("is-live", wantsLive() && !isStale);
+  document.body.classList.toggle("is-stale", isStale);
+  byId("age")?.replaceChildren(seconds < 5 ? "" : `, ${age} ago`);
+  const banner = /** @type {HTMLElement} */ (byId("stale"));
+  const text = `${trouble} What is shown is not live. This page keeps trying.`;
+  banner.hidden = trouble === "" || (byId("error") !== null && trouble.startsWith("A store"));
+  if (banner.textContent !== text) banner.textContent = text;
+}
+
+// Forms
+
+let isPosting = false;
 
 /**
- * Takes a bulk run's steps, each a page of the engine's, until it ends or meets trouble.
+ * Takes a bulk run's steps until it needs the operator. The engine makes a repeated step harmless.
  * @param {HTMLFormElement} form
  */
 async function run(form) {
-  running = true;
-  for (;;) {
-    const body = new URLSearchParams({ brief: "" });
-    new FormData(form).forEach((value, name) => body.append(name, String(value)));
-    form.ariaBusy = "true";
-    const page = await load(form.action, { method: "POST", body });
-    form.ariaBusy = "false";
-    stale.hidden = page !== null;
-    const next = page?.getElementById("run");
-    if (!(next instanceof HTMLFormElement)) { // an error page, or the sign-in
-      const main = page?.querySelector("main");
-      if (main) document.querySelector("main")?.replaceWith(main);
-      break;
-    }
-    document.getElementById("sample")?.remove();
-    swap(form, next);
-    form = next;
-    if (document.activeElement === document.body) document.getElementById("leave")?.focus();
-    if (!form.hasAttribute("data-continue")) break;
+  history.replaceState(null, "", form.action); // a reload then shows this run, and begins no other
+  let answer = await post(form);
+  while (answer?.page.querySelector("#run[data-continue]")) {
+    showRun(answer.page);
+    answer = await post(/** @type {HTMLFormElement} */ (byId("run")));
   }
-  running = false;
+  if (answer) return showRun(answer.page);
+  byId("lost")?.removeAttribute("hidden");
+  const tally = await load(form.action);
+  if (tally?.page.getElementById("tally")) showRun(tally.page);
+}
+
+/** @param {Document} page */
+function showRun(page) {
+  drawnAt = Date.now();
+  if (!page.getElementById("run")) return showInstead(page);
+  byId("sample")?.remove();
+  main().append(page.getElementById("sample") ?? "");
+  swap("health", page);
+  swap("run", page);
+  if (document.activeElement === document.body) byId("leave")?.focus();
+}
+
+/**
+ * Posts a form of a live page without leaving it, so that the focus and the scrolling stay.
+ * @param {HTMLFormElement} form
+ */
+async function postInPlace(form) {
+  const answer = await post(form);
+  if (!answer) {
+    byId("notice")?.replaceChildren(Object.assign(document.createElement("p"), {
+      className: "banner bad", textContent: "No answer came, so it is not known whether that was done. The list shows it once Redial answers.",
+    }));
+  } else if (answer.status === 200) {
+    swap("notice", answer.page);
+    draw(answer.page);
+  } else {
+    showInstead(answer.page);
+  }
+  byId("notice")?.classList.add("in-place");
 }
 
 document.addEventListener("submit", (event) => {
-  if (event.target instanceof HTMLFormElement && event.target.id === "run") {
-    event.preventDefault();
-    if (!running) run(event.target);
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  const send = form.id === "run" ? run : form.hasAttribute("data-in-place") ? postInPlace : null;
+  if (!send) {
+    pressedAt = Date.now();
+    return;
   }
+  event.preventDefault();
+  if (isPosting) return;
+  isPosting = true;
+  send(form).finally(() => { isPosting = false; });
+});
+
+// The second half of a double click would land on whatever the first has put under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target instanceof Element && event.target.closest("button")) event.preventDefault();
+});
+
+/** @param {boolean} isEdited whether the search boxes differ from the list, which the bulk actions are about */
+function markEdited(isEdited) {
+  byId("bulk")?.toggleAttribute("hidden", isEdited);
+  byId("edited")?.toggleAttribute("hidden", !isEdited);
+}
+
+const filters = /** @type {HTMLFormElement | null} */ (byId("filters"));
+filters?.addEventListener("input", () => markEdited(true));
+addEventListener("pageshow", (event) => {
+  pressedAt = 0;
+  if (!event.persisted) return;
+  filters?.reset(); // Back has brought the page out of the browser's memory, with what was typed last
+  markEdited(false);
 });
 
 document.addEventListener("keydown", (event) => {
   const typing = event.target instanceof Element && event.target.matches("input, select");
   if (event.key === "/" && !typing && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
-    document.getElementById("find")?.focus();
+    byId("find")?.focus();
   }
 });
 
-const toggle = document.getElementById("live");
-if (toggle) {
-  toggle.hidden = false;
-  toggle.addEventListener("click", () => { toggle.ariaPressed = String(toggle.ariaPressed !== "true"); });
-  setTimeout(refresh, refreshEvery, toggle);
-}
+// The start
+
+const toggle = byId("live");
+toggle?.removeAttribute("hidden");
+toggle?.addEventListener("click", () => {
+  toggle.ariaPressed = String(!wantsLive());
+  showAge();
+});
+showAge();
+setInterval(showAge, 1000);
+setTimeout(refresh, refreshEvery);
+/** @type {HTMLFormElement | null} */ (document.querySelector("#run[data-continue]"))?.requestSubmit();
 
 // A notice is about one action, so a reload or a shared link should not repeat it.
 const address = new URL(location.href);

@@ -133,7 +133,7 @@ func (b batch) begin(ctx context.Context, notification wire.Notification) (compl
 	}
 	e := stored.NewEntry(notification, target, stored.Origin{Digest: notification.Digest(), Owner: b.by.Name, Trace: b.trace})
 	firstRung := profile.Ladder[0]
-	awaitRecord := b.Store.Accept(ctx, store.Acceptance{Record: e.ToRecord(), MaxPending: b.current.MaxPending,
+	awaitRecord := b.Store.Accept(ctx, store.Acceptance{Record: e.ToRecord(), MaxPending: b.current.MaxPending, Rung: firstRung,
 		Wait: max(firstRung, settings.RoundUp(time.Duration(notification.Delay))), NotBefore: stored.Millis(notification.DeliverAt)})
 	return func() Receipt {
 		result, err := awaitRecord()
@@ -151,7 +151,7 @@ func (b batch) begin(ctx context.Context, notification wire.Notification) (compl
 func (b batch) present(submitted stored.Entry, result store.Result) wire.Record {
 	if b.by.OwnOnly && result.Record.Owner != b.by.Name {
 		// Another producer submitted it first. This one learns nothing of that: it sees its own submission as if it were new.
-		submitted.State, submitted.Created = store.Pending, stored.Time(result.Now).UnixMicro()
+		submitted.State, submitted.Created, submitted.Epoch = store.Pending, stored.Time(result.Now).UnixMicro(), result.Now
 	} else {
 		submitted.Record = result.Record
 		submitted.Host = cmp.Or(submitted.Host, submitted.Target.Host) // a tombstone has none

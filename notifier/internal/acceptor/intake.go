@@ -23,18 +23,8 @@ const (
 
 // handleIntake accepts a submission from the intake queue. For as long as it cannot, RabbitMQ keeps the message.
 func (a *Acceptor) handleIntake(ctx context.Context, message tiers.Message) error {
-	current := a.Settings.Load()
-	notification, err := parseIntake(message, current.MaxBodyBytes)
-	if err != nil {
-		return a.Copies.Reject(ctx, message, err)
-	}
-	ctx = a.Tracer.Resume(ctx, stored.Trace{Parent: message.Header("traceparent"), State: message.Header("tracestate")})
-	var by Submitter
-	if slices.Contains(current.Producers, message.User) {
-		by.Name = message.User
-	}
 	for {
-		err := a.Accept(ctx, by, notification)[0].Err
+		_, err := a.AcceptMessage(ctx, message)
 		if failure.IsBad(err) {
 			return a.Copies.Reject(ctx, message, err)
 		}
@@ -42,6 +32,21 @@ func (a *Acceptor) handleIntake(ctx context.Context, message tiers.Message) erro
 			return err
 		}
 	}
+}
+
+// AcceptMessage makes one try at a submission that came over AMQP. The same message always gets the same id.
+func (a *Acceptor) AcceptMessage(ctx context.Context, message tiers.Message) (id string, _ error) {
+	current := a.Settings.Load()
+	notification, err := parseIntake(message, current.MaxBodyBytes)
+	if err != nil {
+		return "", err
+	}
+	ctx = a.Tracer.Resume(ctx, stored.Trace{Parent: message.Header("traceparent"), State: message.Header("tracestate")})
+	var by Submitter
+	if slices.Contains(current.Producers, message.User) {
+		by.Name = message.User
+	}
+	return notification.ID, a.Accept(ctx, by, notification)[0].Err
 }
 
 func parseIntake(message tiers.Message, maxBodyBytes int) (wire.Notification, error) {

@@ -93,6 +93,11 @@ func (a *actor) Accept(_ context.Context, acceptance store.Acceptance) func() (s
 	}
 }
 
+// Hosts only adds to an action's answer, so no fault is injected into it.
+func (a *actor) Hosts(_ context.Context, only string) ([]store.Host, error) {
+	return a.system.Store.Hosts(a.system.Context(), only)
+}
+
 func (a *actor) Lease(_ context.Context, lease store.Lease) (store.Result, error) {
 	return call(a, func(ctx context.Context) (store.Result, error) {
 		result, err := a.system.Store.Lease(ctx, lease)

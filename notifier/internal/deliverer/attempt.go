@@ -159,6 +159,7 @@ func newFinish(current *settings.Settings, r *request) (_ store.Finish, nextRung
 			Error: r.result.Error, Operator: e.Operator}}
 	if !finish.Last {
 		nextRung = profile.Ladder[e.Rung+1]
+		finish.RungMS = nextRung.Milliseconds()
 		finish.WaitMS = profile.Lengthen(nextRung, r.result.RetryAfter).Milliseconds()
 	}
 	return finish, nextRung

@@ -185,12 +185,12 @@ func (s *system) operate(id, action string) {
 		var err error
 		switch action {
 		case "cancel":
-			_, _ = actions.Cancel(a.ctx, desk.Caller{}, id)
+			_, _ = actions.Cancel(a.ctx, desk.Caller{}, desk.Shown{ID: id})
 			return
 		case "retry":
-			_, err = actions.Retry(a.ctx, desk.Caller{}, id, wire.Retarget{})
+			_, err = actions.Retry(a.ctx, desk.Caller{}, desk.Shown{ID: id}, wire.Retarget{})
 		default:
-			_, err = actions.Retry(a.ctx, desk.Caller{}, id, wire.Retarget{NotifyURL: s.merchants[1].URL})
+			_, err = actions.Retry(a.ctx, desk.Caller{}, desk.Shown{ID: id}, wire.Retarget{NotifyURL: s.merchants[1].URL})
 		}
 		promise(err)
 	})

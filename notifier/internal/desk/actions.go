@@ -1,9 +1,14 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
@@ -21,48 +26,113 @@ const (
 	actionCancel   = "cancel"
 )
 
-// Operator is the part of *store.Store that Actions uses.
-type Operator interface {
+// ActionStore is the part of *store.Store that Actions uses.
+type ActionStore interface {
 	Operate(context.Context, store.Operation) (store.Result, error)
+	Hosts(ctx context.Context, only string) ([]store.Host, error)
 }
 
 // Actions retries, retargets and cancels notifications. Each action starts a new epoch, which makes every earlier message stale.
 type Actions struct {
 	Settings *settings.Current
-	Store    Operator
+	Store    ActionStore
 	Broker   *tiers.Broker
 	Copies   *copies.Copies
 	Records  Records
 	Log      *slog.Logger
 }
 
-// subject is the notification that an action is for.
+// Shown is a notification as its operator saw it.
+type Shown struct {
+	ID       string
+	Revision string // if set, the action is a conflict unless the record still has it
+}
+
+// subject is the notification that an action is for. The action is skipped unless the record is as the other fields say.
 type subject struct {
-	id        string
-	onlyState wire.State // if set, the action is skipped unless the record is still in this state
+	id         string
+	onlyStates string // with commas; any if empty
+	onlyEpoch  *int64
+	pin        string // counts what becomes of it
+}
+
+func (s Shown) subject() (subject, error) {
+	if s.Revision == "" {
+		return subject{id: s.ID}, nil
+	}
+	state, digits, _ := strings.Cut(s.Revision, "-")
+	epoch, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || !slices.Contains(wire.States(), wire.State(state)) {
+		return subject{}, &wire.InvalidError{Field: "if_revision", Reason: "is not the revision of a record"}
+	}
+	return subject{id: s.ID, onlyStates: state, onlyEpoch: &epoch}, nil
 }
 
 // Retry has a notification tried now, in any state, and at a new target if one is given.
-func (a Actions) Retry(ctx context.Context, caller Caller, id string, to wire.Retarget) (wire.Record, error) {
-	if err := checkRetarget(to); err != nil {
+// The record that it returns says if the attempt is held.
+func (a Actions) Retry(ctx context.Context, caller Caller, shown Shown, to wire.Retarget) (wire.Record, error) {
+	s, err := shown.subject()
+	if err := cmp.Or(err, checkRetarget(to)); err != nil {
 		return wire.Record{}, err
 	}
-	if _, err := a.retry(ctx, caller, subject{id: id}, to); err != nil {
+	changed, err := a.retry(ctx, caller, s, to)
+	if err != nil && changed {
+		err = fmt.Errorf("the retry is recorded and will be sent, so do not repeat it, but its second copy is not confirmed: %w", err)
+	}
+	if err != nil {
 		return wire.Record{}, err
 	}
-	return a.Records.Get(ctx, caller, id)
+	record, err := a.report(ctx, caller, shown, changed)
+	if err == nil && record.State == wire.Pending && record.Held == "" && !record.NextAttemptAt.After(time.Now()) {
+		record.Held = a.obstacle(ctx, record)
+	}
+	return record, err
+}
+
+// obstacle says why a worker is going to hold a record that is due, if that can be told already.
+func (a Actions) obstacle(ctx context.Context, record wire.Record) string {
+	if lacking := a.Settings.Load().MeansFor(record.Profile, record.Merchant).Lacking; lacking != "" {
+		return lacking
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	if hosts, err := a.Store.Hosts(ctx, record.Host); err == nil && hosts[0].Paused {
+		return store.HoldPaused
+	}
+	return ""
 }
 
 // Cancel ends a pending or exhausted notification.
-func (a Actions) Cancel(ctx context.Context, caller Caller, id string) (wire.Record, error) {
-	if _, err := a.cancel(ctx, caller, subject{id: id}); err != nil {
+func (a Actions) Cancel(ctx context.Context, caller Caller, shown Shown) (wire.Record, error) {
+	s, err := shown.subject()
+	if err != nil {
 		return wire.Record{}, err
 	}
-	return a.Records.Get(ctx, caller, id)
+	if err := caller.checkLoaded(a.Copies.LoadHead(ctx, s.id)); err != nil {
+		return wire.Record{}, err
+	}
+	changed, err := a.cancel(ctx, caller, s)
+	if err != nil {
+		return wire.Record{}, err
+	}
+	return a.report(ctx, caller, shown, changed)
 }
 
+// report returns the record after an action, or says what kept the action from being made.
+func (a Actions) report(ctx context.Context, caller Caller, shown Shown, changed bool) (wire.Record, error) {
+	record, err := a.Records.Get(ctx, caller, shown.ID)
+	switch {
+	case err != nil && changed:
+		return record, fmt.Errorf("the change was made, but its record could not be read afterwards: %w", err)
+	case err == nil && !changed && shown.Revision != "" && shown.Revision != record.Revision:
+		return wire.Record{}, fmt.Errorf("%w and is %s now, so nothing was done", failure.ErrChanged, record.State)
+	}
+	return record, err
+}
+
+// retry may report a change together with an error, which is then about the message alone.
 func (a Actions) retry(ctx context.Context, caller Caller, s subject, to wire.Retarget) (changed bool, _ error) {
-	// Check the broker first, so that a caller who gets 503 has changed nothing.
+	// Check the broker first, so that nothing is changed while it is known to be away.
 	waiting, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
 	if err := a.Broker.Await(waiting); err != nil {
@@ -91,8 +161,8 @@ func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.
 	if readErr != nil {
 		return store.Result{}, fmt.Errorf("%w: id: %w; if it is pending or exhausted, its message rebuilds it", failure.ErrConflict, readErr)
 	}
-	e, operation := loaded.Entry, newOperation(caller, s, actionRetry, loaded.Result.Now)
-	moved, err := retarget(a.Settings.Load(), e, to)
+	e, current, operation := loaded.Entry, a.Settings.Load(), newOperation(caller, s, actionRetry)
+	moved, err := retarget(current, e, to)
 	if err != nil {
 		return store.Result{}, err
 	}
@@ -100,33 +170,33 @@ func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.
 		operation.Retarget = new(moved.ToRecord())
 		operation.Event.Action, operation.Event.URL = actionRetarget, wire.MaskURL(e.Notification.NotifyURL)
 	}
+	operation.LacksMeans = current.MeansFor(e.Profile, e.Merchant).Lacking != ""
 	return a.operate(ctx, operation)
 }
 
+// cancel leaves it to its caller to check that the record is one that the caller may see.
 func (a Actions) cancel(ctx context.Context, caller Caller, s subject) (changed bool, _ error) {
-	loaded, err := a.Copies.LoadHead(ctx, s.id)
-	if err := caller.checkLoaded(loaded, err); err != nil {
-		return false, err
-	}
-	result, err := a.operate(ctx, newOperation(caller, s, actionCancel, loaded.Result.Now))
+	result, err := a.operate(ctx, newOperation(caller, s, actionCancel))
 	return result.Verdict == store.Done, err
 }
 
-func newOperation(caller Caller, s subject, action string, now int64) store.Operation {
-	return store.Operation{ID: s.id, Cancel: action == actionCancel, OnlyState: string(s.onlyState),
-		Event: store.Event{Token: store.NewToken(), At: now, Operator: true, Action: action, By: caller.Name}}
+func newOperation(caller Caller, s subject, action string) store.Operation {
+	return store.Operation{ID: s.id, Cancel: action == actionCancel, OnlyState: s.onlyStates, OnlyEpoch: s.onlyEpoch, Pin: s.pin,
+		AtNow: true, Event: store.Event{Token: store.NewToken(), Operator: true, Action: action, By: caller.Name}}
 }
 
 func (a Actions) operate(ctx context.Context, operation store.Operation) (store.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
 	result, err := a.Store.Operate(ctx, operation)
-	switch result.Verdict {
-	case store.Missing:
+	switch {
+	case failure.IsAway(err):
+		err = fmt.Errorf("%w; whether %s was changed is not known", err, operation.ID)
+	case result.Verdict == store.Missing:
 		err = failure.ErrNotFound
-	case store.Conflict:
+	case result.Verdict == store.Conflict:
 		err = fmt.Errorf("%w: state: %s is already delivered", failure.ErrConflict, operation.ID)
-	case store.Done:
+	case result.Verdict == store.Done:
 		a.Log.Info("action", "action", operation.Event.Action, "id", operation.ID, "by", operation.Event.By)
 	}
 	return result, err

@@ -3,70 +3,160 @@ package desk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
 )
 
-// bulkFanOut is how many records of a page are changed at once.
-const bulkFanOut = 64
+const (
+	// cancelsAtOnce fills one round trip to Redis.
+	cancelsAtOnce = 256
+	// retryRounds is how many of a page's retries follow each other. So a few go out strictly in order, and a thousand
+	// still take no longer.
+	retryRounds = 16
+)
 
-// RetryMany is Retry for one page of a filter.
-func (a Actions) RetryMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
-	if err := checkRetarget(bulk.Retarget); err != nil {
+// Bulk retries or cancels what a filter matches, a page for each call. It is the only walk that changes many notifications.
+type Bulk struct {
+	Store   *store.Store
+	Records Records
+	Actions Actions
+}
+
+// job is what a bulk request does, and to which records. A pin keeps it as JSON.
+type job struct {
+	Cancel bool          `json:"cancel"`
+	Filter wire.Filter   `json:"filter"`
+	To     wire.Retarget `json:"to"`
+}
+
+func (j job) check() error {
+	switch {
+	case j.Cancel && j.To != (wire.Retarget{}):
+		return &wire.InvalidError{Field: "notify_url", Reason: "a cancel takes no new target"}
+	case j.Filter.State == "":
+		return &wire.InvalidError{Field: "filter.state", Reason: "is required, so that nothing is changed by an oversight"}
+	case j.Cancel && slices.Contains(j.Filter.States(), wire.Delivered):
+		return &wire.InvalidError{Field: "filter.state", Reason: "what is delivered cannot be cancelled"}
+	}
+	return checkRetarget(j.To)
+}
+
+// Retry is Actions.Retry for one page of a filter, oldest first.
+func (b Bulk) Retry(ctx context.Context, caller Caller, request wire.Bulk) (wire.BulkResult, error) {
+	return b.step(ctx, caller, job{Filter: request.Filter, To: request.Retarget}, request)
+}
+
+// Cancel is Actions.Cancel for one page of a filter.
+func (b Bulk) Cancel(ctx context.Context, caller Caller, request wire.Bulk) (wire.BulkResult, error) {
+	return b.step(ctx, caller, job{Cancel: true, Filter: request.Filter, To: request.Retarget}, request)
+}
+
+func (b Bulk) step(ctx context.Context, caller Caller, j job, request wire.Bulk) (wire.BulkResult, error) {
+	if request.Pin != "" {
+		return b.pinnedStep(ctx, caller, j, request)
+	}
+	if err := j.check(); err != nil {
 		return wire.BulkResult{}, err
 	}
-	return a.changePage(ctx, caller, bulk, func(s subject) (bool, error) { return a.retry(ctx, caller, s, bulk.Retarget) })
+	find := b.findOldest
+	if j.Cancel {
+		find = b.Records.find
+	}
+	records, cursor, err := find(ctx, caller, wire.Query{Filter: j.Filter, Limit: request.Limit, Cursor: request.Cursor})
+	if err != nil || request.DryRun {
+		return wire.BulkResult{Matched: len(records), NextCursor: cursor}, err
+	}
+	subjects := make([]subject, len(records))
+	for i, record := range records {
+		subjects[i] = subject{id: record.ID, onlyStates: record.State}
+	}
+	result, err := b.change(ctx, caller, j, subjects)
+	result.NextCursor = cursor
+	if err != nil {
+		err = fmt.Errorf("stopped after changing at least %d of this page's %d: %w", result.Changed, result.Matched, err)
+	}
+	return result, err
 }
 
-// CancelMany is Cancel for one page of a filter.
-func (a Actions) CancelMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
-	if bulk.Retarget != (wire.Retarget{}) {
-		return wire.BulkResult{}, &wire.InvalidError{Field: "notify_url", Reason: "a cancel takes no new target"}
+// findOldest is Records.find for a walk from the oldest record to the newest that there was when the walk began.
+// Without that end it would follow new submissions for ever. Its cursor is the end, a slash, and the position.
+func (b Bulk) findOldest(ctx context.Context, caller Caller, query wire.Query) ([]store.Record, string, error) {
+	end, position, isOwnCursor := strings.Cut(query.Cursor, "/")
+	switch {
+	case query.Cursor == "":
+		newest, _, err := b.Records.find(ctx, Caller{}, wire.Query{Limit: 1})
+		if err != nil {
+			return nil, "", err
+		}
+		for _, record := range newest {
+			end = time.UnixMicro(record.Created + 1).UTC().Format(time.RFC3339Nano)
+		}
+	case !isOwnCursor: // a list or the first release made it, and their walks go the other way
+		return b.Records.find(ctx, caller, query)
 	}
-	if bulk.State == wire.Delivered {
-		return wire.BulkResult{}, &wire.InvalidError{Field: "filter.state", Reason: "what is delivered cannot be cancelled"}
+	if until, err := wire.ParseTime(end); err == nil && (query.Until.IsZero() || until.Before(query.Until)) {
+		query.Until = until
 	}
-	return a.changePage(ctx, caller, bulk, func(s subject) (bool, error) { return a.cancel(ctx, caller, s) })
+	query.OldestFirst, query.Cursor = true, position
+	records, position, err := b.Records.find(ctx, caller, query)
+	if position == "" {
+		return records, "", err
+	}
+	return records, end + "/" + position, err
 }
 
-// changePage applies an action to each record of a page. A bad notification is reported and passed over,
+// change does a job to each subject, beginning them in order. A bad notification is reported and passed over,
 // while a store's trouble stops the page.
-func (a Actions) changePage(ctx context.Context, caller Caller, bulk wire.Bulk, change func(subject) (changed bool, _ error)) (wire.BulkResult, error) {
-	if bulk.State == "" {
-		return wire.BulkResult{}, &wire.InvalidError{Field: "filter.state", Reason: "is required, so that nothing is changed by an oversight"}
-	}
-	records, cursor, err := a.Records.find(ctx, caller, bulk.Query)
-	result := wire.BulkResult{Matched: len(records), NextCursor: cursor}
-	if err != nil || bulk.DryRun {
-		return result, err
-	}
+func (b Bulk) change(ctx context.Context, caller Caller, j job, subjects []subject) (wire.BulkResult, error) {
+	result := wire.BulkResult{Matched: len(subjects)}
 	var mu sync.Mutex
 	changes, failed := errgroup.WithContext(ctx)
-	changes.SetLimit(bulkFanOut)
-	for _, record := range records {
+	changes.SetLimit(max(len(subjects)/retryRounds, 1))
+	if j.Cancel {
+		changes.SetLimit(cancelsAtOnce)
+	}
+	for _, s := range subjects {
 		changes.Go(func() error {
 			if failed.Err() != nil {
 				return failed.Err()
 			}
-			changed, err := change(subject{id: record.ID, onlyState: bulk.State})
+			changed, refusal, err := b.changeOne(ctx, caller, j, s)
 			mu.Lock()
 			defer mu.Unlock()
-			switch {
-			case failure.IsBad(err):
-				result.Refused = append(result.Refused, wire.BatchResult{ID: record.ID, Status: http.StatusBadRequest, Error: err.Error()})
-			case err != nil && !errors.Is(err, failure.ErrNotFound):
-				return err
-			case changed:
+			if changed {
 				result.Changed++
+			} else if refusal != "" {
+				result.Refused = append(result.Refused, wire.BatchResult{ID: s.id, Status: http.StatusBadRequest, Error: refusal})
 			}
-			return nil
+			return err
 		})
 	}
-	err = changes.Wait()
+	err := changes.Wait()
 	return result, err
+}
+
+// changeOne returns an error only for a store's trouble.
+func (b Bulk) changeOne(ctx context.Context, caller Caller, j job, s subject) (changed bool, refusal string, err error) {
+	if j.Cancel {
+		changed, err = b.Actions.cancel(ctx, caller, s)
+	} else {
+		changed, err = b.Actions.retry(ctx, caller, s, j.To)
+	}
+	switch {
+	case failure.IsBad(err):
+		refusal = err.Error()
+	case !errors.Is(err, failure.ErrNotFound):
+		return changed, "", err
+	}
+	return changed, refusal, b.passOver(ctx, s, refusal)
 }

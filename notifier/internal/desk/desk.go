@@ -1,5 +1,6 @@
 // Package desk is what operators and producers do with notifications once they are accepted.
-// Records reads them, Actions retries and cancels them, and the other types look after hosts, ladders and the whole namespace.
+// Records reads them, Actions retries and cancels one, and Bulk does that to many. The other types look after hosts,
+// rejected messages, ladders and the whole namespace.
 package desk
 
 import (
@@ -23,6 +24,7 @@ type Needs struct {
 	Broker      *tiers.Broker
 	Copies      *copies.Copies
 	Instance    *health.Instance
+	Intake      Intake
 	DrainedUpTo func() int64 // see Ladders
 	Log         *slog.Logger
 }
@@ -31,23 +33,28 @@ type Needs struct {
 type Desk struct {
 	Records  Records
 	Actions  Actions
+	Bulk     Bulk
 	Hosts    Hosts
 	Rejected Rejected
 	Ladders  Ladders
 	Overview Overview
+	Sessions Sessions
 }
 
 // New gives each subject what it uses.
 func New(n Needs) Desk {
 	records := Records{Settings: n.Settings, Store: n.Store, Copies: n.Copies, ScanTime: time.Second}
 	overview := Overview{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Instance: n.Instance}
+	actions := Actions{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Copies: n.Copies, Records: records, Log: n.Log}
 	return Desk{
 		Records:  records,
-		Actions:  Actions{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Copies: n.Copies, Records: records, Log: n.Log},
+		Actions:  actions,
+		Bulk:     Bulk{Store: n.Store, Records: records, Actions: actions},
 		Hosts:    Hosts{Store: n.Store, Log: n.Log},
-		Rejected: Rejected{Broker: n.Broker, Log: n.Log},
+		Rejected: Rejected{Broker: n.Broker, Intake: n.Intake, Log: n.Log},
 		Ladders:  Ladders{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Overview: overview, DrainedUpTo: n.DrainedUpTo, Log: n.Log},
 		Overview: overview,
+		Sessions: Sessions{Store: n.Store, Redis: n.Instance.Redis},
 	}
 }
 

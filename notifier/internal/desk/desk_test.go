@@ -25,7 +25,7 @@ func TestARetargetPublishesTheSameBodyToTheNewHostWithoutTheOldCredentials(t *te
 	w := enginetest.New(t, 0)
 	w.Create(wire.Notification{ID: "a", NotifyURL: "http://user:pass@old.example/cb?x=1", Body: strings.Repeat("x", 100_000),
 		Headers: map[string]string{"Authorization": "secret", "X-Shop": "7"}}, "")
-	record := enginetest.Must(newDesk(w).Actions.Retry(t.Context(), Caller{Name: "ann"}, "a", wire.Retarget{Origin: "https://new.example"}))
+	record := enginetest.Must(newDesk(w).Actions.Retry(t.Context(), Caller{Name: "ann"}, Shown{ID: "a"}, wire.Retarget{Origin: "https://new.example"}))
 	enginetest.Equal(t, "history", record.History[0].Action+" by "+record.History[0].By, "retarget by ann")
 	sent := enginetest.Must(stored.FromMessage(w.Take(tiers.Ready).Body)).Notification
 	enginetest.Equal(t, "message", fmt.Sprint(sent.NotifyURL, sent.Headers, len(sent.Body)), "https://new.example/cb?x=1map[X-Shop:7] 100000")
@@ -37,7 +37,7 @@ func TestAProducerReachesOnlyItsOwn(t *testing.T) {
 	w.Create(wire.Notification{ID: "of-a", NotifyURL: enginetest.Nowhere}, "a")
 	w.Create(wire.Notification{ID: "of-b", NotifyURL: enginetest.Nowhere}, "b")
 	_, getErr := d.Records.Get(t.Context(), b, "of-a")
-	_, cancelErr := d.Actions.Cancel(t.Context(), b, "of-a")
+	_, cancelErr := d.Actions.Cancel(t.Context(), b, Shown{ID: "of-a"})
 	page := enginetest.Must(d.Records.List(t.Context(), b, wire.Query{}))
 	if !errors.Is(getErr, failure.ErrNotFound) || !errors.Is(cancelErr, failure.ErrNotFound) || len(page.Items) != 1 || page.Items[0].ID != "of-b" {
 		t.Errorf("%v, %v, %+v", getErr, cancelErr, page)
@@ -83,11 +83,11 @@ func TestADamagedRecordIsListedWithTheReasonAndStopsNoOtherOnItsPage(t *testing.
 	if warnings := enginetest.Must(d.Overview.Status(t.Context())).Warnings; len(warnings) != 1 || !strings.HasSuffix(warnings[0], ": damaged") {
 		t.Errorf("the status warns of %q", warnings)
 	}
-	replayed := enginetest.Must(d.Actions.RetryMany(t.Context(), Caller{}, wire.Bulk{Query: exhausted}))
+	replayed := enginetest.Must(d.Bulk.Retry(t.Context(), Caller{}, wire.Bulk{Query: exhausted}))
 	if replayed.Changed != 1 || len(replayed.Refused) != 1 || replayed.Refused[0].ID != "damaged" {
 		t.Errorf("the replay gave %+v", replayed)
 	}
-	enginetest.Equal(t, "cancelled", enginetest.Must(d.Actions.Cancel(t.Context(), Caller{}, "damaged")).State, wire.Cancelled)
+	enginetest.Equal(t, "cancelled", enginetest.Must(d.Actions.Cancel(t.Context(), Caller{}, Shown{ID: "damaged"})).State, wire.Cancelled)
 }
 
 func TestTheStatusNamesALossAnIdleInstanceAndOneOfAnEarlierRelease(t *testing.T) {
@@ -109,7 +109,7 @@ func TestARetryOfADamagedBodyIsRefusedAndChangesNothing(t *testing.T) {
 	w := enginetest.New(t, 0)
 	e := w.End("a", wire.OutcomeTimeout)
 	w.Check(w.RawRedis.Append(t.Context(), w.Key("d:a"), "x").Err())
-	if _, err := newDesk(w).Actions.Retry(t.Context(), Caller{}, "a", wire.Retarget{}); !errors.Is(err, failure.ErrConflict) {
+	if _, err := newDesk(w).Actions.Retry(t.Context(), Caller{}, Shown{ID: "a"}, wire.Retarget{}); !errors.Is(err, failure.ErrConflict) {
 		t.Errorf("the retry gave %v", err)
 	}
 	enginetest.Equal(t, "the version", w.Record("a").Version, e.Version)

@@ -21,23 +21,33 @@ const (
 	maxPageBytes = 4 << 20
 )
 
+var errCursor = &wire.InvalidError{Field: "cursor", Reason: "is not a next_cursor of this API"}
+
 // find returns one page of the records that match a query, without their bodies, and the cursor of the next page.
 func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (found []store.Record, cursor string, _ error) {
-	scan, err := newScan(query)
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	selected, err := r.newSelector(ctx, caller, query)
 	if err != nil {
 		return nil, "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
-	defer cancel()
 	limit, deadline := cmp.Or(query.Limit, defaultPageSize), time.Now().Add(r.ScanTime)
-	scan.Limit = min(limit+1, scanStep) // one more tells whether the list goes on
+	scan := selected.scan()
+	scan.OldestFirst, scan.Limit = query.OldestFirst, min(limit+1, scanStep) // one more tells whether the list goes on
+	if query.Cursor != "" {
+		position, err := parseCursor(query.Cursor)
+		if err != nil {
+			return nil, "", err
+		}
+		skipTo(&scan, position)
+	}
 	for size := 0; ; {
 		records, err := r.Store.Scan(ctx, scan)
 		if err != nil {
 			return nil, "", err
 		}
 		for _, record := range records {
-			if !caller.sees(record) || !matches(query.Filter, scan.Host, record) {
+			if !selected.takes(record) {
 				continue
 			}
 			if len(found) == limit || size > maxPageBytes {
@@ -50,31 +60,60 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 		}
 		last := records[len(records)-1]
 		if time.Now().After(deadline) {
-			return found, cursorOfShortPage(caller, found, last), nil
+			return found, cursorOfShortPage(caller, found, last, scan.OldestFirst), nil
 		}
-		scan.Before, scan.Limit = store.Position{Created: last.Created, ID: last.ID}, scanStep
+		skipTo(&scan, store.Position{Created: last.Created, ID: last.ID})
+		scan.Limit = scanStep
 	}
 }
 
-// matches takes the filter's host in its canonical form. A record with no state is only a leftover of an index.
-func matches(filter wire.Filter, host string, record store.Record) bool {
-	is := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
-	return record.State != "" && is(string(filter.State), record.State) && is(host, record.Host) && is(filter.Merchant, record.Merchant) &&
-		is(filter.Reference, record.Reference) && is(filter.Profile, record.Profile) && is(string(filter.Outcome), record.Outcome) &&
-		(!filter.Attempted || record.Attempts > 0)
+// skipTo has a scan go on after a position, unless it begins later anyway.
+func skipTo(scan *store.Scan, position store.Position) {
+	switch {
+	case scan.OldestFirst:
+		scan.After = position
+	case scan.Before.ID != "" || scan.Before.Created == 0 || position.Created < scan.Before.Created:
+		scan.Before = position
+	}
+}
+
+// count returns how many records match a filter. If no index serves it, that may be only those found within ScanTime.
+func (r Records) count(ctx context.Context, caller Caller, filter wire.Filter) (total int, isAtLeast bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	query := wire.Query{Filter: filter, Limit: wire.MaxBatch}
+	selected, err := r.newSelector(ctx, caller, query)
+	if err != nil {
+		return 0, false, err
+	}
+	if selected.isIndexed() {
+		total, err = r.Store.Count(ctx, selected.scan())
+		return total, false, err
+	}
+	for deadline := time.Now().Add(r.ScanTime); ; {
+		records, cursor, err := r.find(ctx, caller, query)
+		total, query.Cursor = total+len(records), cursor
+		if err != nil || cursor == "" || time.Now().After(deadline) {
+			return total, cursor != "", err
+		}
+	}
 }
 
 func cursorAfter(record store.Record) string { return fmt.Sprintf("%d.%s", record.Created, record.ID) }
 
 // cursorOfShortPage goes on after the last record that was looked at, without naming it if the caller may not see it.
-func cursorOfShortPage(caller Caller, found []store.Record, last store.Record) string {
+func cursorOfShortPage(caller Caller, found []store.Record, last store.Record, oldestFirst bool) string {
 	if caller.sees(last) {
 		return cursorAfter(last)
 	}
 	if len(found) > 0 && found[len(found)-1].Created == last.Created {
 		return cursorAfter(found[len(found)-1])
 	}
-	last.ID = "~" // sorts above every id, so the next page begins with all that were created in that microsecond
+	// These sort above and below every id, so the next page begins with all that were created in that microsecond.
+	last.ID = "~"
+	if oldestFirst {
+		last.ID = "!"
+	}
 	return cursorAfter(last)
 }
 
@@ -82,37 +121,7 @@ func parseCursor(cursor string) (store.Position, error) {
 	digits, id, _ := strings.Cut(cursor, ".")
 	created, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil || id == "" {
-		return store.Position{}, &wire.InvalidError{Field: "cursor", Reason: "is not a next_cursor of this API"}
+		return store.Position{}, errCursor
 	}
 	return store.Position{Created: created, ID: id}, nil
-}
-
-func newScan(query wire.Query) (scan store.Scan, err error) {
-	if err := query.Validate(); err != nil {
-		return scan, err
-	}
-	scan = store.Scan{State: string(query.State), Merchant: query.Merchant, Reference: query.Reference}
-	if query.Host != "" {
-		scan.Host, err = wire.ParseHost(query.Host)
-		if err != nil {
-			return scan, err
-		}
-	}
-	roundUp := func(at time.Time) int64 { return max(at.Add(time.Microsecond-1).UnixMicro(), 1) }
-	if !query.Since.IsZero() {
-		scan.Since = roundUp(query.Since)
-	}
-	if !query.Until.IsZero() {
-		scan.Before.Created = roundUp(query.Until)
-	}
-	if query.Cursor != "" {
-		position, err := parseCursor(query.Cursor)
-		if err != nil {
-			return scan, err
-		}
-		if query.Until.IsZero() || position.Created < scan.Before.Created {
-			scan.Before = position
-		}
-	}
-	return scan, nil
 }

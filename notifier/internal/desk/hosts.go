@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -19,14 +20,61 @@ type Hosts struct {
 	Log   *slog.Logger
 }
 
-// List returns the hosts that are paused, have a backlog or were called lately, those in most trouble first.
-func (h Hosts) List(ctx context.Context) (wire.List[wire.Host], error) {
-	hosts, err := h.describe(ctx, "")
-	slices.SortFunc(hosts, func(a, b wire.Host) int {
-		return cmp.Or(cmp.Compare(b.Held+b.Exhausted, a.Held+a.Exhausted), cmp.Compare(b.FailureRate, a.FailureRate),
-			cmp.Compare(b.Pending, a.Pending), cmp.Compare(a.Host, b.Host))
-	})
-	return wire.List[wire.Host]{Items: hosts, Total: len(hosts)}, err
+// defaultHostsPage is more than the first release ever listed, whose callers know no cursor.
+const defaultHostsPage = 5000
+
+// List returns a page of the hosts that are paused, have a backlog or were called lately, those in most trouble first.
+func (h Hosts) List(ctx context.Context, query wire.HostQuery) (wire.List[wire.Host], error) {
+	list := wire.List[wire.Host]{Items: []wire.Host{}}
+	skip, err := strconv.Atoi(cmp.Or(query.Cursor, "0"))
+	if err != nil || skip < 0 {
+		return list, errCursor
+	}
+	if err := (wire.Query{Limit: query.Limit}).Validate(); err != nil {
+		return list, err
+	}
+	hosts, err := h.search(ctx, query.Search)
+	slices.SortFunc(hosts, byTrouble)
+	list.Total, hosts = len(hosts), hosts[min(skip, len(hosts)):]
+	if limit := cmp.Or(query.Limit, defaultHostsPage); len(hosts) > limit {
+		hosts, list.NextCursor = hosts[:limit], strconv.Itoa(skip+limit)
+	}
+	for _, host := range hosts {
+		list.Items = append(list.Items, presentHost(host))
+	}
+	return list, err
+}
+
+// search describes the hosts whose name holds a text, or the host of a URL.
+func (h Hosts) search(ctx context.Context, text string) ([]store.Host, error) {
+	text = strings.ToLower(trimPasted(text))
+	canonical, _ := wire.ParseHost(text)
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	names, err := h.Store.HostNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return h.Store.DescribeHosts(ctx, slices.DeleteFunc(names, func(name string) bool { return !strings.Contains(name, text) && name != canonical }))
+}
+
+// byTrouble puts first the hosts that fail now, then those with the most that is stuck, and then those that are only paused.
+func byTrouble(a, b store.Host) int {
+	return cmp.Or(slices.Compare(trouble(b), trouble(a)), cmp.Compare(a.Host, b.Host))
+}
+
+func trouble(host store.Host) []int {
+	failingNow, stuck, paused := 0, host.Held+host.Exhausted, 0
+	if host.FailuresPerMille >= 500 {
+		failingNow = 1 + host.RecentFailures
+	}
+	if host.FailedLast { // between two long rungs it makes no attempts, and so has no rate
+		stuck = host.Pending + host.Exhausted
+	}
+	if host.Paused {
+		paused = 1
+	}
+	return []int{failingNow, stuck, host.FailuresPerMille, paused, host.Pending}
 }
 
 // SetPaused pauses or resumes a host on every instance.
@@ -45,25 +93,17 @@ func (h Hosts) SetPaused(ctx context.Context, caller Caller, host string, paused
 		action = "pause"
 	}
 	h.Log.Info("action", "action", action, "host", host, "by", caller.Name)
-	hosts, err := h.describe(ctx, host)
+	hosts, err := h.Store.Hosts(ctx, host)
 	if err != nil {
 		return wire.Host{}, err
 	}
-	return hosts[0], nil
+	return presentHost(hosts[0]), nil
 }
 
-// describe returns one host or, given "", all that matter now.
-func (h Hosts) describe(ctx context.Context, only string) ([]wire.Host, error) {
-	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
-	defer cancel()
-	counted, err := h.Store.Hosts(ctx, only)
-	hosts := make([]wire.Host, len(counted))
-	for i, host := range counted {
-		hosts[i] = wire.Host{Host: host.Host, Pending: host.Pending, Held: host.Held, Exhausted: host.Exhausted,
-			FailureRate: float64(host.FailuresPerMille) / 1000, LastError: host.Error, LastErrorAt: stored.Time(host.ErrorAt),
-			Paused: host.Paused, PauseChangedBy: host.PauseBy}
-	}
-	return hosts, err
+func presentHost(host store.Host) wire.Host {
+	return wire.Host{Host: host.Host, Pending: host.Pending, Held: host.Held, Exhausted: host.Exhausted,
+		FailureRate: float64(host.FailuresPerMille) / 1000, LastError: host.Error, LastErrorAt: stored.Time(host.ErrorAt),
+		Paused: host.Paused, PauseChangedBy: host.PauseBy, Unseen: host.Unseen}
 }
 
 // Causes groups the exhausted notifications by host and last outcome: the largest thousand groups, largest first.

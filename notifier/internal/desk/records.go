@@ -9,6 +9,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -54,11 +55,21 @@ func (r Records) List(ctx context.Context, caller Caller, query wire.Query) (wir
 		e, _ := r.Copies.DecodeHead(ctx, record) // a damaged one is listed with what is left of it
 		page.Items[i] = e.Present(current)
 	}
+	if query.Cursor != "" && len(records) > 0 {
+		page.PreviousCursor = cursorAfter(records[0])
+	}
+	switch {
+	case err != nil || !query.WithTotal:
+	case query.Cursor == "" && cursor == "":
+		page.Total = len(records)
+	default:
+		page.Total, page.TotalIsAtLeast, err = r.count(ctx, caller, query.Filter)
+	}
 	return page, err
 }
 
-// Export returns one page of whole notifications. Their delays are left out, so that they can be submitted again at once.
-// A damaged one has no notify_url, so that submitting it is refused.
+// Export returns one page of whole notifications. Unless the query keeps them, their delays are left out,
+// so that they can be submitted again at once. A damaged one has no notify_url, so that submitting it is refused.
 func (r Records) Export(ctx context.Context, caller Caller, query wire.Query, withCredentials bool) (wire.Page[wire.Notification], error) {
 	records, cursor, err := r.find(ctx, caller, query)
 	page := wire.Page[wire.Notification]{Items: []wire.Notification{}, NextCursor: cursor}
@@ -73,6 +84,9 @@ func (r Records) Export(ctx context.Context, caller Caller, query wire.Query, wi
 		}
 		notification := loaded.Entry.Notification
 		notification.Delay, notification.DeliverAt = 0, time.Time{}
+		if askedFor := loaded.Entry.AskedFor(); query.KeepSchedule && askedFor.After(stored.Time(loaded.Result.Now)) {
+			notification.DeliverAt = askedFor
+		}
 		if !withCredentials {
 			notification = notification.Masked()
 		}

@@ -1,60 +1,142 @@
 package desk
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/redial-notifier/redial/internal/readable"
+	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/tiers"
 )
 
-// Rejected works on the queue of messages that could not be taken as notifications.
+// Intake accepts a submission that came over AMQP, under an id that is the same each time.
+type Intake interface {
+	AcceptMessage(context.Context, tiers.Message) (id string, _ error)
+}
+
+// Rejected works on the queue of messages that could not be taken as notifications. They are kept there and nowhere else.
 type Rejected struct {
 	Broker *tiers.Broker
+	Intake Intake
 	Log    *slog.Logger
 }
 
-// List returns the oldest rejected messages, and leaves them in their queue.
-func (r Rejected) List(ctx context.Context, limit int) (wire.List[wire.Rejected], error) {
-	return r.read(ctx, limit, false)
+// List returns the oldest rejected messages after a cursor, and leaves them in their queue.
+func (r Rejected) List(ctx context.Context, limit int, cursor string) (wire.List[wire.Rejected], error) {
+	return r.list(ctx, tiers.RejectedQuery{After: cursor, Limit: limit})
 }
 
-// Clear removes the oldest rejected messages, and returns them.
+// Clear removes the oldest rejected messages, whichever they are by now, and returns them.
 func (r Rejected) Clear(ctx context.Context, caller Caller, limit int) (wire.List[wire.Rejected], error) {
-	cleared, err := r.read(ctx, limit, true)
+	cleared, err := r.list(ctx, tiers.RejectedQuery{Limit: limit, Remove: true})
 	if err == nil {
 		r.Log.Info("action", "action", "clear rejected", "count", len(cleared.Items), "by", caller.Name)
 	}
 	return cleared, err
 }
 
-func (r Rejected) read(ctx context.Context, limit int, remove bool) (wire.List[wire.Rejected], error) {
+func (r Rejected) list(ctx context.Context, query tiers.RejectedQuery) (wire.List[wire.Rejected], error) {
 	list := wire.List[wire.Rejected]{Items: []wire.Rejected{}}
-	if err := (wire.Query{Limit: limit}).Validate(); err != nil {
+	if err := cmp.Or((wire.Query{Limit: query.Limit}).Validate(), r.Broker.Err()); err != nil {
 		return list, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*wait.Patience)
 	defer cancel()
-	err := r.Broker.Err()
-	if err == nil {
-		list.Total, err = r.Broker.Depth(ctx, tiers.Rejected)
-	}
-	if err != nil {
-		return list, err
-	}
-	rejections, err := r.Broker.Rejections(ctx, limit, remove)
-	for _, rejection := range rejections {
+	page, err := r.Broker.ListRejected(ctx, query)
+	list.Total = page.Total
+	for _, rejection := range page.Items {
 		list.Items = append(list.Items, presentRejection(rejection))
+		if page.More {
+			list.NextCursor = rejection.Key
+		}
 	}
 	return list, err
+}
+
+// Get returns one message whole: as it is shown, and byte for byte with any credentials.
+func (r Rejected) Get(ctx context.Context, key string) (shown wire.Rejected, body []byte, _ error) {
+	var found tiers.Rejection
+	err := r.pick(ctx, []string{key}, func(_ context.Context, rejection tiers.Rejection, message tiers.Message) bool {
+		found = rejection
+		found.Start = message.Body
+		return false
+	})
+	if err == nil && found.Key == "" {
+		err = failure.ErrNoRejected
+	}
+	return presentRejection(found), found.Start, err
+}
+
+// Remove removes the messages that have these keys, and no others.
+func (r Rejected) Remove(ctx context.Context, caller Caller, keys []string) (wire.RejectedResults, error) {
+	return r.decide(ctx, caller, "remove rejected", keys, func(context.Context, tiers.Message) wire.RejectedResult {
+		return wire.RejectedResult{Fate: wire.FateRemoved}
+	})
+}
+
+// Resend gives messages to intake again, and removes each once it has been accepted.
+func (r Rejected) Resend(ctx context.Context, caller Caller, keys []string) (wire.RejectedResults, error) {
+	var trouble error // of a store; it would keep each of the others waiting too
+	return r.decide(ctx, caller, "resend rejected", keys, func(ctx context.Context, message tiers.Message) wire.RejectedResult {
+		if trouble == nil {
+			id, err := r.Intake.AcceptMessage(ctx, message)
+			if err == nil {
+				return wire.RejectedResult{Fate: wire.FateAccepted, ID: id}
+			} else if failure.IsBad(err) {
+				return wire.RejectedResult{Fate: wire.FateRefused, Error: err.Error()}
+			}
+			trouble = err
+		}
+		return wire.RejectedResult{Fate: wire.FateKept, Error: trouble.Error()}
+	})
+}
+
+// decide asks for the fate of each chosen message that is still there, and removes those whose fate calls for it.
+func (r Rejected) decide(ctx context.Context, caller Caller, action string, keys []string,
+	fateOf func(context.Context, tiers.Message) wire.RejectedResult) (wire.RejectedResults, error) {
+	if len(keys) == 0 || len(keys) > wire.MaxBatch {
+		return wire.RejectedResults{}, &wire.InvalidError{Field: "keys", Reason: fmt.Sprintf("must name from 1 to %d rejected messages", wire.MaxBatch)}
+	}
+	decided := map[string]wire.RejectedResult{}
+	err := r.pick(ctx, keys, func(ctx context.Context, rejection tiers.Rejection, message tiers.Message) bool {
+		result := fateOf(ctx, message)
+		decided[rejection.Key] = result
+		r.Log.Info("action", "action", action, "key", rejection.Key, "message_id", rejection.ID, "fate", result.Fate, "by", caller.Name)
+		return result.Fate == wire.FateRemoved || result.Fate == wire.FateAccepted
+	})
+	if err != nil {
+		return wire.RejectedResults{}, fmt.Errorf("%w; what was done is not known, and it is safe to ask again", err)
+	}
+	var answer wire.RejectedResults
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		result := decided[key]
+		result.Key, result.Fate = key, cmp.Or(result.Fate, wire.FateGone)
+		answer.Results = append(answer.Results, result)
+	}
+	return answer, nil
+}
+
+// pick gives use a context that ends before the look's own, so that there is time left to remove what it chose.
+func (r Rejected) pick(ctx context.Context, keys []string, use func(context.Context, tiers.Rejection, tiers.Message) (remove bool)) error {
+	if err := r.Broker.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*wait.Patience)
+	defer cancel()
+	using, stopUsing := context.WithTimeout(ctx, 3*wait.Patience)
+	defer stopUsing()
+	return r.Broker.PickRejected(ctx, keys, func(rejection tiers.Rejection, message tiers.Message) bool { return use(using, rejection, message) })
 }
 
 // presentRejection masks both the bytes and their text. In UTF-16 a credential shows only in the text,
 // and under a wrong charset only in the bytes.
 func presentRejection(rejection tiers.Rejection) wire.Rejected {
-	shown := wire.Rejected{Reason: rejection.Reason, MessageID: rejection.ID, At: rejection.At.UTC(), Size: rejection.Size}
+	shown := wire.Rejected{Key: rejection.Key, Reason: rejection.Reason, MessageID: rejection.ID, At: rejection.At.UTC(), Size: rejection.Size}
 	masked := []byte(wire.MaskText(string(rejection.Start)))
 	text, raw := presentBytes(masked, readable.Charset(rejection.ContentType), rejection.Size > len(rejection.Start))
 	shown.Body = wire.MaskText(text)

@@ -49,3 +49,16 @@ func retarget(current *settings.Settings, e stored.Entry, to wire.Retarget) (sto
 	e.Notification.NotifyURL, e.Target, e.Host = url, target, target.Host
 	return e, nil
 }
+
+// losesCredentials reports whether a retarget leaves out a user, a password or a secret header.
+func losesCredentials(before, after stored.Entry) bool {
+	return before.Target.User != nil && before.Target.User.String() != after.Target.User.String() ||
+		len(after.Notification.Headers) < len(before.Notification.Headers)
+}
+
+// losesQuery reports whether a retarget replaces a query, which may hold a signature or name the order.
+func losesQuery(before, after stored.Entry) bool {
+	_, old, _ := strings.Cut(before.Target.RequestURI, "?")
+	_, next, _ := strings.Cut(after.Target.RequestURI, "?")
+	return old != "" && old != next
+}

@@ -1,14 +1,13 @@
 package desk
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -37,11 +36,11 @@ type Overview struct {
 func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 	summary, err := readSummary(ctx, o.Store)
 	if err != nil {
-		return wire.Status{}, err
+		return wire.Status{}, withMeaning(err, o.Health(err).Outages)
 	}
 	current := o.Settings.Load()
 	status := wire.Status{Namespace: current.Namespace, Ladders: map[string][]wire.Duration{}, Counts: map[wire.State]int{},
-		Held: summary.Held, Rungs: rungCounts(summary), Instances: o.instances(summary), Queues: []wire.Queue{},
+		Held: summary.Held, Rungs: rungCounts(summary, current), Instances: o.instances(summary), Queues: []wire.Queue{},
 		Format: summary.Format, OneCopy: oneCopy(summary.Losses)}
 	for name, profile := range current.Profiles {
 		for _, rung := range profile.Ladder {
@@ -60,10 +59,29 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 	status.Warnings = o.warnings(summary, status)
 	queues, err := o.queues(ctx, summary)
 	if err != nil {
-		status.Warnings = append(status.Warnings, err.Error())
+		outage := health.RabbitMQOutage(err)
+		status.Outages, status.Warnings = []wire.Outage{outage}, append(status.Warnings, outage.Meaning+" ("+outage.Error+")")
 	}
 	status.Queues = append(status.Queues, queues...)
 	return status, nil
+}
+
+// Health says what is wrong with the stores, without asking them. It also counts the error of a call that has just failed,
+// if that is Redis's, as the next heartbeat would notice it only later.
+func (o Overview) Health(latest error) wire.Health {
+	outages := o.Instance.Outages()
+	isKnown := slices.ContainsFunc(outages, func(outage wire.Outage) bool { return outage.Store == wire.StoreRedis })
+	if away, is := errors.AsType[*store.AwayError](latest); is && !isKnown {
+		outages = slices.Insert(outages, 0, health.RedisOutage(away))
+	}
+	return wire.Health{Outages: outages, Losses: lossWarnings(oneCopy(o.Instance.Redis.Losses()))}
+}
+
+func withMeaning(err error, outages []wire.Outage) error {
+	for _, outage := range outages {
+		err = fmt.Errorf("%w\n%s", err, outage.Meaning)
+	}
+	return err
 }
 
 func oneCopy(losses store.Losses) (lost []wire.OneCopy) {
@@ -74,17 +92,6 @@ func oneCopy(losses store.Losses) (lost []wire.OneCopy) {
 		lost = append(lost, wire.OneCopy{Lost: wire.StoreRabbitMQ, Since: stored.Time(losses.RabbitMQLostAt)})
 	}
 	return lost
-}
-
-func rungCounts(summary store.Summary) []wire.RungCount {
-	counts := []wire.RungCount{}
-	for _, count := range summary.Rungs {
-		position, profile, _ := strings.Cut(count.Name, " ")
-		rung, _ := strconv.Atoi(position)
-		counts = append(counts, wire.RungCount{Profile: profile, Rung: rung, Pending: int(count.Value)})
-	}
-	slices.SortFunc(counts, func(a, b wire.RungCount) int { return cmp.Or(cmp.Compare(a.Profile, b.Profile), a.Rung-b.Rung) })
-	return counts
 }
 
 // instances describes this one as it is now, and the others as of their last heartbeat.
@@ -120,7 +127,7 @@ func isRetired(tier time.Duration, msSinceListed int64) bool {
 
 // queues lists those that exist, in the order in which a notification meets them.
 func (o Overview) queues(ctx context.Context, summary store.Summary) ([]wire.Queue, error) {
-	if err := o.Broker.Err(); err != nil {
+	if err := o.Instance.BrokerErr(); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)

@@ -26,7 +26,8 @@ func lossWarnings(losses []wire.OneCopy) (warnings []string) {
 			until = loss.Until.Format(time.RFC3339)
 		}
 		if loss.Lost == wire.StoreRedis {
-			warnings = append(warnings, fmt.Sprintf("Redis lost data at %s: the notifications that were waiting have one copy, in RabbitMQ, until %s", since, until))
+			warnings = append(warnings, fmt.Sprintf("Redis lost data at %s, so counts and lists are incomplete, and pauses and cancellations are forgotten. "+
+				"The notifications that were waiting have one copy, in RabbitMQ, until %s", since, until))
 		} else {
 			warnings = append(warnings, fmt.Sprintf("RabbitMQ lost messages at %s: some notifications have one copy, in Redis, and are being published again", since))
 		}
@@ -59,6 +60,15 @@ func intakeWarnings(intake *tiers.Consumer) []string {
 func instanceWarnings(instances []wire.Instance) (warnings []string) {
 	if slices.ContainsFunc(instances, func(instance wire.Instance) bool { return instance.Config != instances[0].Config }) {
 		warnings = append(warnings, "the instances run different configs, so a notification follows the ladder of whichever makes its attempt")
+	}
+	var keys []string
+	for _, instance := range instances {
+		if instance.Keys != "" && !slices.Contains(keys, instance.Keys) { // the first release does not say
+			keys = append(keys, instance.Keys)
+		}
+	}
+	if len(keys) > 1 {
+		warnings = append(warnings, "the instances have different signing keys, so a merchant may refuse what some of them send")
 	}
 	for _, instance := range instances {
 		if instance.NotConsuming != "" {

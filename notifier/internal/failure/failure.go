@@ -17,6 +17,12 @@ var (
 	ErrConflict = errors.New("conflict")
 )
 
+// ErrChanged is the conflict of an action that was meant for an earlier revision of its record.
+var ErrChanged = fmt.Errorf("%w: if_revision: the notification has changed since it was shown", ErrConflict)
+
+// ErrNoRejected is the answer about a rejected message that is not in its queue.
+var ErrNoRejected = errors.New("no such rejected message")
+
 // ErrFull refuses a submission for now, because of limits.pending.
 var ErrFull = errors.New("too many notifications are pending (limits.pending)")
 

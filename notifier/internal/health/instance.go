@@ -35,6 +35,7 @@ type Instance struct {
 
 	stopping      atomic.Bool
 	configProblem atomic.Pointer[string]
+	brokerSilent  atomic.Bool               // see ProbeBroker
 	lastConsuming atomic.Pointer[time.Time] // nil until it has been seen consuming the ready queue
 }
 
@@ -63,7 +64,7 @@ func (i *Instance) SetConfigProblem(problem string) { i.configProblem.Store(&pro
 func (i *Instance) Describe() wire.Instance {
 	current := i.Settings.Load()
 	described := wire.Instance{Name: i.Name, Version: current.Version, StartedAt: i.StartedAt.UTC(),
-		Config: current.Fingerprint, InFlight: i.Slots.InFlight()}
+		Config: current.Fingerprint, Keys: current.KeysFingerprint, InFlight: i.Slots.InFlight()}
 	if problem := i.configProblem.Load(); problem != nil {
 		described.ConfigProblem = *problem
 	}

@@ -26,6 +26,7 @@ type Redis struct {
 	failedAt time.Time
 	loggedAt time.Time
 	warnings []string
+	losses   store.Losses
 }
 
 // Err returns nil while Redis answers.
@@ -86,6 +87,20 @@ func (r *Redis) Warnings() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.warnings
+}
+
+// SetLosses keeps what Redis last said of the stores' losses.
+func (r *Redis) SetLosses(losses store.Losses) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.losses = losses
+}
+
+// Losses returns what SetLosses was last given.
+func (r *Redis) Losses() store.Losses {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.losses
 }
 
 // Script is one call to Redis that is safe to repeat.

@@ -29,8 +29,9 @@ type Settings struct {
 	Producers    []string // the names that an intake message's user_id can make its owner
 	Alerts       Alerts
 
-	Warnings    []string // what is wrong but does not stop the rest from working
-	Fingerprint string   // equal on instances that have the same profiles and host limits
+	Warnings        []string // what is wrong but does not stop the rest from working
+	Fingerprint     string   // equal on instances that have the same profiles and host limits
+	KeysFingerprint string   // equal on instances that have the same signing keys
 }
 
 // HostLimits keep a host from being overrun.

@@ -4,6 +4,7 @@ package stored
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -55,11 +56,28 @@ func (e Entry) BodySize() int { return len(e.Notification.Body) + len(e.Notifica
 func (e Entry) Present(current *settings.Settings) wire.Record {
 	record := wire.Record{Notification: e.Notification.Masked(), Host: e.Host, State: wire.State(e.State),
 		Attempts: e.Attempts, Rung: e.Rung, CreatedAt: time.UnixMicro(e.Created).UTC(), NextAttemptAt: e.nextAttemptAt(),
-		FinishedAt: Time(e.Finished), Outcome: wire.Outcome(e.Outcome), LastError: e.Error, Held: e.Held, SubmittedBy: e.Owner}
+		FinishedAt: Time(e.Finished), Outcome: wire.Outcome(e.Outcome), LastError: e.Error, Held: e.Held, SubmittedBy: e.Owner,
+		Revision: e.Revision()}
 	if profile := current.Profiles[e.Profile]; profile != nil {
 		record.ContentType = cmp.Or(record.ContentType, profile.ContentType)
 	}
 	return record
+}
+
+// Revision is the same for as long as the record keeps its state, and no operator acts on it.
+func (e Entry) Revision() string { return fmt.Sprintf("%s-%d", e.State, e.Epoch) }
+
+// AskedFor returns the time that the submitter set for the first attempt, or zero if it set none.
+func (e Entry) AskedFor() time.Time {
+	if e.Notification.Delay > 0 {
+		return time.UnixMicro(e.Created).UTC().Add(time.Duration(e.Notification.Delay))
+	}
+	return e.Notification.DeliverAt
+}
+
+// IsScheduled reports whether the notification still waits for the time that its submitter set.
+func (e Entry) IsScheduled(now time.Time) bool {
+	return e.State == store.Pending && e.Rung == 0 && Time(e.Due).After(now) && e.AskedFor().After(now)
 }
 
 func (e Entry) nextAttemptAt() time.Time {

@@ -40,8 +40,16 @@ type Heartbeat struct {
 	drain           health.DrainWatch
 	drainedAt       time.Time // on the local clock, so that a step of Redis's clock cannot put it in the future
 	lossToNote      bool
+	unanswered      []sentTallies
 	setupWarnings   []string
 	allDrainedUpTo  atomic.Int64
+}
+
+// sentTallies are those of one beat. They go with each later beat until Redis has answered one.
+type sentTallies struct {
+	beat    int64
+	at      time.Time
+	tallies map[string]store.Tally
 }
 
 // DrainedUpTo is a time on Redis's clock before which every publish has landed, and every message that reached
@@ -67,8 +75,9 @@ func (h *Heartbeat) Pass(ctx context.Context) error {
 		if err := h.Store.NoteRedisLoss(ctx, pulse.Now); err != nil {
 			return err
 		}
-		h.lossToNote = false
+		h.lossToNote, pulse.Losses.RedisLostAt = false, pulse.Now
 	}
+	h.Instance.Redis.SetLosses(pulse.Losses)
 	h.allDrainedUpTo.Store(min(pulse.Passed, pulse.Now))
 
 	if h.Instance.Redis.Err() != nil || h.sent%beatsPerReview == 0 {
@@ -90,7 +99,7 @@ func (h *Heartbeat) send(ctx context.Context) (store.Pulse, error) {
 	defer cancel()
 	pulse, err := h.Store.Beat(waiting, h.next())
 	if err == nil {
-		h.silentSince = time.Time{}
+		h.silentSince, h.unanswered = time.Time{}, nil
 		h.Instance.ReadyConsumer.Resume()
 		return pulse, nil
 	}
@@ -125,6 +134,12 @@ func (h *Heartbeat) next() store.Heartbeat {
 	h.sent++
 	beat := store.Heartbeat{Name: h.Instance.Name, Beat: h.sent, Reads: NewestFormat, Detached: h.Instance.Detached(),
 		Tallies: h.Tallies.Take(), About: string(stored.EncodeJSON(h.Instance.Describe()))}
+	for _, earlier := range h.unanswered {
+		beat.Unanswered = append(beat.Unanswered, store.EarlierTallies{Beat: earlier.beat, AgeMS: time.Since(earlier.at).Milliseconds(), Tallies: earlier.tallies})
+	}
+	if len(beat.Tallies) > 0 {
+		h.unanswered = append(h.unanswered, sentTallies{beat: beat.Beat, at: time.Now(), tallies: beat.Tallies})
+	}
 	if !h.redisZero.IsZero() {
 		if !h.drainedAt.IsZero() {
 			beat.Passed = h.drainedAt.Sub(h.redisZero).Milliseconds()

@@ -87,3 +87,23 @@ func TestTheDeclarerPutsBackADeletedTier(t *testing.T) {
 	_, err := w.Broker.Depth(t.Context(), hourTier)
 	w.Check(err)
 }
+
+func TestTheChartKeepsTheAttemptsWhoseBeatsDidNotReachRedis(t *testing.T) {
+	w := enginetest.New(t, 0)
+	heartbeat := newHeartbeat(w, "one")
+	heartbeat.Store = enginetest.Must(store.Open(store.Options{Namespace: "away", URL: "redis://127.0.0.1:1"}))
+	defer heartbeat.Store.Close()
+	for range 2 {
+		w.Tallies.Add("shop.test", wire.OutcomeTimeout, "timeout")
+		enginetest.Equal(t, "the beat failed", heartbeat.Pass(t.Context()) != nil, true)
+	}
+	heartbeat.Store = w.Store
+	for range 2 {
+		w.Check(heartbeat.Pass(t.Context()))
+	}
+	failed := 0
+	for _, minute := range summary(w).Minutes {
+		failed += minute.Failed
+	}
+	enginetest.Equal(t, "attempts in the chart", failed, 2)
+}

@@ -4,12 +4,9 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,19 +14,28 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-func dlqExportCommand() *cobra.Command {
+// exportCommand takes --state unless it is for only one.
+func exportCommand(only wire.State) *cobra.Command {
 	var (
-		format          string
-		withCredentials bool
+		format                        string
+		withCredentials, keepSchedule bool
 	)
+	state := string(only)
 	command := &cobra.Command{Use: "export", Short: "Write exhausted notifications to standard output", Args: cobra.NoArgs,
 		Example: "  redial dlq export --host shop.example > shop.jsonl\n  redial dlq export --format csv > exhausted.csv"}
+	if only == "" {
+		command.Short = "Write notifications to standard output; this is no backup"
+		command.Example = "  redial export --state pending --keep-schedule > pending.jsonl"
+		command.Flags().StringVar(&state, "state", "", "only this `STATE`, or several with commas")
+		command.Flags().BoolVar(&keepSchedule, "keep-schedule", false, "keep the time of those that are scheduled for later; otherwise send --file sends them at once")
+		_ = command.MarkFlagRequired("state") // or send --file would send what was cancelled or delivered
+	}
 	filters := addFilterFlags(command)
 	command.Flags().StringVar(&format, "format", "jsonl", "jsonl, which send --file takes back, or csv, for a spreadsheet")
 	command.Flags().BoolVar(&withCredentials, "with-credentials", false, "leave credentials unmasked in jsonl; needs an operator's token")
 	command.RunE = remote(func(d desk, _ []string) error {
-		filter, err := filters.filter(wire.Exhausted)
-		switch query := (wire.Query{Filter: filter, Limit: wire.MaxBatch}); {
+		filter, err := filters.filter(wire.State(state))
+		switch query := (wire.Query{Filter: filter, Limit: wire.MaxBatch, KeepSchedule: keepSchedule}); {
 		case err != nil:
 			return err
 		case format == "jsonl":
@@ -67,7 +73,7 @@ func (d desk) exportLines(query wire.Query, withCredentials bool) error {
 		return d.api.Export(d.ctx, query, withCredentials)
 	}
 	err := eachItem(query, fetch, func(n wire.Notification) error {
-		if strings.Contains(n.NotifyURL, "//"+wire.Mask+"@") || slices.Contains(slices.Collect(maps.Values(n.Headers)), wire.Mask) {
+		if n.MaskedCredentials() > 0 {
 			masked++
 		}
 		return printJSON(n, "")
@@ -84,12 +90,19 @@ func (d desk) exportCSV(query wire.Query) error {
 	_ = sheet.Write([]string{"id", "created_at", "finished_at", "host", "notify_url", "profile", "merchant", "reference", "attempts", "outcome", "last_error"})
 	fetch := func(query wire.Query) (wire.Page[wire.Record], error) { return d.api.List(d.ctx, query) }
 	err := eachItem(query, fetch, func(r wire.Record) error {
-		return sheet.Write([]string{textCell(r.ID), r.CreatedAt.Format(time.RFC3339), r.FinishedAt.Format(time.RFC3339), textCell(r.Host),
+		return sheet.Write([]string{textCell(r.ID), timeCell(r.CreatedAt), timeCell(r.FinishedAt), textCell(r.Host),
 			textCell(r.NotifyURL), textCell(r.Profile), textCell(r.Merchant), textCell(r.Reference), strconv.Itoa(r.Attempts),
 			string(r.Outcome), textCell(r.LastError)})
 	})
 	sheet.Flush()
 	return errors.Join(err, sheet.Error())
+}
+
+func timeCell(at time.Time) string {
+	if at.IsZero() {
+		return ""
+	}
+	return at.Format(time.RFC3339)
 }
 
 // misread matches what a spreadsheet would run as a formula, or turn into a number that has lost digits.

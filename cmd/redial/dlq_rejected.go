@@ -1,0 +1,160 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/redial-notifier/redial/internal/words"
+	"github.com/redial-notifier/redial/notifier/wire"
+)
+
+// rejectedListing is the flags of the command that lists rejected messages, and may act on those that it has shown.
+type rejectedListing struct {
+	limit               int
+	cursor              string
+	remove, resend, yes bool
+}
+
+func dlqRejectedCommand() *cobra.Command {
+	var l rejectedListing
+	command := &cobra.Command{Use: "rejected", Short: "List the messages that intake refused, oldest first; read, resend or remove them",
+		Args: cobra.NoArgs, RunE: remote(func(d desk, _ []string) error { return l.run(d) })}
+	flags := command.Flags()
+	flags.IntVar(&l.limit, "limit", 100, "the most to list")
+	flags.StringVar(&l.cursor, "cursor", "", "go on where an earlier list ended")
+	flags.BoolVar(&l.remove, "clear", false, "remove those that are listed, for good")
+	flags.BoolVar(&l.resend, "resend", false, "give those that are listed to intake again")
+	flags.BoolVarP(&l.yes, "yes", "y", false, "do not ask first")
+	command.MarkFlagsMutuallyExclusive("clear", "resend")
+	command.AddCommand(
+		&cobra.Command{Use: "show KEY", Short: "Show a whole message, with its credentials masked", Args: cobra.ExactArgs(1), RunE: remote(showRejected)},
+		&cobra.Command{Use: "download KEY", Short: "Write a message to standard output, byte for byte", Args: cobra.ExactArgs(1), RunE: remote(downloadRejected)},
+		&cobra.Command{Use: "resend KEY...", Short: "Give messages to intake again", Args: cobra.MinimumNArgs(1),
+			RunE: remote(func(d desk, keys []string) error { return d.reportFates(d.decide(keys, true)) })},
+		&cobra.Command{Use: "remove KEY...", Short: "Remove messages for good", Args: cobra.MinimumNArgs(1),
+			RunE: remote(func(d desk, keys []string) error { return d.reportFates(d.decide(keys, false)) })})
+	return command
+}
+
+func (l rejectedListing) run(d desk) error {
+	listed, err := l.list(d)
+	if err != nil || !l.remove && !l.resend || len(listed.Items) == 0 {
+		return show(d.output, listed, err, printRejected)
+	}
+	if !d.json {
+		printRejected(listed)
+	}
+	question := fmt.Sprintf("Remove these %d of %d for good?", len(listed.Items), listed.Total)
+	if l.resend {
+		question = fmt.Sprintf("Give these %d of %d to intake again?", len(listed.Items), listed.Total)
+	}
+	if !l.yes {
+		if err := confirm(d.ctx, question); err != nil {
+			return err
+		}
+	}
+	var keys []string
+	for _, message := range listed.Items {
+		keys = append(keys, message.Key)
+	}
+	results, err := d.decide(keys, l.resend)
+	if !l.remove || !d.json {
+		return d.reportFates(results, err)
+	}
+	// With --json, --clear prints the messages that it has removed.
+	listed.Items = slices.DeleteFunc(listed.Items, func(message wire.Rejected) bool {
+		return !slices.Contains(results, wire.RejectedResult{Key: message.Key, Fate: wire.FateRemoved})
+	})
+	return errors.Join(err, printJSON(listed, "  "))
+}
+
+// list follows the cursor until it has enough, as a page may be short.
+func (l rejectedListing) list(d desk) (wire.List[wire.Rejected], error) {
+	found := wire.List[wire.Rejected]{Items: []wire.Rejected{}, NextCursor: l.cursor}
+	if l.limit == 0 {
+		l.limit = 100 // as in the API
+	}
+	for more := true; more; more = found.NextCursor != "" && len(found.Items) < l.limit {
+		page, err := d.api.RejectedAfter(d.ctx, found.NextCursor, min(l.limit-len(found.Items), wire.MaxBatch))
+		if err != nil {
+			return found, err
+		}
+		found.Items, found.NextCursor, found.Total = append(found.Items, page.Items...), page.NextCursor, page.Total
+	}
+	return found, nil
+}
+
+// decide resends or removes messages. After an error it still returns the results up to there.
+func (d desk) decide(keys []string, resend bool) (results []wire.RejectedResult, _ error) {
+	change := d.api.RemoveRejected
+	if resend {
+		change = d.api.ResendRejected
+	}
+	for some := range slices.Chunk(keys, wire.MaxBatch) {
+		answer, err := change(d.ctx, some)
+		if err != nil {
+			return results, fmt.Errorf("%w\nList the messages again to see which are left", err)
+		}
+		results = append(results, answer.Results...)
+	}
+	return results, nil
+}
+
+// reportFates fails unless every message has had what was asked for.
+func (d desk) reportFates(results []wire.RejectedResult, err error) error {
+	var rows table
+	for _, result := range results {
+		if result.Fate != wire.FateRemoved {
+			rows.add(result.Key, string(result.Fate), result.ID+result.Error)
+		}
+		if err == nil && result.Fate != wire.FateRemoved && result.Fate != wire.FateAccepted {
+			err = errors.New("that could not be done to all of them")
+		}
+	}
+	if len(results) == 0 {
+		return err
+	}
+	return errors.Join(err, show(d.output, wire.RejectedResults{Results: results}, nil, func(wire.RejectedResults) {
+		rows.print()
+		fmt.Println(words.Fates(results))
+	}))
+}
+
+func showRejected(d desk, keys []string) error {
+	message, err := d.api.GetRejected(d.ctx, keys[0])
+	return show(d.output, message, err, func(r wire.Rejected) {
+		table{{"key", r.Key}, {"at", clock(r.At)}, {"message id", r.MessageID}, {"reason", r.Reason}, {"size", words.Plural(r.Size, "byte")}}.print()
+		fmt.Printf("\n%s\n", printableLines(textOrBytes(r.Body, r.BodyBase64)))
+	})
+}
+
+func downloadRejected(d desk, keys []string) error {
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		return errors.New("a terminal would obey what a producer wrote: send the output to a file, or use show")
+	}
+	body, err := d.api.DownloadRejected(d.ctx, keys[0])
+	if err == nil {
+		_, err = os.Stdout.Write(body)
+	}
+	return err
+}
+
+func printRejected(rejected wire.List[wire.Rejected]) {
+	if len(rejected.Items) == 0 {
+		fmt.Println("No message is rejected.")
+		return
+	}
+	rows := table{{"KEY", "AT", "MESSAGE ID", "REASON", "MESSAGE"}}
+	for _, r := range rejected.Items {
+		rows.add(r.Key, clock(r.At), r.MessageID, r.Reason, excerpt(textOrBytes(r.Body, r.BodyBase64), 100))
+	}
+	rows.print()
+	if rejected.NextCursor != "" {
+		note(fmt.Sprintf("These are %d of %d. For more, add --cursor %s", len(rejected.Items), rejected.Total, rejected.NextCursor))
+	}
+}

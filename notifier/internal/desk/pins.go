@@ -1,0 +1,177 @@
+package desk
+
+// A pinned run first counts, and Redis keeps which records the count found. Each later request changes the oldest of those
+// that are left. The script that changes a record also counts it, so the tally holds through lost answers and repeats.
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+var pinName = regexp.MustCompile(`^[\w:-]{1,128}$`)
+
+var errNoPin = fmt.Errorf("%w: pin: no such count is known, so nothing more was changed; "+
+	"a count is kept for an hour, unless Redis loses it or newer ones need the room", failure.ErrConflict)
+
+// run is a pin with its job.
+type run struct {
+	store.Pin
+	job
+	name string
+}
+
+func (b Bulk) pinnedStep(ctx context.Context, caller Caller, asked job, request wire.Bulk) (wire.BulkResult, error) {
+	r, err := b.openRun(ctx, asked, request)
+	if err != nil {
+		return wire.BulkResult{}, err
+	}
+	var result wire.BulkResult
+	switch {
+	case request.DryRun:
+		before := r.Matched
+		err = b.count(ctx, caller, r)
+		result.Matched = r.Matched - before
+	case !r.Counted:
+		err = &wire.InvalidError{Field: "pin", Reason: "is not counted yet; repeat the dry run until it is"}
+	default:
+		result, err = b.change(ctx, caller, r.job, r.nextSubjects())
+		if err == nil {
+			r.Pin, err = b.openPin(ctx, r.name, "", 0)
+		}
+	}
+	if err == nil { // or else the tally in hand is out of date
+		result.Run = r.present()
+	}
+	return result, err
+}
+
+// openRun reads the request's pin. Only a dry run with a filter makes one.
+func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (*run, error) {
+	switch {
+	case !pinName.MatchString(request.Pin):
+		return nil, &wire.InvalidError{Field: "pin", Reason: "must be 1 to 128 of A-Z a-z 0-9 _ - :"}
+	case request.Cursor != "":
+		return nil, &wire.InvalidError{Field: "cursor", Reason: "cannot be given together with pin, which keeps its own place"}
+	}
+	if err := request.Validate(); err != nil {
+		return nil, err
+	}
+	// The first request must say what the job is. A later one may, and must then say the same.
+	var spelledOut, toCreate string
+	if asked != (job{Cancel: asked.Cancel}) {
+		if err := asked.check(); err != nil {
+			return nil, err
+		}
+		encoded, err := json.Marshal(asked)
+		if err != nil {
+			return nil, &wire.InvalidError{Field: "filter", Reason: err.Error()}
+		}
+		spelledOut = string(encoded)
+	}
+	take := cmp.Or(request.Limit, defaultPageSize)
+	if request.DryRun {
+		toCreate, take = spelledOut, 0
+	}
+	pin, err := b.openPin(ctx, request.Pin, toCreate, take)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{Pin: pin, name: request.Pin}
+	if json.Unmarshal([]byte(pin.Request), &r.job) != nil || r.Cancel != asked.Cancel || spelledOut != "" && spelledOut != pin.Request {
+		return nil, fmt.Errorf("%w: pin: was counted for another action, filter or target", failure.ErrConflict)
+	}
+	return r, nil
+}
+
+func (b Bulk) openPin(ctx context.Context, name, request string, take int) (store.Pin, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	return existing(b.Store.OpenPin(ctx, name, request, take))
+}
+
+func existing(pin store.Pin, err error) (store.Pin, error) {
+	if err == nil && pin.Request == "" {
+		err = errNoPin
+	}
+	return pin, err
+}
+
+// count goes on with a run's count for about a second. It goes newest first, so new submissions cannot keep it from ending.
+func (b Bulk) count(ctx context.Context, caller Caller, r *run) error {
+	for deadline := time.Now().Add(b.Records.ScanTime); !r.Counted; {
+		records, cursor, err := b.Records.find(ctx, caller, wire.Query{Filter: r.Filter, Limit: wire.MaxBatch, Cursor: r.Cursor})
+		if err != nil {
+			return err
+		}
+		page := store.PinPage{Name: r.name, From: r.Cursor, To: cursor}
+		for _, record := range records {
+			page.Records = append(page.Records, store.Pinned{ID: record.ID, Epoch: record.Epoch, Created: record.Created})
+			b.note(&page.PinNotes, record, r.To)
+		}
+		adding, cancel := context.WithTimeout(ctx, wait.Patience)
+		r.Pin, err = existing(b.Store.AddToPin(adding, page))
+		cancel()
+		if err != nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+	return nil
+}
+
+// note counts what an operator should know about a record before it is changed.
+func (b Bulk) note(notes *store.PinNotes, record store.Record, to wire.Retarget) {
+	if isScheduled(record) {
+		notes.Scheduled++
+	}
+	if to == (wire.Retarget{}) {
+		return
+	}
+	before, readErr := stored.FromHead(record)
+	after, err := retarget(b.Records.Settings.Load(), before, to)
+	if readErr != nil || err != nil { // the run will refuse it
+		return
+	}
+	if losesCredentials(before, after) {
+		notes.LoseCredentials++
+	}
+	if losesQuery(before, after) {
+		notes.LoseQuery++
+	}
+}
+
+func (r *run) nextSubjects() []subject {
+	subjects := make([]subject, len(r.Next))
+	for i, record := range r.Next {
+		subjects[i] = subject{id: record.ID, onlyStates: string(r.Filter.State), onlyEpoch: &record.Epoch, pin: r.name}
+	}
+	return subjects
+}
+
+// passOver has a subject's pin, if it has one, count it as refused or, given no refusal, as gone.
+func (b Bulk) passOver(ctx context.Context, s subject, refusal string) error {
+	if s.pin == "" {
+		return nil
+	}
+	if refusal != "" {
+		refusal = s.id + ": " + refusal
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	return b.Store.PassOver(ctx, s.pin, store.Pinned{ID: s.id, Epoch: *s.onlyEpoch}, refusal)
+}
+
+func (r *run) present() wire.Run {
+	return wire.Run{Filter: r.Filter, Retarget: wire.Retarget{NotifyURL: wire.MaskURL(r.To.NotifyURL), Origin: wire.MaskURL(r.To.Origin)},
+		Counted: r.Counted, Matched: r.Matched, Scheduled: r.Scheduled, LoseCredentials: r.LoseCredentials, LoseQuery: r.LoseQuery,
+		Left: r.Left, Changed: r.Changed, Held: r.Held, Skipped: r.Skipped, Refused: r.Refused, LastRefusal: r.Refusal}
+}
