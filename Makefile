@@ -7,7 +7,7 @@ run: servers build
 	@exec bin/redial dev --data .redial
 
 test: servers
-	@internal/localstack/install.sh gcc openssl curl chromium
+	@internal/localstack/install.sh gcc openssl curl chromium nginx
 	go test -race -count=1 ./...
 	go test -C internal/e2e -race -count=1 ./...
 

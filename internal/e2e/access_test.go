@@ -79,6 +79,9 @@ func TestEveryRouteKeepsToItsRolesAndToTheSpec(t *testing.T) {
 	}
 	broker.Publish("", amqp.Publishing{MessageId: "bad", Body: []byte("{")})
 	awaitDepth(t, broker, "rejected", 1)
+	rejected, err := r.API.Rejected(t.Context(), 1)
+	rig.Check(t, err)
+	key := rejected.Items[0].Key
 
 	spec := servedSpec(t, r)
 	router, err := legacy.NewRouter(spec)
@@ -91,6 +94,10 @@ func TestEveryRouteKeepsToItsRolesAndToTheSpec(t *testing.T) {
 		{submit + "/own/cancel", "", "producer"}, {submit + "/own/retry", `{"notify_url":"` + merchant.URL + `/2"}`, ""},
 		{"POST /v1/retry", bulk, ""}, {"POST /v1/cancel", bulk, ""},
 		{"GET /v1/export?limit=1", "", "viewer"}, {"GET /v1/export/with-credentials", "", ""}, {"GET /v1/exhausted", "", "viewer"},
+		{"POST /v1/retry", `{"filter":{"state":"pending,exhausted","scheduled":"exclude"},"origin":"http://127.0.0.1:1","dry_run":true,"pin":"a"}`, ""},
+		{"GET /v1/notifications?state=pending,exhausted&order=oldest&total=true&cursor=1.a", "", "producer viewer"},
+		{"GET /v1/rejected/messages/" + key, "", "viewer"}, {"GET /v1/rejected/messages/" + key + "/body", "", ""},
+		{"POST /v1/rejected/resend", `{"keys":["` + key + `"]}`, ""}, {"POST /v1/rejected/remove", `{"keys":["none"]}`, ""},
 		{"GET /v1/rejected", "", "viewer"}, {"POST /v1/rejected/clear", `{"limit":1}`, ""},
 		{"POST /v1/hosts/" + merchant.Host + "/pause", "", ""}, {"GET /v1/hosts", "", "viewer"}, {"POST /v1/hosts/" + merchant.Host + "/resume", "", ""},
 		{"GET /v1/status", "", "viewer"}, {"POST /v1/ladders/plan", `{"ladders":{"default":["0s","7s"]}}`, "viewer"}, {"POST /v1/ladders/prune", `{"dry_run":true}`, ""},

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -48,14 +49,33 @@ func TestTheOfflineCommandsSayWhatIsWrong(t *testing.T) {
 	contains(t, run(t, r, "version")+run(t, r, "completion", "bash"), "redial ", "complete")
 }
 
+func TestKeygenAddsTheSecondKeyOfARotationAndBothSign(t *testing.T) {
+	t.Parallel()
+	r, merchant := rig.New(t, "profiles.default = { signing = 'standard', secret_file = 'shop.key' }"), rig.NewMerchant(t, acknowledge)
+	contains(t, fail(t, r, "keygen", "standard", "shop.key", "--add"), "no such file")
+	r.Write("shop.key", "\ufeff# the first\r\nwhsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3") // with no end of line
+	contains(t, fail(t, r, "keygen", "standard-ed25519", "shop.key", "--add"), "is not a file of standard-ed25519 keys")
+	contains(t, fail(t, r, "keygen", "token", "shop.key", "--add"), "holds only one")
+	contains(t, run(t, r, "keygen", "standard", "shop.key", "--add"), "whsec_")
+	r.Start().Send(wire.Notification{NotifyURL: merchant.URL})
+	if signatures := merchant.Await(1)[0].Header.Get("Webhook-Signature"); len(strings.Fields(signatures)) != 2 {
+		t.Errorf("the signatures are %q", signatures)
+	}
+}
+
 func TestDevShowsAFailureThenTheAcknowledgementAndLeavesNoProcess(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, ladder("0s", "200ms"))
 	var err error
-	r.Process, err = localstack.Spawn(r.Command("dev", "--data", "data"), filepath.Join(r.Dir, "log"))
+	api, shop, broker, redis := strconv.Itoa(localstack.FreePort()), strconv.Itoa(localstack.FreePort()), strconv.Itoa(localstack.FreePort()), strconv.Itoa(localstack.FreePort())
+	contains(t, fail(t, r, "dev", "--data", "data", "--redis-port", strconv.Itoa(rig.Shared.Redis.Port)), "--redis-port", "in use")
+	r.URL = "http://127.0.0.1:" + api
+	r.API = r.Client("")
+	r.Process, err = localstack.Spawn(r.Command("dev", "--data", "data", "--port", api, "--merchant-port", shop, "--rabbitmq-port", broker, "--redis-port", redis),
+		filepath.Join(r.Dir, "log"))
 	rig.Check(t, err)
 	rig.Eventually(t, "the sample is acknowledged", func() bool { return strings.Contains(r.Log(), "merchant: acknowledged attempt 2") })
-	contains(t, r.Log(), "merchant: refused attempt 1")
+	contains(t, r.Log(), "merchant: refused attempt 1", ":"+api+"/", ":"+shop+"/notify", "@127.0.0.1:"+broker, "redis://127.0.0.1:"+redis)
 	pasted, err := exec.Command("sh", "-c", regexp.MustCompile(`curl .*`).FindString(r.Log())+" --noproxy '*'").Output()
 	rig.Check(t, err)
 	r.Reaches(decode[wire.Record](t, string(pasted)).ID, wire.Delivered)

@@ -20,6 +20,8 @@ var (
 	refuse      = rig.Status(http.StatusInternalServerError, "out of order")
 )
 
+const asForm = "Content-Type: application/x-www-form-urlencoded"
+
 func hang(_ http.ResponseWriter, r *http.Request, _ rig.Call) { <-r.Context().Done() }
 
 // ladder is a config whose default profile has these waits. More of the profile's keys may follow it.

@@ -148,3 +148,36 @@ func TestAListPagesNewestFirstThroughEachFilter(t *testing.T) {
 		}
 	}
 }
+
+func TestAListTakesPastedSpacesAndSeveralStatesAndHasATotalAndAWayBack(t *testing.T) {
+	r := start(t, ladder("1h")+"[profiles.once]\nladder = ['0s']")
+	merchant := rig.NewMerchant(t, refuse)
+	model := wire.Notification{NotifyURL: merchant.URL, Merchant: "42", Reference: "1001"}
+	ids := r.SendMany(6, model)
+	r.Cancel(ids[0])
+	model.Profile = "once"
+	ids = append(ids[1:], exhaust(r, 2, model)...)
+	r.Send(wire.Notification{NotifyURL: merchant.URL, Merchant: " 7"})
+	r.Send(wire.Notification{NotifyURL: merchant.URL, Merchant: "7"})
+	for want, filter := range map[int][]string{8: {"--reference", "1001 "}, 7: {"--merchant", "\u00a042\u200b", "--state", "pending, exhausted"},
+		2: {"--profile", " once"}, 1: {"--merchant", " 7"}} {
+		if got := decode[wire.Page[wire.Record]](t, run(t, r, append([]string{"list", "--json"}, filter...)...)).Items; len(got) != want {
+			t.Errorf("%q finds %d, want %d", filter, len(got), want)
+		}
+	}
+	for _, filter := range [][]string{{"--merchant", "42"}, {"--merchant", "42", "--host", merchant.Host}} { // with an index, and without
+		output, err := r.Command(append([]string{"list", "--state", "pending,exhausted", "--limit", "3"}, filter...)...).CombinedOutput()
+		rig.Check(t, err)
+		contains(t, string(output), "These are 3 of 7.")
+	}
+
+	const list = "GET /v1/notifications?merchant=42&state=pending,exhausted&limit=3"
+	second := decode[wire.Page[wire.Record]](t, call(t, r, list+"&cursor="+decode[wire.Page[wire.Record]](t, call(t, r, list, "").body).NextCursor, "").body)
+	var back []string
+	for _, record := range decode[wire.Page[wire.Record]](t, call(t, r, list+"&order=oldest&cursor="+second.PreviousCursor, "").body).Items {
+		back = append(back, record.ID)
+	}
+	if !slices.Equal(back, ids[4:]) {
+		t.Errorf("the way back has %q, want %q", back, ids[4:])
+	}
+}

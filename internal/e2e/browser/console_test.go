@@ -24,7 +24,7 @@ func TestAnOperatorFindsAnOrderByKeyboardAndSendsItAgain(t *testing.T) {
 	d.lock()
 
 	b := d.browse("/hosts")
-	b.follow(enter("#token", operatorToken))
+	b.signIn()
 	b.see("h1", "Hosts")
 	if cookies := b.value("document.cookie"); cookies != "" {
 		t.Errorf("a script can read %q", cookies)
@@ -105,13 +105,13 @@ func TestEveryActionWorksWithoutTheScript(t *testing.T) {
 
 	b.open("/rejected")
 	b.see(".messages", `unknown field "notify_uri"`)
+	b.do(click(".messages input"), click("#ask-clear-chosen"))
+	b.follow(click("#clear-chosen .danger"))
+	b.see(".messages", `unknown field "notify_uri"`)
 	b.do(click("#ask-clear"))
 	b.follow(click("#clear .danger"))
-	b.see("main", "The messages were removed")
-	rig.Eventually(t, "the queue is empty", func() bool {
-		b.open("/rejected")
-		return strings.Contains(b.value(`document.querySelector("main").innerText`), "Nothing was rejected")
-	})
+	b.see("main", "1 removed")
+	b.see("main", "Nothing is rejected")
 }
 
 func TestTheOverviewStaysLiveKeepsFocusAndSaysWhenItIsStale(t *testing.T) {
@@ -124,22 +124,31 @@ func TestTheOverviewStaysLiveKeepsFocusAndSaysWhenItIsStale(t *testing.T) {
 		t.Errorf("the focus moved to %q", focused)
 	}
 	d.lock()
-	b.do(chromedp.WaitVisible(chromedp.CSS("#stale")))
+	b.see("#stale", "Your session has ended")
+	b.await(isStale + " && !" + isLive)
 }
 
-func TestNoPageIsWiderThanAPhone(t *testing.T) {
+func TestNoPageIsWiderThanAPhoneAndItsButtonsFitAFinger(t *testing.T) {
 	d := newDesk(t)
 	long := strings.Repeat("W", 128)
 	d.redial.Send(wire.Notification{ID: long, Reference: long, Merchant: long, NotifyURL: d.failingMerchant(long).URL + "/" + long, Body: long})
 	d.redial.Reaches(long, wire.Exhausted)
 	d.reject(long)
+	d.lockAs(long[:64])
 	b := d.browse("/")
+	b.signIn()
+	rejected, err := d.redial.API.Rejected(t.Context(), 1)
+	rig.Check(t, err)
 	b.do(chromedp.EmulateViewport(375, 700))
 	for _, path := range []string{"/", "/notifications?state=exhausted", "/notifications/" + long, "/exhausted", "/hosts", "/rejected",
-		"/bulk/retry?state=exhausted&merchant=" + long} {
+		"/bulk/retry?state=exhausted&merchant=" + long, "/bulk/move?state=exhausted", "/rejected/" + rejected.Items[0].Key} {
 		b.open(path)
 		if excess := b.value("document.documentElement.scrollWidth - document.documentElement.clientWidth"); excess != "0" {
 			t.Errorf("%s is %s pixels too wide", path, excess)
+		}
+		const small = `[...document.querySelectorAll("button, .button")].filter((b) => b.checkVisibility() && b.offsetHeight < 44).map((b) => b.innerText)`
+		if names := b.value(small); names != "" {
+			t.Errorf("%s has small buttons: %s", path, names)
 		}
 	}
 }

@@ -28,17 +28,29 @@ const operatorToken = "secret-of-the-operator"
 type desk struct {
 	*testing.T
 	redial *rig.Redial
+	url    string // where the browser finds the console
 }
 
-func newDesk(t *testing.T) *desk {
+// newDesk lets each of prepare change the instance before it starts.
+func newDesk(t *testing.T, prepare ...func(*rig.Redial)) *desk {
 	t.Parallel()
-	return &desk{T: t, redial: rig.New(t, profiles).Start()}
+	redial := rig.New(t, profiles)
+	for _, change := range prepare {
+		change(redial)
+	}
+	return &desk{T: t, redial: redial.Start(), url: redial.URL}
 }
 
 // lock gives the running instance an operator's token, so that from now on it asks for one.
-func (d *desk) lock() {
-	d.redial.Write("token", operatorToken)
-	d.redial.Write("config.toml", profiles+`tokens = [{ name = "on-call", role = "operator", token_file = "token" }]`)
+func (d *desk) lock() { d.lockAs("on-call") }
+
+func giveToken(r *rig.Redial, name string) {
+	r.Write("token", operatorToken)
+	r.Write("config.toml", profiles+`tokens = [{ name = "`+name+`", role = "operator", token_file = "token" }]`)
+}
+
+func (d *desk) lockAs(name string) {
+	giveToken(d.redial, name)
 	d.redial.Signal(syscall.SIGHUP)
 	rig.Eventually(d, "the config is reloaded", func() bool { return strings.Contains(d.redial.Log(), "config reloaded") })
 	d.redial.API = d.redial.Client(operatorToken)

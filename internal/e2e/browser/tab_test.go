@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -29,7 +28,8 @@ func (d *desk) browse(path string) *tab {
 		chromedp.Flag("headless", true), chromedp.Flag("disable-gpu", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("no-first-run", true), chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("ignore-certificate-errors", true), // the tests' own
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	d.Cleanup(stop)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	if err := chromedp.Do(ctx); err != nil {
@@ -58,7 +58,7 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-func (b *tab) open(path string) { b.Helper(); b.do(chromedp.Navigate(b.redial.URL + path)) }
+func (b *tab) open(path string) { b.Helper(); b.do(chromedp.Navigate(b.url + path)) }
 
 // follow does something that loads another page, and waits for that page.
 func (b *tab) follow(step chromedp.Action[chromedp.Void]) {
@@ -77,14 +77,29 @@ func enter(selector, text string) chromedp.Action[chromedp.Void] {
 
 func (b *tab) value(expression string) string {
 	b.Helper()
-	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String(("+expression+"))"))
 	rig.Check(b, err)
 	return text
 }
 
+// await waits until an expression of the page is true, even if the page loads again meanwhile.
+func (b *tab) await(expression string) {
+	b.Helper()
+	rig.Eventually(b, expression, func() bool {
+		holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
+		return holds
+	})
+}
+
 func (b *tab) see(selector, text string) {
 	b.Helper()
-	rig.Eventually(b, fmt.Sprintf("%s shows %q", selector, text), func() bool {
-		return strings.Contains(b.value(fmt.Sprintf("document.querySelector(%q)?.innerText", selector)), text)
-	})
+	b.await(fmt.Sprintf("document.querySelector(%q)?.checkVisibility() && document.querySelector(%[1]q).innerText.includes(%q)", selector, text))
+}
+
+// The dot is green only on a page that has the first of these classes, and the figures are dimmed on one that has the second.
+const isLive, isStale = `document.body.classList.contains("is-live")`, `document.body.classList.contains("is-stale")`
+
+func (b *tab) signIn() {
+	b.Helper()
+	b.follow(enter("#token", operatorToken))
 }

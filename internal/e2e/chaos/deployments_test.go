@@ -4,7 +4,6 @@ package chaos
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -59,26 +58,9 @@ func rabbitMQCluster(tr *faults.Trial) {
 	}
 }
 
-func awaitInfo(tr *faults.Trial, server *localstack.Redis, want string) {
-	client := faults.Client(tr, server)
-	rig.Eventually(tr, "Redis says "+want, func() bool {
-		return strings.Contains(client.Info(tr.Context()).Val()+client.ClusterInfo(tr.Context()).Val(), want)
-	})
-}
-
 func sentinel(tr *faults.Trial) {
-	awaitInfo(tr, faults.StartRedis(tr, "--replicaof", "127.0.0.1", strconv.Itoa(tr.Redis.Port)), "master_link_status:up")
-	var addresses []string
-	for range 3 {
-		file := filepath.Join(tr.TempDir(), "sentinel.conf")
-		rig.Check(tr, os.WriteFile(file, fmt.Appendf(nil, "sentinel monitor main 127.0.0.1 %d 2\n"+
-			"sentinel down-after-milliseconds main 2000\nsentinel failover-timeout main 5000\n", tr.Redis.Port), 0o600))
-		server := faults.StartRedis(tr, file, "--sentinel")
-		addresses = append(addresses, localstack.Loopback(server.Port))
-		defer awaitInfo(tr, server, "slaves=1,sentinels=3")
-	}
 	tr.Set("REDIAL_REDIS_MODE", "sentinel")
-	tr.Set("REDIAL_REDIS_URL", fmt.Sprintf("redis://%s?master_name=main&addr=%s&addr=%s", addresses[0], addresses[1], addresses[2]))
+	tr.Set("REDIAL_REDIS_URL", faults.StartSentinels(tr, tr.Redis))
 }
 
 // redisCluster has three masters, and a replica of the one with the namespace's slot. The URL names another.
@@ -99,9 +81,9 @@ func redisCluster(tr *faults.Trial) {
 	tr.Redis = nodes[owner]
 	master := faults.Client(tr, tr.Redis).ClusterMyID(ctx).Val()
 	rig.Eventually(tr, "the replica knows its master", func() bool { return replica.ClusterReplicate(ctx, master).Err() == nil })
-	awaitInfo(tr, nodes[3], "master_link_status:up")
+	faults.AwaitInfo(tr, nodes[3], "master_link_status:up")
 	for _, node := range nodes {
-		awaitInfo(tr, node, "cluster_state:ok")
+		faults.AwaitInfo(tr, node, "cluster_state:ok")
 	}
 	tr.Set("REDIAL_REDIS_MODE", "cluster")
 	tr.Set("REDIAL_REDIS_URL", "redis://"+localstack.Loopback(nodes[(owner+1)%3].Port))

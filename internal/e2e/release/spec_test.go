@@ -74,6 +74,11 @@ func (f facts) addSchema(subject string, schema *openapi3.Schema, direction dire
 	for _, value := range schema.Enum {
 		f.add("%s may equal %v", subject, value)
 	}
+	if direction == inRequest { // a request may have any of the alternatives
+		for _, alternative := range schema.AnyOf {
+			f.addSchema(subject, alternative.Value, direction)
+		}
+	}
 	for name, field := range schema.Properties {
 		f.addSchema(subject+"."+name, field.Value, direction)
 		required := slices.Contains(schema.Required, name)
