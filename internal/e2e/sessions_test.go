@@ -23,14 +23,14 @@ func startWithTokens(r *rig.Redial) *rig.Redial {
 	return r.Start()
 }
 
-// trySignIn returns the answer itself, where call would follow its redirect.
-func trySignIn(t *testing.T, r *rig.Redial, secret string) (status int, cookie string) {
+// signIn returns the header that carries a new session of the desk.
+func signIn(t *testing.T, r *rig.Redial) string {
 	t.Helper()
-	response, err := http.DefaultTransport.RoundTrip(newRequest(t, r, "POST /sign-in", "token="+secret, asForm))
+	response, err := http.DefaultTransport.RoundTrip(newRequest(t, r, "POST /sign-in", "token="+deskSecret, asForm))
 	rig.Check(t, err)
 	rig.Check(t, response.Body.Close())
-	cookie, _, _ = strings.Cut(response.Header.Get("Set-Cookie"), ";")
-	return response.StatusCode, "Cookie: " + cookie
+	cookie, _, _ := strings.Cut(response.Header.Get("Set-Cookie"), ";")
+	return "Cookie: " + cookie
 }
 
 func expectSession(t *testing.T, when, cookie string, want bool, instances ...*rig.Redial) {
@@ -47,8 +47,8 @@ func TestSigningOutEndsTheSessionOnEveryInstanceWhateverBecomesOfRedis(t *testin
 	one, redis := rig.New(t, bothTokens), faults.StartRedis(t)
 	one.Env["REDIAL_REDIS_URL"] = redis.URL()
 	two := startWithTokens(startWithTokens(one).Sibling(bothTokens))
-	_, ended := trySignIn(t, one, deskSecret)
-	_, other := trySignIn(t, one, deskSecret)
+	ended := signIn(t, one)
+	other := signIn(t, one)
 	expectSession(t, "at first", ended, true, one, two)
 	call(t, one, "POST /sign-out", "", ended)
 	expectSession(t, "after signing out", ended, false, two, one)
@@ -57,7 +57,7 @@ func TestSigningOutEndsTheSessionOnEveryInstanceWhateverBecomesOfRedis(t *testin
 	redis.Stop()
 	expectSession(t, "without Redis", ended, false, one, two)
 	expectSession(t, "without Redis", other, true, one, two)
-	_, during := trySignIn(t, two, deskSecret)
+	during := signIn(t, two)
 	call(t, two, "POST /sign-out", "", during).expect(t, http.StatusOK, "once Redis is back")
 
 	rig.Check(t, redis.Restart(t.Context()))
@@ -73,12 +73,12 @@ func TestSigningOutEndsTheSessionOnEveryInstanceWhateverBecomesOfRedis(t *testin
 func TestASessionEndsForGoodWhenItsTokenLeavesTheConfig(t *testing.T) {
 	t.Parallel()
 	r := startWithTokens(rig.New(t, bothTokens))
-	_, cookie := trySignIn(t, r, deskSecret)
+	cookie := signIn(t, r)
 	reload(t, r, "config.toml", "tokens = ["+spareToken+"]")
 	expectSession(t, "without its token", cookie, false, r)
 	reload(t, r, "config.toml", bothTokens)
 	expectSession(t, "with its token back", cookie, false, r)
-	_, cookie = trySignIn(t, r, deskSecret)
+	cookie = signIn(t, r)
 	expectSession(t, "after signing in again", cookie, true, r)
 }
 
@@ -97,7 +97,7 @@ func TestGuessesAreThrottledAndTheRealOperatorStillGetsIn(t *testing.T) {
 			}
 		})
 	}
-	_, cookie := trySignIn(t, r, deskSecret)
+	cookie := signIn(t, r)
 	expectSession(t, "amid the guesses", cookie, true, r)
 	guessers.Wait()
 	if len(throttled) < 30 || (<-throttled).header.Get("Retry-After") == "" { // a slow machine earns a few more free mistakes

@@ -95,7 +95,7 @@ async function refresh() {
     const answer = await load(address);
     if (answer) swap("health", answer.page);
     if (!answer) trouble = "Redial is not answering.";
-    else if (answer.page.getElementById("token")) trouble = "Your session has ended. Reload to sign in again.";
+    else if (answer.page.getElementById("token") && address !== "/sign-in") trouble = "Your session has ended. Reload to sign in again.";
     else trouble = answer.page.querySelector("#error h1")?.textContent?.concat(".") ?? "";
     if (answer && address === own && byId("error") && answer.status !== 503) return location.replace(own);
     if (answer && address === own && !trouble && !isInUse()) draw(answer.page);
