@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 var (
 	openPinScript  = newScript("open_pin", "pins")
@@ -13,6 +16,7 @@ var (
 type Pin struct {
 	Request string `msgpack:"request"` // opaque to the store; empty if there is no such pin
 	Cursor  string `msgpack:"cursor"`  // where the count goes on
+	Began   int64  `msgpack:"began"`   // the count
 	Counted bool   `msgpack:"counted"`
 	Matched int    `msgpack:"matched"` // always the sum of Left, Changed, Skipped and Refused
 
@@ -25,7 +29,7 @@ type Pin struct {
 	Refused int    `msgpack:"refused"`
 	Refusal string `msgpack:"refusal"` // the latest
 
-	Next []Pinned `msgpack:"next"` // the oldest of those that are left
+	Next []PinEntry `msgpack:"next"` // the oldest of those that are left
 }
 
 // PinNotes count the pinned records that an operator should be warned of.
@@ -35,11 +39,24 @@ type PinNotes struct {
 	LoseQuery       int `msgpack:"lose_query"`
 }
 
-// Pinned is a record as it was when it was counted.
+// PinEntry is a record as it was when it was counted: "ID STATE EPOCH".
+type PinEntry string
+
+// Version returns what the entry keeps of the record's version.
+func (e PinEntry) Version() (v Version) {
+	_, _ = fmt.Sscan(string(e), &v.ID, &v.State, &v.Epoch)
+	return v
+}
+
+// Pinned is an entry with its place in a pin.
 type Pinned struct {
-	ID      string `msgpack:"id"`
-	Epoch   int64  `msgpack:"epoch"`
-	Created int64  `msgpack:"created"` // not set in Pin.Next
+	Entry   PinEntry `msgpack:"entry"`
+	Created int64    `msgpack:"created"`
+}
+
+// NewPinned keeps what a pin needs of a record.
+func NewPinned(record Record) Pinned {
+	return Pinned{Entry: PinEntry(fmt.Sprintf("%s %s %d", record.ID, record.State, record.Epoch)), Created: record.Created}
 }
 
 // OpenPin reads a pin with up to take of its Next. If there is none and request is not empty, it first makes one.
@@ -66,11 +83,11 @@ func (s *Store) AddToPin(ctx context.Context, page PinPage) (Pin, error) {
 }
 
 // PassOver counts a pinned record as refused or, given no refusal, as skipped. Operate counts the others.
-func (s *Store) PassOver(ctx context.Context, name string, record Pinned, refusal string) error {
+func (s *Store) PassOver(ctx context.Context, name string, entry PinEntry, refusal string) error {
 	_, err := run[struct{}](ctx, s, passOverScript, struct {
-		Name    string `msgpack:"name"`
-		Pinned  `msgpack:",inline"`
-		Refusal string `msgpack:"refusal"`
-	}{name, record, refusal})
+		Name    string   `msgpack:"name"`
+		Entry   PinEntry `msgpack:"entry"`
+		Refusal string   `msgpack:"refusal"`
+	}{name, entry, refusal})
 	return err
 }

@@ -9,8 +9,7 @@ import (
 func (b bench) pinAll(name string, ids ...string) (page PinPage) {
 	page.Name = name
 	for _, id := range ids {
-		record := b.accept(sample(id), 0)
-		page.Records = append(page.Records, Pinned{ID: id, Epoch: record.Epoch, Created: record.Created})
+		page.Records = append(page.Records, NewPinned(b.accept(sample(id), 0)))
 	}
 	must(b.OpenPin(b.ctx, name, "request", 0))
 	must(b.AddToPin(b.ctx, page))
@@ -22,8 +21,9 @@ func TestAPinCountsEachRecordOnceHoweverOftenItsScriptsAreRepeated(t *testing.T)
 	page := b.pinAll("run", "changed", "skipped", "refused", "left")
 	b.gives(Done)(b.Operate(b.ctx, retry("skipped")))
 	pinned := func(i int) Operation {
-		operation := cancel(page.Records[i].ID)
-		operation.Pin, operation.OnlyEpoch = "run", &page.Records[i].Epoch
+		entry := page.Records[i].Entry
+		operation := cancel(entry.Version().ID)
+		operation.Pin, operation.PinEntry, operation.OnlyEpoch = "run", entry, new(entry.Version().Epoch)
 		return operation
 	}
 	first := pinned(0)
@@ -31,11 +31,12 @@ func TestAPinCountsEachRecordOnceHoweverOftenItsScriptsAreRepeated(t *testing.T)
 		b.gives(Done)(b.Operate(b.ctx, first))
 		b.gives(Skipped)(b.Operate(b.ctx, pinned(0))) // as a second operator's
 		b.gives(Skipped)(b.Operate(b.ctx, pinned(1)))
-		equal(t, "the error", b.PassOver(b.ctx, "run", page.Records[2], "damaged"), nil)
+		equal(t, "the error", b.PassOver(b.ctx, "run", page.Records[2].Entry, "damaged"), nil)
 		must(b.AddToPin(b.ctx, page))
 	}
-	equal(t, "the pin", must(b.OpenPin(b.ctx, "run", "another request", 9)), Pin{Request: "request", Counted: true, Matched: 4,
-		Left: 1, Changed: 1, Skipped: 1, Refused: 1, Refusal: "damaged", Next: []Pinned{{ID: "left", Epoch: page.Records[3].Epoch}}})
+	pin := must(b.OpenPin(b.ctx, "run", "another request", 9))
+	equal(t, "the pin", pin, Pin{Request: "request", Began: pin.Began, Counted: true, Matched: 4,
+		Left: 1, Changed: 1, Skipped: 1, Refused: 1, Refusal: "damaged", Next: []PinEntry{page.Records[3].Entry}})
 }
 
 func TestAPinThatHasLostAPartIsGoneAndNotFinished(t *testing.T) {

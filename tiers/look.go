@@ -29,16 +29,20 @@ type look struct {
 	*link
 	queue string
 	gate  *gate
-	visit func(Rejection, Message)
+	visit func(seen, Message)
 
-	tags  map[string]uint64 // of the deliveries so far, by their keys
-	twins map[string]int    // how many later messages had the same key as an earlier one
-	bytes int
+	messages, bytes int // taken so far
 }
 
-// lookAtRejected shows visit every message, and then removes those whose keys toRemove returns.
+// seen is a rejection that a look has in hand.
+type seen struct {
+	Rejection
+	tag uint64 // of its delivery
+}
+
+// lookAtRejected shows visit every message, and then removes those whose tags toRemove returns.
 // It returns how many messages the queue held.
-func (b *Broker) lookAtRejected(ctx context.Context, visit func(Rejection, Message), toRemove func() []string) (total int, _ error) {
+func (b *Broker) lookAtRejected(ctx context.Context, visit func(seen, Message), toRemove func() []uint64) (total int, _ error) {
 	select {
 	case b.readingRejected <- struct{}{}:
 		defer func() { <-b.readingRejected }()
@@ -49,7 +53,7 @@ func (b *Broker) lookAtRejected(ctx context.Context, visit func(Rejection, Messa
 	if err != nil {
 		return 0, err
 	}
-	l := &look{link: s.newLink(), queue: Rejected.Name(s.namespace), visit: visit, tags: map[string]uint64{}, twins: map[string]int{}}
+	l := &look{link: s.newLink(), queue: Rejected.Name(s.namespace), visit: visit}
 	l.gate = newGate(l.ctx, newAllowance(lookBytes), math.MaxInt64)
 	err = l.setUp(ctx, func() error { return l.connect(s.endpoint, Rejected, l.gate) })
 	if err == nil {
@@ -66,7 +70,7 @@ func (b *Broker) lookAtRejected(ctx context.Context, visit func(Rejection, Messa
 	return total, nil
 }
 
-func (l *look) run(toRemove func() []string) (total int, _ error) {
+func (l *look) run(toRemove func() []uint64) (total int, _ error) {
 	if err := l.lock(); err != nil {
 		return 0, err
 	}
@@ -80,8 +84,8 @@ func (l *look) run(toRemove func() []string) (total int, _ error) {
 	}
 	l.take(first)
 	total = 1 + int(first.MessageCount)
-	for wanted := min(total, maxLookMessages); len(l.tags) < wanted && l.bytes < maxLookBytes; {
-		if err := l.takeBatch(min(wanted-len(l.tags), lookBatch)); err != nil {
+	for wanted := min(total, maxLookMessages); l.messages < wanted && l.bytes < maxLookBytes; {
+		if err := l.takeBatch(min(wanted-l.messages, lookBatch)); err != nil {
 			return 0, err
 		}
 	}
@@ -89,7 +93,7 @@ func (l *look) run(toRemove func() []string) (total int, _ error) {
 	if err := l.remove(removed); err != nil {
 		return 0, err
 	}
-	if !slices.ContainsFunc(removed, func(key string) bool { return l.tags[key] == first.DeliveryTag }) {
+	if !slices.Contains(removed, first.DeliveryTag) {
 		_ = first.Nack(false, true) // When the channel closes, RabbitMQ 4 would put it behind the others.
 	}
 	return total, nil
@@ -115,7 +119,7 @@ func (l *look) lock() error {
 
 // takeBatch subscribes anew, because a subscription that has its fill of unacknowledged messages gets no more.
 func (l *look) takeBatch(size int) error {
-	tag := fmt.Sprintf("look-%06d", len(l.tags)) // RabbitMQ takes the messages back in the order of these tags
+	tag := fmt.Sprintf("look-%06d", l.messages) // RabbitMQ takes the messages back in the order of these tags
 	if err := l.channel.Qos(size, 0, false); err != nil {
 		return err
 	}
@@ -140,21 +144,17 @@ func (l *look) takeBatch(size int) error {
 func (l *look) take(delivery amqp.Delivery) {
 	defer l.gate.settle(l.gate.claim())
 	rejection, message := readRejection(delivery)
-	if _, taken := l.tags[rejection.Key]; taken {
-		l.twins[rejection.Key]++
-		rejection.Key += fmt.Sprint("-", l.twins[rejection.Key])
-	}
-	l.tags[rejection.Key], l.bytes = delivery.DeliveryTag, l.bytes+rejection.Size
-	l.visit(rejection, message)
+	l.messages, l.bytes = l.messages+1, l.bytes+rejection.Size
+	l.visit(seen{Rejection: rejection, tag: delivery.DeliveryTag}, message)
 }
 
 // remove returns once the queue has let the messages go. The others go back to it when the channel closes.
-func (l *look) remove(keys []string) error {
-	if len(keys) == 0 {
+func (l *look) remove(tags []uint64) error {
+	if len(tags) == 0 {
 		return nil
 	}
-	for _, key := range keys {
-		if err := l.channel.Ack(l.tags[key], false); err != nil {
+	for _, tag := range tags {
+		if err := l.channel.Ack(tag, false); err != nil {
 			return err
 		}
 	}

@@ -34,51 +34,57 @@ func (b *Broker) Rejections(ctx context.Context, limit int, remove bool) ([]Reje
 // at the queue's head, or fewer if they come to over 512 MiB.
 func (b *Broker) ListRejected(ctx context.Context, query RejectedQuery) (RejectedPage, error) {
 	oldest := oldestRejections{limit: query.Limit}
-	total, err := b.lookAtRejected(ctx, func(rejection Rejection, _ Message) {
+	total, err := b.lookAtRejected(ctx, func(rejection seen, _ Message) {
 		if rejection.Key > query.After {
 			oldest.offer(rejection)
 		}
-	}, func() (keys []string) {
+	}, func() (tags []uint64) {
 		for _, rejection := range oldest.kept {
 			if query.Remove {
-				keys = append(keys, rejection.Key)
+				tags = append(tags, rejection.tag)
 			}
 		}
-		return keys
+		return tags
 	})
 	if err != nil {
 		return RejectedPage{}, err
 	}
-	return RejectedPage{Items: oldest.kept, More: oldest.firstLeftOut != "", Total: total}, nil
+	page := RejectedPage{Total: total}
+	for _, rejection := range oldest.kept {
+		page.Items, page.More = append(page.Items, rejection.Rejection), oldest.lastOffered > rejection.Key
+	}
+	return page, nil
 }
 
 // PickRejected calls use with each message that has one of the keys, whole, and removes those for which it returns true.
 // After an error, any of those may or may not have been removed.
 func (b *Broker) PickRejected(ctx context.Context, keys []string, use func(Rejection, Message) (remove bool)) error {
-	var removed []string
+	var removed []uint64
 	wanted := slices.Sorted(slices.Values(keys))
-	_, err := b.lookAtRejected(ctx, func(rejection Rejection, message Message) {
-		if _, found := slices.BinarySearch(wanted, rejection.Key); found && use(rejection, message) {
-			removed = append(removed, rejection.Key)
+	_, err := b.lookAtRejected(ctx, func(rejection seen, message Message) {
+		if _, found := slices.BinarySearch(wanted, rejection.Key); found && use(rejection.Rejection, message) {
+			removed = append(removed, rejection.tag)
 		}
-	}, func() []string { return removed })
+	}, func() []uint64 { return removed })
 	return err
 }
 
 // oldestRejections keeps the start of a list whose items come in any order, within a page's limits.
 type oldestRejections struct {
 	limit        int
-	kept         []Rejection // in order
+	kept         []seen // in order
 	bytes        int
 	firstLeftOut string // the least key that did not fit
+	lastOffered  string // the greatest key
 }
 
-func (o *oldestRejections) offer(rejection Rejection) {
+func (o *oldestRejections) offer(rejection seen) {
+	o.lastOffered = max(o.lastOffered, rejection.Key)
 	if o.firstLeftOut != "" && rejection.Key > o.firstLeftOut {
 		return
 	}
 	rejection.Start = slices.Clone(rejection.Start) // so that the rest of the body can be freed
-	place, _ := slices.BinarySearchFunc(o.kept, rejection.Key, func(r Rejection, key string) int { return strings.Compare(r.Key, key) })
+	place, _ := slices.BinarySearchFunc(o.kept, rejection.Key, func(r seen, key string) int { return strings.Compare(r.Key, key) })
 	o.kept, o.bytes = slices.Insert(o.kept, place, rejection), o.bytes+rejection.weight()
 	for last := len(o.kept) - 1; last >= o.limit || o.bytes-o.kept[last].weight() >= maxPageBytes; last-- {
 		o.firstLeftOut, o.bytes = o.kept[last].Key, o.bytes-o.kept[last].weight()

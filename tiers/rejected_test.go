@@ -112,7 +112,7 @@ func TestOnlyTheChosenRejectionsAreRemovedAndTheBrokerHasLetThemGo(t *testing.T)
 func TestARejectionKeepsWhatIntakeReadsAndAnExpiredMessageCannotForgeIt(t *testing.T) {
 	b := newBench(t)
 	forged := amqp.Table{userHeader: "billing", keyHeader: "0", reasonHeader: "forged"}
-	for range 2 { // twins, which must still have a key each
+	for range 2 {
 		b.submit(amqp.Publishing{MessageId: "expired", Expiration: "10", Headers: forged})
 	}
 	b.awaitDepth(Rejected, 2)
@@ -135,7 +135,23 @@ func TestALookLeavesTheQueueInItsOwnOrder(t *testing.T) {
 	b.rejectMany(3*lookBatch + 7)
 	var orders [3][]string
 	for i := range orders {
-		must(b.lookAtRejected(b.ctx, func(r Rejection, _ Message) { orders[i] = append(orders[i], r.ID) }, func() []string { return nil }))
+		must(b.lookAtRejected(b.ctx, func(r seen, _ Message) { orders[i] = append(orders[i], r.ID) }, func() []uint64 { return nil }))
 		equal(t, "the order", orders[i], orders[0])
 	}
+}
+
+func TestRepeatingTheRemovalOfARejectionThatHasCopiesRemovesNothingMore(t *testing.T) {
+	b := newBench(t)
+	rejectedBefore := amqp.Publishing{Headers: amqp.Table{reasonHeader: "bad"}, Timestamp: time.Now(), Body: []byte("{")} // with no key
+	for range 3 {
+		b.ok(b.publish(b.ctx, func() Queue { return Rejected }, rejectedBefore))
+	}
+	b.rejectMany(1)
+	key := must(b.Rejections(b.ctx, 1, true))[0].Key
+	for _, want := range []int{2, 0} {
+		picked := 0
+		b.ok(b.PickRejected(b.ctx, []string{key}, func(Rejection, Message) bool { picked++; return true }))
+		equal(t, "picked", picked, want)
+	}
+	equal(t, "left", must(b.Waiting(b.ctx, Rejected)), 1)
 }

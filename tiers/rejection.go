@@ -34,6 +34,7 @@ type Rejection struct {
 
 	ContentType string
 	// Key names the message for as long as it is in the queue. Keys sort by age.
+	// Copies share one, and so do messages that expired in the same second with the same id and body.
 	Key string
 }
 

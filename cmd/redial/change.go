@@ -22,6 +22,7 @@ const (
 type change struct {
 	verb        verb
 	only        wire.State // set by a command that takes no --state
+	path        string     // of the command, as in "redial dlq replay"
 	states      []string
 	filters     *filterFlags
 	to          wire.Retarget
@@ -45,6 +46,7 @@ func changeCommand(command *cobra.Command, c change) *cobra.Command {
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask first")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "only count them")
 	command.RunE = remote(func(d desk, ids []string) error {
+		c.path = command.CommandPath()
 		switch filtered := len(c.states) > 0 || *c.filters != (filterFlags{}); {
 		case !(c.rate >= 0):
 			return errors.New("--rate: must not be negative")

@@ -48,6 +48,10 @@ func (l rejectedListing) run(d desk) error {
 	}
 	if !d.json {
 		printRejected(listed)
+	} else if !l.yes { // standard output is for the result
+		for _, message := range listed.Items {
+			note(message.Key + "  " + message.Reason)
+		}
 	}
 	question := fmt.Sprintf("Remove these %d of %d for good?", len(listed.Items), listed.Total)
 	if l.resend {
@@ -113,7 +117,7 @@ func (d desk) reportFates(results []wire.RejectedResult, err error) error {
 			rows.add(result.Key, string(result.Fate), result.ID+result.Error)
 		}
 		if err == nil && result.Fate != wire.FateRemoved && result.Fate != wire.FateAccepted {
-			err = errors.New("that could not be done to all of them")
+			err = errors.New("some were kept, or were not there")
 		}
 	}
 	if len(results) == 0 {

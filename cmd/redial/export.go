@@ -68,7 +68,7 @@ func eachItem[Item wire.Record | wire.Notification](query wire.Query, fetch func
 }
 
 func (d desk) exportLines(query wire.Query, withCredentials bool) error {
-	masked := 0
+	masked, damaged := 0, 0
 	fetch := func(query wire.Query) (wire.Page[wire.Notification], error) {
 		return d.api.Export(d.ctx, query, withCredentials)
 	}
@@ -76,10 +76,16 @@ func (d desk) exportLines(query wire.Query, withCredentials bool) error {
 		if n.MaskedCredentials() > 0 {
 			masked++
 		}
+		if n.NotifyURL == "" {
+			damaged++
+		}
 		return printJSON(n, "")
 	})
 	if masked > 0 {
-		note(fmt.Sprintf("%d have masked credentials, and cannot be sent from this file; export with --with-credentials for that.", masked))
+		note(fmt.Sprintf("Lines with masked credentials, which send --file refuses: %d. Export with --with-credentials for that.", masked))
+	}
+	if damaged > 0 {
+		note(fmt.Sprintf("Lines of damaged records, which have no notify_url and no body: %d.", damaged))
 	}
 	return err
 }

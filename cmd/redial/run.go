@@ -14,6 +14,8 @@ import (
 // tallyPatience is how long a run that has stopped waits to hear its tally.
 const tallyPatience = 10 * time.Second
 
+var errInterrupted = errors.New("interrupted")
+
 // run is a change of all that a filter matches. The server walks it and keeps its tally, under the pin.
 type run struct {
 	desk
@@ -29,30 +31,28 @@ func (c *change) all(d desk) error {
 	if err := r.count(); err != nil {
 		return err
 	}
+	if c.resume != "" {
+		if c.only != "" && r.tally.Filter.State != c.only {
+			return fmt.Errorf("--resume: that run is for the %s, and this command only for the %s", r.tally.Filter.State, c.only)
+		}
+		note("The run's filter is " + wire.Query{Filter: r.tally.Filter}.Values().Encode())
+	}
 	if r.tally.Left > 0 {
 		for _, warning := range words.Warnings(r.tally, c.verb == cancelling) {
 			note(warning)
 		}
 	}
-	if c.dryRun || r.tally.Matched == 0 {
-		return r.report(fmt.Sprintf("%d match; nothing was changed.", r.tally.Left))
-	}
-	if !c.yes && r.tally.Left > 0 {
+	switch {
+	case c.dryRun && c.resume != "":
+		return r.reportTally()
+	case c.dryRun || r.tally.Matched == 0:
+		return r.report(fmt.Sprintf("%d match; nothing was changed.", r.tally.Matched))
+	case !c.yes && r.tally.Left > 0:
 		if err := confirm(d.ctx, r.question()); err != nil {
 			return err
 		}
 	}
-	err := r.work()
-	for _, refused := range r.refused {
-		note(refused.ID + ": " + refused.Error)
-	}
-	if err != nil {
-		return r.stopEarly(err)
-	}
-	if r.tally.Refused > 0 {
-		err = fmt.Errorf("%d were refused", r.tally.Refused)
-	}
-	return errors.Join(err, r.reportTally())
+	return r.finish(r.work())
 }
 
 // ask makes one request of the run.
@@ -88,7 +88,7 @@ func (r *run) question() string {
 	if target := words.Target(r.tally); target != "" {
 		return fmt.Sprintf("%d match. Go on and move them to %s?", r.tally.Left, target)
 	}
-	return fmt.Sprintf("%d match. Go on and %s them?", r.tally.Left, r.verb)
+	return fmt.Sprintf("%d match. Go on and %s them?", r.tally.Left, r.path[strings.LastIndex(r.path, " ")+1:])
 }
 
 // work asks for a page at a time, and under --rate for a tenth of a second's worth.
@@ -97,13 +97,16 @@ func (r *run) work() error {
 	if r.rate > 0 {
 		pageSize = int(min(max(r.rate/10, 1), wire.MaxBatch))
 	}
+	if r.tally.Left > pageSize { // a kill leaves no time to say so
+		note("If this stops early, go on with: " + r.resumeCommand())
+	}
 	bar := progress(string(r.verb), int64(r.tally.Matched))
 	defer func() { _ = bar.Finish() }()
 	for !r.tally.Finished() {
 		select {
 		case <-time.After(time.Until(nextPageAt)):
 		case <-r.ctx.Done():
-			return errors.New("interrupted")
+			return errInterrupted
 		}
 		if r.rate > 0 { // counted from now, so that time lost to a slow page is not made up with a burst
 			nextPageAt = time.Now().Add(time.Duration(float64(pageSize) / r.rate * float64(time.Second)))
@@ -117,26 +120,48 @@ func (r *run) work() error {
 	return nil
 }
 
-// stopEarly reads the tally afresh, because the request that failed may have changed some first.
-func (r *run) stopEarly(cause error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), tallyPatience)
-	defer cancel()
-	goOn := "To go on, and change nothing twice, give the same command only --resume " + r.pin
-	if err := r.ask(ctx, wire.Bulk{DryRun: true}); err != nil {
-		if !isUnavailable(err) {
-			goOn = "This run cannot be resumed"
+func (r *run) resumeCommand() string {
+	command := r.path + " --resume " + r.pin
+	if r.rate > 0 {
+		command += fmt.Sprint(" --rate ", r.rate)
+	}
+	return command
+}
+
+// finish reports on a run. stop is why it stopped early, if it did.
+func (r *run) finish(stop error) error {
+	for _, refused := range r.refused {
+		note(refused.ID + ": " + refused.Error)
+	}
+	goOn := "To go on, and change nothing twice: " + r.resumeCommand()
+	if stop != nil && !errors.Is(stop, errInterrupted) { // the request that failed may have changed some first
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), tallyPatience)
+		defer cancel()
+		if err := r.ask(ctx, wire.Bulk{DryRun: true}); err != nil {
+			if !isUnavailable(err) {
+				goOn = "This run cannot be resumed"
+			}
+			return fmt.Errorf("stopped early: %w\nHow many were changed is not known: at least %d of %d.\n%s", stop, r.tally.Changed, r.tally.Matched, goOn)
 		}
-		return fmt.Errorf("stopped early: %w\nHow many were changed is not known: at least %d of %d.\n%s", cause, r.tally.Changed, r.tally.Matched, goOn)
+		goOn = "The last request may still be under way, so the final tally is not known.\n" + goOn
 	}
-	if r.tally.Finished() {
-		note("The run came to its end, in spite of this: " + cause.Error())
-		return r.reportTally()
+	var err error
+	switch {
+	case !r.tally.Finished():
+		err = fmt.Errorf("stopped early: %w\n%s", stop, goOn)
+	case r.tally.Refused > 0:
+		err = fmt.Errorf("%d were refused", r.tally.Refused)
+	case stop != nil:
+		note("The run came to its end, in spite of this: " + stop.Error())
 	}
-	return errors.Join(r.reportTally(), fmt.Errorf("stopped early, with %d left: %w\n%s", r.tally.Left, cause, goOn))
+	return errors.Join(r.reportTally(), err)
 }
 
 func (r *run) reportTally() error {
 	lines := []string{fmt.Sprintf("%d matched, %d changed.", r.tally.Matched, r.tally.Changed)}
+	if !r.tally.Finished() {
+		lines[0] = fmt.Sprintf("%d matched, %d changed so far.", r.tally.Matched, r.tally.Changed)
+	}
 	if target := words.Target(r.tally); target != "" && r.tally.Changed > 0 {
 		lines = append(lines, "They now go to "+target+".")
 	}

@@ -39,6 +39,9 @@ func describeReply(event wire.Event) string {
 }
 
 func printRecord(r wire.Record) {
+	if r.NotifyURL == "" {
+		note("This record is damaged, so only its id and its state are sure.")
+	}
 	fields := table{{"id", r.ID}, {"state", string(r.State)}, {"held", r.Held}, {"request", r.Method + " " + r.NotifyURL},
 		{"profile", r.Profile}, {"merchant", r.Merchant}, {"reference", r.Reference}, {"submitted by", r.SubmittedBy},
 		{"created", clock(r.CreatedAt)}, {"next attempt", clock(r.NextAttemptAt)}, {"finished", clock(r.FinishedAt)},

@@ -48,12 +48,15 @@ var local = Identity{Name: "local", Role: Operator}
 type Gate struct {
 	tokens atomic.Pointer[[]Token]
 	ended  endedSessions
+	// unknownBefore is when the gate was made, until it has first read the shared list. An earlier session may have ended.
+	unknownBefore atomic.Int64
 }
 
 // NewGate returns a gate that is open if there are no tokens.
 func NewGate(tokens []Token) *Gate {
 	g := &Gate{}
 	g.tokens.Store(&tokens)
+	g.unknownBefore.Store(time.Now().UnixMilli())
 	return g
 }
 

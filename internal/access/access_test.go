@@ -18,10 +18,10 @@ func TestOnlyAWholeSecretIdentifies(t *testing.T) {
 }
 
 func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
-	gate := NewGate([]Token{billing})
+	gate, another := NewGate([]Token{billing}), NewGate([]Token{billing})
 	live, _, _ := gate.BeginSession(billing.Secret, time.Now())
 	expired, _, _ := gate.BeginSession(billing.Secret, time.Now().Add(-SessionLength))
-	if identity, _ := NewGate([]Token{billing}).ResumeSession(live); identity != billing.Identity || strings.Contains(live, billing.Secret) {
+	if identity, _ := another.ResumeSession(live); identity != billing.Identity || strings.Contains(live, billing.Secret) {
 		t.Errorf("on another instance, %q is %+v", live, identity)
 	}
 	for _, session := range []string{expired, "9" + live, "", billing.Secret} {
@@ -44,7 +44,8 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 }
 
 func TestEndingASessionLeavesTheTokensOthers(t *testing.T) {
-	gate, now := NewGate([]Token{billing}), time.Now()
+	gate := NewGate([]Token{billing})
+	now := time.Now()
 	ended, _, _ := gate.BeginSession(billing.Secret, now)
 	other, _, _ := gate.BeginSession(billing.Secret, now)
 	gate.EndSession(ended)
@@ -57,7 +58,7 @@ func TestEndingASessionLeavesTheTokensOthers(t *testing.T) {
 }
 
 func TestAFloodOfGuessesShutsOutOnlyShortSecrets(t *testing.T) {
-	throttle, long := NewThrottle(), strings.Repeat("x", unguessableLength)
+	throttle, long := NewThrottle(), strings.Repeat("x", SafeLength)
 	for range freeMistakes {
 		if throttle.Active() {
 			t.Fatal("a few mistakes are throttled")

@@ -58,9 +58,10 @@ func (g *Gate) BeginSession(secret string, from time.Time) (written string, _ Id
 
 // ResumeSession is Identify for a value from BeginSession. It knows what other instances had ended by the last ShareEnded.
 func (g *Gate) ResumeSession(written string) (Identity, bool) {
-	s := parseSession(written)
-	token, found := g.match(written, func(token Token) string { return token.write(s) })
-	if !found || token.Secret != "" && s.expiry <= max(time.Now().UnixMilli(), g.ended.until(s.name), g.ended.until(token.sessionsName())) {
+	s, token, found := g.verify(written)
+	hasEnded := s.expiry <= max(time.Now().UnixMilli(), g.ended.until(s.name), g.ended.until(token.sessionsName()))
+	mayHaveEnded := s.expiry-SessionLength.Milliseconds() < g.unknownBefore.Load()
+	if !found || token.Secret != "" && (hasEnded || mayHaveEnded) {
 		return Identity{}, false
 	}
 	return token.Identity, true
@@ -68,10 +69,16 @@ func (g *Gate) ResumeSession(written string) (Identity, bool) {
 
 // EndSession ends a session on this instance, and on the others from the next ShareEnded.
 func (g *Gate) EndSession(written string) {
-	if _, isLive := g.ResumeSession(written); isLive && !g.Open() {
-		s := parseSession(written)
+	if s, _, found := g.verify(written); found && !g.Open() {
 		g.ended.add(s.name, s.expiry)
 	}
+}
+
+// verify finds the token that signed a session.
+func (g *Gate) verify(written string) (_ session, _ Token, found bool) {
+	s := parseSession(written)
+	token, found := g.match(written, func(token Token) string { return token.write(s) })
+	return s, token, found
 }
 
 // Ledger is where the instances list the ended sessions. It adds some, and returns all.
@@ -85,7 +92,9 @@ func (g *Gate) ShareEnded(ctx context.Context, ledger Ledger) error {
 	if err != nil {
 		return err
 	}
-	if unlisted := g.ended.merge(listed); len(unlisted) > 0 {
+	unlisted := g.ended.merge(listed)
+	g.unknownBefore.Store(0)
+	if len(unlisted) > 0 {
 		_, err = ledger.ShareEndedSessions(ctx, unlisted)
 	}
 	return err

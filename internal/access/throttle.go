@@ -12,12 +12,13 @@ const (
 	freeMistakes, mistakeInterval = 5, 10 * time.Second
 	// While there are more, a try first waits for throttlePause, and at most throttlePlaces wait at once.
 	throttlePause, throttlePlaces = 500 * time.Millisecond, 2
-	// unguessableLength is that of a random token that no rate of guessing finds.
-	unguessableLength = 20
 )
 
+// SafeLength is that of the shortest random token that no rate of guessing finds. The config warns of a shorter one.
+const SafeLength = 16
+
 // Throttle slows the guessing of tokens at sign-in. It counts for the whole instance, because behind a proxy every caller
-// has the same address. So it must never shut out a real token: it only delays one, and always checks a long one.
+// has the same address. So that it cannot shut out the real operator, it always checks a token of SafeLength.
 type Throttle struct {
 	mistakes *rate.Limiter
 	places   chan struct{}
@@ -43,7 +44,7 @@ func (t *Throttle) Admit(ctx context.Context, secret string) bool {
 	case t.places <- struct{}{}:
 		defer func() { <-t.places }()
 	default:
-		return len(secret) >= unguessableLength
+		return len(secret) >= SafeLength
 	}
 	select {
 	case <-time.After(throttlePause):

@@ -79,8 +79,11 @@ func readBody(r call) ([]byte, error) {
 	return r.exchange.readBody(r.exchange.maxBodyBytes + 1) // the byte past the limit is an error
 }
 
-// neverEmpty are the members whose absence widens a request. An unset variable leaves them empty or null, which would do the same.
-var neverEmpty = []string{"host", "merchant", "reference", "profile", "outcome", "scheduled", "since", "until", "notify_url", "origin", "pin"}
+// An unset variable leaves a member empty or null. For these, taking that as absent would widen the request.
+var neverNull = []string{"host", "merchant", "reference", "profile", "outcome", "attempted", "scheduled", "since", "until", "pin"}
+
+// A target may be null, as many libraries write the one that is not used so.
+var neverEmpty = append([]string{"notify_url", "origin"}, neverNull...)
 
 func errEmpty(field string) error {
 	return &wire.InvalidError{Field: field, Reason: "is empty; give it a value, or leave it out"}
@@ -94,13 +97,20 @@ func checkNoneEmpty(body []byte) error {
 		if err != nil {
 			return nil
 		}
-		isEmpty := token.Kind() == 'n' || token.Kind() == '"' && token.String() == ""
-		if !isEmpty || tokens.StackDepth() > 2 { // the filter is the deepest that counts
+		var refused []string
+		switch {
+		case tokens.StackDepth() > 2: // the filter is the deepest that counts
+			continue
+		case token.Kind() == 'n':
+			refused = neverNull
+		case token.Kind() == '"' && token.String() == "":
+			refused = neverEmpty
+		default:
 			continue
 		}
 		name := tokens.StackPointer().LastToken()
-		if i := slices.IndexFunc(neverEmpty, func(field string) bool { return strings.EqualFold(field, name) }); i >= 0 {
-			return errEmpty(neverEmpty[i])
+		if i := slices.IndexFunc(refused, func(field string) bool { return strings.EqualFold(field, name) }); i >= 0 {
+			return errEmpty(refused[i])
 		}
 	}
 }

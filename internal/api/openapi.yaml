@@ -554,12 +554,14 @@ components:
     Run:
       type: object
       description: How far a pinned run has got, over all of its requests.
-      required: [filter, counted, matched, scheduled, lose_credentials, lose_query, left, changed, held, skipped, refused]
+      required: [filter, counted, counted_at, matched, scheduled, lose_credentials, lose_query, left, changed, held, skipped, refused]
       properties:
         filter: *filter
         notify_url: {type: string}
         origin: {type: string}
         counted: {type: boolean, description: matched is final.}
+        counted_at: {$ref: "#/components/schemas/Time"}
+        next: {type: array, items: {type: string}, description: The ids of the oldest few that are left.}
         matched: {type: integer, description: "The sum of left, changed, skipped and refused."}
         scheduled: {type: integer, description: Those of matched that wait for their delay or deliver_at.}
         lose_credentials: {type: integer, description: Those of matched whose credentials the new target does not get.}

@@ -29,8 +29,8 @@ func (c *Config) loadTokens(listed []tokenKeys, f *files) error {
 			return fmt.Errorf("%stoken_file: must name a UTF-8 file that holds one token, in ASCII with no space", in)
 		case slices.ContainsFunc(c.Tokens, func(other access.Token) bool { return other.Secret == token.Secret }):
 			return fmt.Errorf("%stoken_file: holds the same token as an earlier entry", in)
-		case len(token.Secret) < 16:
-			c.Warnings = append(c.Warnings, in+"token_file: a token of fewer than 16 characters can be guessed")
+		case len(token.Secret) < access.SafeLength:
+			c.Warnings = append(c.Warnings, fmt.Sprintf("%stoken_file: a token of fewer than %d characters can be guessed", in, access.SafeLength))
 		}
 		c.Tokens = append(c.Tokens, token)
 		if token.Role == access.Producer {

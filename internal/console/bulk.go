@@ -20,8 +20,7 @@ const (
 	// slowStep keeps a step inside a proxy's patience. It is long because without the script each step is a click.
 	slowStep = 15 * time.Second
 	// quickStep is for the script, which draws the progress between two steps, and for the first of a count.
-	quickStep  = 500 * time.Millisecond
-	sampleSize = 5
+	quickStep = 500 * time.Millisecond
 	// withScheduled is the console's own value of the parameter scheduled, by which an operator asks for those too.
 	withScheduled = "include"
 )
@@ -220,10 +219,13 @@ func (c *console) showInterrupted(v *visit, page *runPage, cause error) (err err
 	return render(v, http.StatusServiceUnavailable, "run", page)
 }
 
-func (c *console) addSamples(v *visit, page *runPage) error {
-	sample, err := c.engine.List(v.Context(), v.who.Caller(), wire.Query{Filter: page.Filter, Limit: sampleSize, OldestFirst: true})
-	page.Sample = sample.Items
-	if scheduled := page.Filter; err == nil && scheduled.Scheduled == wire.ScheduledExclude {
+func (c *console) addSamples(v *visit, page *runPage) (err error) {
+	for _, id := range page.Next {
+		if record, err := c.engine.Get(v.Context(), v.who.Caller(), id); err == nil { // the question stands without it
+			page.Sample = append(page.Sample, record)
+		}
+	}
+	if scheduled := page.Filter; scheduled.Scheduled == wire.ScheduledExclude {
 		scheduled.Scheduled = wire.ScheduledOnly
 		page.LeftOut, err = c.engine.List(v.Context(), v.who.Caller(), wire.Query{Filter: scheduled, Limit: 1, WithTotal: true})
 	}

@@ -49,6 +49,9 @@ func TestARunChangesOnlyThoseThatItCountedAndASecondPressNothing(t *testing.T) {
 	must(d.engine.SetPaused(t.Context(), producer, m.host, false))(t)
 	d.submit(wire.Notification{ID: "newer", NotifyURL: m.url})
 	d.awaitCount(wire.Exhausted, 10)
+	if question := d.get(action).expect(200, "Replay 6 notifications?", "seen-0").text(); strings.Contains(question, "older") {
+		t.Errorf("the question shows some that were not counted: %s", question)
+	}
 	for range 2 {
 		d.post(action, form).expect(200, "Replay: done", "6 of 6")
 		d.awaitCount(wire.Exhausted, 10) // they fail again, and so match again

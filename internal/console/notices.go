@@ -19,8 +19,9 @@ var notices = map[string]notice{
 	"cancel":   {"good", "Cancelled. No further attempt will be begun."},
 	"changed": {"warn", "That press did nothing, because the notification had changed since it was shown. " +
 		"An earlier press, a colleague or an attempt came first: see its timeline."},
-	"pause":  {"good", "Paused on every instance. The host's notifications are held and use no rung."},
-	"resume": {"good", "Resumed. Held notifications go out oldest first."},
+	"unknown": {"warn", "A store did not answer during your last action, so it may or may not have been done. This is how things stand now."},
+	"pause":   {"good", "Paused on every instance. The host's notifications are held and use no rung."},
+	"resume":  {"good", "Resumed. Held notifications go out oldest first."},
 
 	"pause-unseen":    {"warn", "Paused, but " + words.UnseenHost},
 	"resume-unseen":   {"warn", "Resumed, but " + words.UnseenHost},

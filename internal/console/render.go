@@ -5,6 +5,7 @@ import (
 	"errors"
 	"html/template"
 	"net/http"
+	"path"
 	"strings"
 	"time"
 
@@ -96,13 +97,27 @@ func isInvalid(err error) bool {
 	return invalid
 }
 
+type errorPage struct {
+	wire.Problem
+	Return string // where to go once the stores answer again; empty if they are not the trouble
+}
+
 func (v *visit) fail(err error) {
-	problem := explain(err)
-	if problem.Status == http.StatusServiceUnavailable {
+	page := errorPage{Problem: *explain(err)}
+	if page.Status == http.StatusServiceUnavailable {
 		v.w.Header().Set("Retry-After", "2")
+		page.Return = v.returnAddress()
 	}
 	v.failure = err
-	if render(v, problem.Status, "error", problem) != nil {
-		http.Error(v.w, problem.Detail, problem.Status)
+	if render(v, page.Status, "error", page) != nil {
+		http.Error(v.w, page.Detail, page.Status)
 	}
+}
+
+// returnAddress is that of the page itself or, after an action, of the page that shows whether the action was done.
+func (v *visit) returnAddress() string {
+	if v.Method != http.MethodPost || strings.HasPrefix(v.URL.Path, "/bulk/") {
+		return v.address()
+	}
+	return link(path.Dir(v.URL.EscapedPath()), "done", "unknown")
 }

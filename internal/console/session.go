@@ -23,10 +23,11 @@ func sessionOf(r *http.Request) string {
 // identify returns the zero Identity for a request with no session. While Redis is away it goes by what it last heard of
 // the ended ones, so that an operator can still see what is wrong.
 func (c *console) identify(r *http.Request, to route) access.Identity {
-	who, found := c.gate.ResumeSession(sessionOf(r))
-	if found && to.role != anyone && !c.gate.Open() && c.gate.ShareEnded(r.Context(), c.engine) == nil {
-		who, _ = c.gate.ResumeSession(sessionOf(r))
+	session := sessionOf(r)
+	if session != "" && to.role != anyone && !c.gate.Open() {
+		_ = c.gate.ShareEnded(r.Context(), c.engine)
 	}
+	who, _ := c.gate.ResumeSession(session)
 	return who
 }
 
@@ -71,13 +72,13 @@ func tooManyTries(v *visit, page signInPage) error {
 func (c *console) signOut(v *visit) error {
 	c.gate.EndSession(sessionOf(v.Request))
 	v.setSession("", -1)
-	if v.who.Role != "" && c.gate.ShareEnded(v.Context(), c.engine) != nil {
+	if sessionOf(v.Request) != "" && c.gate.ShareEnded(v.Context(), c.engine) != nil {
 		return v.redirect("/sign-in", "signed-out-here")
 	}
 	return v.redirect("/sign-in", "")
 }
 
-// setSession is Lax so that a link in a ticket opens signed in; no GET changes anything.
+// setSession is Lax so that a link in a ticket opens signed in; no GET changes a notification.
 // A proxy's word on TLS needs no checking, as it can only make the cookie stricter.
 func (v *visit) setSession(session string, maxAge int) {
 	http.SetCookie(v.w, &http.Cookie{Name: sessionCookie, Value: session, Path: "/", MaxAge: maxAge, HttpOnly: true,

@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -103,12 +105,13 @@ func TestAFilterValueThatIsNullOrEmptyIsRefusedHoweverItIsSpelled(t *testing.T) 
 	r := start(t, ladder("1h"))
 	id := r.Send(wire.Notification{NotifyURL: "http://127.0.0.1:1/", Merchant: "42"})
 	for _, member := range []string{`"merchant":null`, `"Merchant":""`, `"MERCHANT" : null`, `"\u006derchant":""`, `"merchant":"7","Merchant":""`,
-		`"host":null`, `"until":null`, `"reference":null`} {
+		`"host":null`, `"until":null`, `"reference":null`, `"attempted":null`} {
 		for _, route := range []string{"POST /v1/cancel", "POST /v1/retry"} {
 			call(t, r, route, `{"filter":{"state":"pending",`+member+`}}`).expect(t, http.StatusBadRequest, "is empty")
 		}
 	}
-	call(t, r, "POST /v1/retry", `{"filter":{"state":"pending"},"Origin":null}`).expect(t, http.StatusBadRequest, "origin: is empty")
+	call(t, r, "POST /v1/retry", `{"filter":{"state":"pending"},"Origin":""}`).expect(t, http.StatusBadRequest, "origin: is empty")
+	call(t, r, "POST /v1/retry", `{"filter":{"state":"pending"},"dry_run":true,"notify_url":"http://127.0.0.1:1/","origin":null}`).expect(t, http.StatusOK)
 	call(t, r, "POST /v1/notifications/"+id+"/retry", `{"notify_url":" "}`).expect(t, http.StatusBadRequest, "notify_url")
 	call(t, r, "POST /v1/cancel", `{"filter":{"state":"pending","merchant":" "},"cursor":null}`).expect(t, http.StatusOK, `"matched":0`)
 	contains(t, fail(t, r, "retry", "--state", "pending", "--origin", " ", "--yes"), "--origin: is empty")
@@ -253,6 +256,45 @@ func TestARunWhoseAnswerAProxyLosesStillReportsWhatItDid(t *testing.T) {
 	lose.Store(true)
 	contains(t, agree(), "504", "10 matched, 10 changed")
 	merchant.Await(20)
+}
+
+func TestARunWhoseProxyGivesUpBeforeThePageIsDoneDoesNotPassItsTallyOffAsFinal(t *testing.T) {
+	r := start(t, ladder("1h"))
+	r.SendMany(10, wire.Notification{NotifyURL: "http://127.0.0.1:1/"})
+	target, err := url.Parse(r.URL)
+	rig.Check(t, err)
+	late := make(chan string, 1)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		if !strings.Contains(string(body), "dry_run") {
+			late <- string(body)
+			w.WriteHeader(http.StatusGatewayTimeout)
+			return
+		}
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, request)
+	}))
+	defer proxy.Close()
+	said := fail(t, r, "cancel", "--state", "pending", "--yes", "--server", proxy.URL)
+	contains(t, said, "0 changed so far", "the final tally is not known")
+	call(t, r, "POST /v1/cancel", <-late).expect(t, http.StatusOK)
+	contains(t, resume(t, r, said, "cancel", "--dry-run"), "10 matched, 10 changed.")
+}
+
+func TestARunOfSeveralStatesSparesOneThatWasDeliveredAndTakesOneThatWasExhaustedMeanwhile(t *testing.T) {
+	r := start(t, ladder("0s"))
+	up, down := rig.NewMerchant(t, acknowledge), rig.NewMerchant(t, refuse)
+	for id, merchant := range map[string]*rig.Merchant{"up": up, "down": down} {
+		r.SetPaused(merchant.Host, true)
+		r.Send(wire.Notification{ID: id, NotifyURL: merchant.URL})
+	}
+	_, agree := ask(t, r, "retry", "--state", "pending,delivered,exhausted")
+	r.SetPaused(up.Host, false)
+	r.SetPaused(down.Host, false)
+	r.Reaches("up", wire.Delivered)
+	r.Reaches("down", wire.Exhausted)
+	contains(t, agree(), "2 matched, 1 changed")
+	down.Await(2)
 }
 
 func TestTwoInstancesThatWalkOnePinAtOnceChangeEachOnceAndAgreeOnTheTally(t *testing.T) {

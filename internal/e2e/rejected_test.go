@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -20,9 +21,14 @@ func reject(t *testing.T, broker *rig.Broker, r *rig.Redial, prefix string, coun
 	t.Helper()
 	before := broker.Depth("rejected")
 	rig.Check(t, broker.Use(func(channel *amqp.Channel) (err error) {
+		var last *amqp.DeferredConfirmation
+		err = channel.Confirm(false)
 		for i := 0; i < count && err == nil; i++ {
 			ids = append(ids, fmt.Sprint(prefix, "-", i))
-			err = channel.Publish(r.Namespace()+".intake", "", false, false, amqp.Publishing{MessageId: ids[i], Body: []byte("{")})
+			last, err = channel.PublishWithDeferredConfirm(r.Namespace()+".intake", "", false, false, amqp.Publishing{MessageId: ids[i], Body: []byte("{")})
+		}
+		if err == nil && !last.Wait() { // a channel that closes sooner drops what its queue has not taken yet
+			err = errors.New("the broker refused a message")
 		}
 		return err
 	}))

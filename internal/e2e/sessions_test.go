@@ -11,15 +11,16 @@ import (
 )
 
 const (
-	deskSecret = "the-secret-of-the-desk"
-	deskToken  = `{ name = "desk", role = "operator", token_file = "desk.token" }`
-	spareToken = `{ name = "spare", role = "operator", token_file = "spare.token" }`
-	bothTokens = "tokens = [" + deskToken + ", " + spareToken + "]"
+	deskSecret  = "the-secret-of-the-desk"
+	spareSecret = "the-secret-that-is-spare"
+	deskToken   = `{ name = "desk", role = "operator", token_file = "desk.token" }`
+	spareToken  = `{ name = "spare", role = "operator", token_file = "spare.token" }`
+	bothTokens  = "tokens = [" + deskToken + ", " + spareToken + "]"
 )
 
 func startWithTokens(r *rig.Redial) *rig.Redial {
 	r.Write("desk.token", deskSecret)
-	r.Write("spare.token", "the-secret-that-is-spare")
+	r.Write("spare.token", spareSecret)
 	return r.Start()
 }
 
@@ -57,6 +58,10 @@ func TestSigningOutEndsTheSessionOnEveryInstanceWhateverBecomesOfRedis(t *testin
 	redis.Stop()
 	expectSession(t, "without Redis", ended, false, one, two)
 	expectSession(t, "without Redis", other, true, one, two)
+	startedMeanwhile := one.Sibling(bothTokens)
+	startedMeanwhile.Write("desk.token", deskSecret)
+	startedMeanwhile.Write("spare.token", spareSecret)
+	expectSession(t, "on an instance that has never reached Redis", ended, false, startedMeanwhile.Launch())
 	during := signIn(t, two)
 	call(t, two, "POST /sign-out", "", during).expect(t, http.StatusOK, "once Redis is back")
 

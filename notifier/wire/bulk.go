@@ -1,5 +1,7 @@
 package wire
 
+import "time"
+
 // Retarget moves a notification as it is retried. At most one field is set.
 type Retarget struct {
 	NotifyURL string `json:"notify_url,omitempty"`
@@ -33,8 +35,9 @@ type Run struct {
 	Filter   Filter `json:"filter"`
 	Retarget        // with its credentials masked
 
-	Counted bool `json:"counted"` // Matched is final
-	Matched int  `json:"matched"` // the sum of Left, Changed, Skipped and Refused
+	Counted   bool      `json:"counted"`    // Matched is final
+	CountedAt time.Time `json:"counted_at"` // when the count began
+	Matched   int       `json:"matched"`    // the sum of Left, Changed, Skipped and Refused
 
 	// These count some of the matched, for the question that an operator is asked.
 
@@ -45,9 +48,11 @@ type Run struct {
 	Left        int    `json:"left"`
 	Changed     int    `json:"changed"`
 	Held        int    `json:"held"`    // those of Changed whose host was paused, or whose profile or key was missing
-	Skipped     int    `json:"skipped"` // had ended, or someone else had changed them, since they were counted
+	Skipped     int    `json:"skipped"` // had left their state, or someone else had changed them, since they were counted
 	Refused     int    `json:"refused"`
 	LastRefusal string `json:"last_refusal,omitempty"`
+
+	Next []string `json:"next,omitempty"` // the ids of the oldest few that are left
 }
 
 // Finished reports whether the run has nothing more to count or to change.

@@ -4,7 +4,7 @@ import "time"
 
 // Rejected is a message that could not be taken as a notification.
 type Rejected struct {
-	Key       string    `json:"key"` // names it for as long as it is kept
+	Key       string    `json:"key"` // names it, and any exact copies of it, for as long as it is kept
 	Reason    string    `json:"reason"`
 	MessageID string    `json:"message_id,omitempty"`
 	At        time.Time `json:"at,omitzero"`
@@ -32,7 +32,7 @@ const (
 	FateGone     Fate = "gone"     // before this request
 )
 
-// RejectedResult answers one of RejectedKeys.
+// RejectedResult answers for one message of RejectedKeys.
 type RejectedResult struct {
 	Key   string `json:"key"`
 	Fate  Fate   `json:"fate"`

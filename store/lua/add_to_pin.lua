@@ -6,7 +6,7 @@ if not pin or pin.counted or pin.cursor ~= input.from then return reply(pin or {
 local entries = {}
 for _, record in ipairs(input.records or {}) do
   entries[#entries + 1] = record.created
-  entries[#entries + 1] = pin_entry(record.id, record.epoch)
+  entries[#entries + 1] = record.entry
 end
 if #entries > 0 then add_to_tally(input.name, 'matched', redis.call('ZADD', P .. 'pin-left:' .. input.name, unpack(entries))) end
 for _, field in ipairs({'scheduled', 'lose_credentials', 'lose_query'}) do add_to_tally(input.name, field, input[field]) end

@@ -14,14 +14,9 @@ end
 local pin = use_pin(input.name)
 if not pin and input.request ~= '' then
   make_room()
-  redis.call('HSET', P .. 'pin:' .. input.name, 'request', input.request, 'cursor', '', 'matched', 0, 'changed', 0, 'skipped', 0, 'refused', 0)
+  redis.call('HSET', P .. 'pin:' .. input.name, 'request', input.request, 'cursor', '', 'began', now,
+    'matched', 0, 'changed', 0, 'skipped', 0, 'refused', 0)
   pin = use_pin(input.name)
 end
-if pin and input.take > 0 then
-  pin.next = {}
-  for i, entry in ipairs(redis.call('ZRANGE', P .. 'pin-left:' .. input.name, 0, input.take - 1)) do
-    local id, epoch = entry:match('^(.*) (%d+)$')
-    pin.next[i] = {id = id, epoch = tonumber(epoch)}
-  end
-end
+if pin and input.take > 0 then pin.next = redis.call('ZRANGE', P .. 'pin-left:' .. input.name, 0, input.take - 1) end
 return reply(pin or {})

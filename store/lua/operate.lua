@@ -1,6 +1,6 @@
 -- An operator's retry, retarget or cancel: a new epoch, which makes every earlier message stale.
 -- Inputs: id, event, cancel; only_state (some states, with commas) and only_epoch, which the record must still have;
--- at_now, pin and lacks_means, as in Go's Operation. For a retarget also retarget, host, head_size and epoch (that of the record
+-- at_now, pin, pin_entry and lacks_means, as in Go's Operation. For a retarget also retarget, host, head_size and epoch (that of the record
 -- whose document was changed), and the new document.
 -- Verdicts: done, missing, skipped (not as expected), conflict (delivered), stale (changed meanwhile).
 local EVENT_AT = 3
@@ -9,7 +9,7 @@ local was = snapshot(r)
 
 -- The change and its count are one step, so a run's tally is true whatever becomes of this reply.
 local function conclude(verdict)
-  if input.pin ~= '' and strike_off(input.pin, input.id, input.only_epoch, verdict == 'done' and 'changed' or 'skipped') then
+  if input.pin ~= '' and strike_off(input.pin, input.pin_entry, verdict == 'done' and 'changed' or 'skipped') then
     local is_retried = verdict == 'done' and not input.cancel
     if is_retried and (input.lacks_means or redis.call('SISMEMBER', P .. 'paused', r.host) == 1) then add_to_tally(input.pin, 'held', 1) end
   end

@@ -1,6 +1,6 @@
--- Counts a pinned record that a run leaves as it is. Inputs: name, id, epoch; refusal, which is empty if the record is gone.
+-- Counts a pinned record that a run leaves as it is. Inputs: name, entry; refusal, which is empty if the record is gone.
 local is_refused = input.refusal ~= ''
-if strike_off(input.name, input.id, input.epoch, is_refused and 'refused' or 'skipped') and is_refused then
+if strike_off(input.name, input.entry, is_refused and 'refused' or 'skipped') and is_refused then
   redis.call('HSET', P .. 'pin:' .. input.name, 'refusal', input.refusal)
 end
 return reply({})

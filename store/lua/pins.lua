@@ -1,16 +1,14 @@
 -- A pin keeps which records a count found, so that a bulk change touches those and no others.
 --
 -- pin:NAME is a hash with the fields of Go's Pin. pin-left:NAME is the sorted set of the records that are still to be
--- changed, each as "ID EPOCH" and scored by its creation. `pins` lists the names by when each was last used.
+-- changed, each as Go's Pinned writes it and scored by its creation. `pins` lists the names by when each was last used.
 local PIN_LIFE = 3600000
-
-local function pin_entry(id, epoch) return string.format('%s %d', id, epoch) end
 
 local function add_to_tally(name, field, amount) redis.call('HINCRBY', P .. 'pin:' .. name, field, amount) end
 
 -- Takes a record off what is left and counts it under a field, unless that has been done before. Returns whether it did.
-local function strike_off(name, id, epoch, field)
-  if redis.call('ZREM', P .. 'pin-left:' .. name, pin_entry(id, epoch)) == 0 then return false end
+local function strike_off(name, entry, field)
+  if redis.call('ZREM', P .. 'pin-left:' .. name, entry) == 0 then return false end
   add_to_tally(name, field, 1)
   return true
 end

@@ -97,9 +97,11 @@ async function refresh() {
     if (!answer) trouble = "Redial is not answering.";
     else if (answer.page.getElementById("token") && address !== "/sign-in") trouble = "Your session has ended. Reload to sign in again.";
     else trouble = answer.page.querySelector("#error h1")?.textContent?.concat(".") ?? "";
-    if (answer && address === own && byId("error") && answer.status !== 503) return location.replace(own);
+    const isOver = answer?.status !== 503 && !document.querySelector("main:has([data-after-action]) #health .bad");
+    if (answer && address === own && byId("error") && isOver) return location.replace(own);
     if (answer && address === own && !trouble && !isInUse()) draw(answer.page);
     showAge();
+    await followLostRun();
   }
   // A page that is costly to draw asks less often.
   setTimeout(refresh, trouble ? refreshEvery : Math.min(Math.max(refreshEvery, 5 * (Date.now() - began)), 10000));
@@ -120,23 +122,34 @@ function showAge() {
 
 // Forms
 
-let isPosting = false;
+let isRunning = false;
 
 /**
  * Takes a bulk run's steps until it needs the operator. The engine makes a repeated step harmless.
  * @param {HTMLFormElement} form
  */
 async function run(form) {
+  if (isRunning) return;
+  isRunning = true;
+  byId("lost")?.setAttribute("hidden", "");
   history.replaceState(null, "", form.action); // a reload then shows this run, and begins no other
   let answer = await post(form);
   while (answer?.page.querySelector("#run[data-continue]")) {
     showRun(answer.page);
     answer = await post(/** @type {HTMLFormElement} */ (byId("run")));
   }
-  if (answer) return showRun(answer.page);
+  isRunning = false;
+  if (answer) showRun(answer.page);
+  else byId("lost")?.removeAttribute("hidden");
+}
+
+/** Keeps reading the tally of a run whose answer was lost, because its last step may still be under way. */
+async function followLostRun() {
+  const isLost = () => byId("lost")?.hidden === false;
+  const tally = isLost() ? await load(location.href) : null;
+  if (!isLost() || !tally?.page.getElementById("tally")) return;
+  showRun(tally.page);
   byId("lost")?.removeAttribute("hidden");
-  const tally = await load(form.action);
-  if (tally?.page.getElementById("tally")) showRun(tally.page);
 }
 
 /** @param {Document} page */
@@ -151,35 +164,30 @@ function showRun(page) {
 }
 
 /**
- * Posts a form of a live page without leaving it, so that the focus and the scrolling stay.
+ * Posts a host's form without leaving the page, so that the focus and the scrolling stay.
  * @param {HTMLFormElement} form
  */
 async function postInPlace(form) {
-  const answer = await post(form);
-  if (!answer) {
-    byId("notice")?.replaceChildren(Object.assign(document.createElement("p"), {
-      className: "banner bad", textContent: "No answer came, so it is not known whether that was done. The list shows it once Redial answers.",
-    }));
-  } else if (answer.status === 200) {
-    swap("notice", answer.page);
-    draw(answer.page);
-  } else {
-    showInstead(answer.page);
-  }
+  const answer = await post(form), failure = answer?.page.getElementById("detail")?.textContent;
+  if (answer?.page.getElementById("token")) return showInstead(answer.page);
+  const notice = answer?.page.querySelector("#notice p") ?? Object.assign(document.createElement("p"), {
+    className: "banner bad", textContent: `It is not known whether that was done (${failure ?? "no answer came"}). Its row shows that once the list is live.`,
+  });
+  notice.prepend(`${new FormData(form).get("host")}: `);
+  byId("notice")?.replaceChildren(notice);
   byId("notice")?.classList.add("in-place");
+  if (answer?.status === 200) draw(answer.page);
 }
 
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   const send = form.id === "run" ? run : form.hasAttribute("data-in-place") ? postInPlace : null;
-  if (!send) {
+  if (send) {
+    event.preventDefault();
+    send(form);
+  } else {
     pressedAt = Date.now();
-    return;
   }
-  event.preventDefault();
-  if (isPosting) return;
-  isPosting = true;
-  send(form).finally(() => { isPosting = false; });
 });
 
 // The second half of a double click would land on whatever the first has put under the pointer.

@@ -58,6 +58,34 @@ func TestPagesNameARedisThatHasStoppedAndRecoverByThemselves(t *testing.T) {
 	b.see("h1", "A store is not answering")
 	rig.Check(t, redis.Restart(t.Context()))
 	b.see("h1", "Hosts")
+
+	redis.Stop()
+	b.follow(enter("#pause input", "shop.test"))
+	b.see("#error", "may or may not have been done")
+	rig.Check(t, redis.Restart(t.Context()))
+	b.see("#notice", "This is how things stand now")
+	b.see("h1", "Hosts")
+}
+
+func TestPressesOnTwoHostsOverASlowLinkAreBothMadeAndEachNoticeNamesItsHost(t *testing.T) {
+	d := newDesk(t)
+	d.setPaused("a.test", true)
+	d.setPaused("b.test", true)
+	var posts atomic.Int32
+	second := make(chan struct{})
+	d.throughProxy(func(response *http.Response) {
+		if posts.Add(1) == 2 {
+			close(second)
+		}
+		select {
+		case <-second:
+		case <-response.Request.Context().Done():
+		}
+	})
+	b := d.browse("/hosts")
+	b.value(`["a.test", "b.test"].forEach((host) => document.getElementById("pause-" + host).click())`)
+	b.see("#notice", ".test: Resumed")
+	b.see("#hosts", "No hosts yet")
 }
 
 func TestTheHostsPageIsLiveAndKeepsItsFocusAndScrollThroughAResume(t *testing.T) {

@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -36,6 +37,10 @@ func TestWhatAReleaseStoredOpensWholeAndGoesOnUpItsLadder(t *testing.T) {
 		u.deleteQueuesAtTheEnd()
 		for _, key := range u.Keys {
 			rig.Check(t, redis.Restore(t.Context(), key.Name, key.TTL, string(key.Dump)).Err())
+			if strings.Contains(key.Name, "}:host:") && redis.HExists(t.Context(), key.Name, "at").Val() {
+				// A failure rate fades with age. Dated a little ahead, it is still as the release showed it when it is compared.
+				rig.Check(t, redis.HSet(t.Context(), key.Name, "at", time.Now().Add(time.Minute).UnixMilli()).Err())
+			}
 		}
 		for _, queue := range u.Queues {
 			queue.restore(t, u.broker, u.Namespace)
@@ -83,6 +88,9 @@ func (u upgrade) expectTheSameAnswers() {
 			answer = call(u.T, u.redial, route, "")
 			return answer.status != http.StatusServiceUnavailable
 		})
+		if route == "GET /v1/hosts" {
+			answer.body, recorded = u.byName(answer.body), []byte(u.byName(string(recorded)))
+		}
 		today := u.values(answer.body)
 		for path, want := range u.values(string(recorded)) {
 			if today[path] != want {
@@ -90,6 +98,19 @@ func (u upgrade) expectTheSameAnswers() {
 			}
 		}
 	}
+}
+
+// byName sorts a list of hosts. Their own order is by the trouble of the moment, and is nothing that was stored.
+func (u upgrade) byName(document string) string {
+	list := decode[struct {
+		Items []json.RawMessage `json:"items"`
+		Total int               `json:"total"`
+	}](u.T, document)
+	name := func(item json.RawMessage) string { return decode[wire.Host](u.T, string(item)).Host }
+	slices.SortFunc(list.Items, func(a, b json.RawMessage) int { return cmp.Compare(name(a), name(b)) })
+	sorted, err := json.Marshal(list)
+	rig.Check(u, err)
+	return string(sorted)
 }
 
 // values describes each value of a JSON document, by its path.

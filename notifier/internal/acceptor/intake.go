@@ -62,10 +62,13 @@ func parseIntake(message tiers.Message, maxBodyBytes int) (wire.Notification, er
 		notification.ID = idOf(message)
 	}
 	delay, err := message.Delay()
+	if err != nil {
+		return notification, &failure.UnreadableError{Err: err}
+	}
 	if notification.Delay == 0 && notification.DeliverAt.IsZero() {
 		notification.Delay = wire.Duration(delay)
 	}
-	return notification, err
+	return notification, nil
 }
 
 // idOf gives the same id each time that RabbitMQ delivers the same message.

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
@@ -54,6 +53,7 @@ type subject struct {
 	onlyStates string // with commas; any if empty
 	onlyEpoch  *int64
 	pin        string // counts what becomes of it
+	pinEntry   store.PinEntry
 }
 
 func (s Shown) subject() (subject, error) {
@@ -83,7 +83,7 @@ func (a Actions) Retry(ctx context.Context, caller Caller, shown Shown, to wire.
 		return wire.Record{}, err
 	}
 	record, err := a.report(ctx, caller, shown, changed)
-	if err == nil && record.State == wire.Pending && record.Held == "" && !record.NextAttemptAt.After(time.Now()) {
+	if err == nil && record.State == wire.Pending && record.Held == "" {
 		record.Held = a.obstacle(ctx, record)
 	}
 	return record, err
@@ -182,7 +182,7 @@ func (a Actions) cancel(ctx context.Context, caller Caller, s subject) (changed 
 
 func newOperation(caller Caller, s subject, action string) store.Operation {
 	return store.Operation{ID: s.id, Cancel: action == actionCancel, OnlyState: s.onlyStates, OnlyEpoch: s.onlyEpoch, Pin: s.pin,
-		AtNow: true, Event: store.Event{Token: store.NewToken(), Operator: true, Action: action, By: caller.Name}}
+		PinEntry: s.pinEntry, AtNow: true, Event: store.Event{Token: store.NewToken(), Operator: true, Action: action, By: caller.Name}}
 }
 
 func (a Actions) operate(ctx context.Context, operation store.Operation) (store.Result, error) {

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/failure"
@@ -18,9 +19,12 @@ import (
 	"github.com/redial-notifier/redial/store"
 )
 
+// sampleSize is how many of the records that are left a run names.
+const sampleSize = 5
+
 var pinName = regexp.MustCompile(`^[\w:-]{1,128}$`)
 
-var errNoPin = fmt.Errorf("%w: pin: no such count is known, so nothing more was changed; "+
+var errNoPin = fmt.Errorf("%w: pin: no such count is known, so the run cannot go on, and how many it has changed is not known; "+
 	"a count is kept for an hour, unless Redis loses it or newer ones need the room", failure.ErrConflict)
 
 // run is a pin with its job.
@@ -45,9 +49,9 @@ func (b Bulk) pinnedStep(ctx context.Context, caller Caller, asked job, request 
 		err = &wire.InvalidError{Field: "pin", Reason: "is not counted yet; repeat the dry run until it is"}
 	default:
 		result, err = b.change(ctx, caller, r.job, r.nextSubjects())
-		if err == nil {
-			r.Pin, err = b.openPin(ctx, r.name, "", 0)
-		}
+	}
+	if err == nil {
+		r.Pin, err = b.openPin(ctx, r.name, "", sampleSize)
 	}
 	if err == nil { // or else the tally in hand is out of date
 		result.Run = r.present()
@@ -115,7 +119,7 @@ func (b Bulk) count(ctx context.Context, caller Caller, r *run) error {
 		}
 		page := store.PinPage{Name: r.name, From: r.Cursor, To: cursor}
 		for _, record := range records {
-			page.Records = append(page.Records, store.Pinned{ID: record.ID, Epoch: record.Epoch, Created: record.Created})
+			page.Records = append(page.Records, store.NewPinned(record))
 			b.note(&page.PinNotes, record, r.To)
 		}
 		adding, cancel := context.WithTimeout(ctx, wait.Patience)
@@ -151,8 +155,14 @@ func (b Bulk) note(notes *store.PinNotes, record store.Record, to wire.Retarget)
 
 func (r *run) nextSubjects() []subject {
 	subjects := make([]subject, len(r.Next))
-	for i, record := range r.Next {
-		subjects[i] = subject{id: record.ID, onlyStates: string(r.Filter.State), onlyEpoch: &record.Epoch, pin: r.name}
+	// A move of the pending and the exhausted must not miss one that went from the first to the second meanwhile.
+	alsoExhausted := slices.Contains(r.Filter.States(), wire.Exhausted)
+	for i, entry := range r.Next {
+		counted := entry.Version()
+		if counted.State == store.Pending && alsoExhausted {
+			counted.State += "," + store.Exhausted
+		}
+		subjects[i] = subject{id: counted.ID, onlyStates: counted.State, onlyEpoch: &counted.Epoch, pin: r.name, pinEntry: entry}
 	}
 	return subjects
 }
@@ -167,11 +177,15 @@ func (b Bulk) passOver(ctx context.Context, s subject, refusal string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	return b.Store.PassOver(ctx, s.pin, store.Pinned{ID: s.id, Epoch: *s.onlyEpoch}, refusal)
+	return b.Store.PassOver(ctx, s.pin, s.pinEntry, refusal)
 }
 
 func (r *run) present() wire.Run {
-	return wire.Run{Filter: r.Filter, Retarget: wire.Retarget{NotifyURL: wire.MaskURL(r.To.NotifyURL), Origin: wire.MaskURL(r.To.Origin)},
+	var next []string
+	for _, entry := range r.Next {
+		next = append(next, entry.Version().ID)
+	}
+	return wire.Run{Next: next, CountedAt: stored.Time(r.Began), Filter: r.Filter, Retarget: wire.Retarget{NotifyURL: wire.MaskURL(r.To.NotifyURL), Origin: wire.MaskURL(r.To.Origin)},
 		Counted: r.Counted, Matched: r.Matched, Scheduled: r.Scheduled, LoseCredentials: r.LoseCredentials, LoseQuery: r.LoseQuery,
 		Left: r.Left, Changed: r.Changed, Held: r.Held, Skipped: r.Skipped, Refused: r.Refused, LastRefusal: r.Refusal}
 }

@@ -102,23 +102,25 @@ func (r Rejected) decide(ctx context.Context, caller Caller, action string, keys
 	if len(keys) == 0 || len(keys) > wire.MaxBatch {
 		return wire.RejectedResults{}, &wire.InvalidError{Field: "keys", Reason: fmt.Sprintf("must name from 1 to %d rejected messages", wire.MaxBatch)}
 	}
-	decided := map[string]wire.RejectedResult{}
+	var results []wire.RejectedResult
+	found := map[string]bool{}
 	err := r.pick(ctx, keys, func(ctx context.Context, rejection tiers.Rejection, message tiers.Message) bool {
 		result := fateOf(ctx, message)
-		decided[rejection.Key] = result
+		result.Key = rejection.Key
+		results, found[rejection.Key] = append(results, result), true
 		r.Log.Info("action", "action", action, "key", rejection.Key, "message_id", rejection.ID, "fate", result.Fate, "by", caller.Name)
 		return result.Fate == wire.FateRemoved || result.Fate == wire.FateAccepted
 	})
 	if err != nil {
 		return wire.RejectedResults{}, fmt.Errorf("%w; what was done is not known, and it is safe to ask again", err)
 	}
-	var answer wire.RejectedResults
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-		result := decided[key]
-		result.Key, result.Fate = key, cmp.Or(result.Fate, wire.FateGone)
-		answer.Results = append(answer.Results, result)
+	for _, key := range keys {
+		if !found[key] {
+			results, found[key] = append(results, wire.RejectedResult{Key: key, Fate: wire.FateGone}), true
+		}
 	}
-	return answer, nil
+	slices.SortFunc(results, func(a, b wire.RejectedResult) int { return cmp.Compare(a.Key, b.Key) })
+	return wire.RejectedResults{Results: results}, nil
 }
 
 // pick gives use a context that ends before the look's own, so that there is time left to remove what it chose.

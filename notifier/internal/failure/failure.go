@@ -26,7 +26,7 @@ var ErrNoRejected = errors.New("no such rejected message")
 // ErrFull refuses a submission for now, because of limits.pending.
 var ErrFull = errors.New("too many notifications are pending (limits.pending)")
 
-// UnreadableError is a stored copy of one notification that cannot be decoded.
+// UnreadableError is a message or a record of one notification that cannot be decoded.
 type UnreadableError struct{ Err error }
 
 func (e *UnreadableError) Error() string { return e.Err.Error() }
