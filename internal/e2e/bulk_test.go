@@ -303,7 +303,7 @@ func TestTwoInstancesThatWalkOnePinAtOnceChangeEachOnceAndAgreeOnTheTally(t *tes
 	const count, request = 150, `{"pin":"incident-7","filter":{"state":"exhausted"},"limit":40`
 	exhaust(one, count, wire.Notification{NotifyURL: merchant.URL})
 	call(t, one, "POST /v1/retry", request+"}").expect(t, http.StatusConflict, "no such count")
-	call(t, one, "POST /v1/retry", request+`,"dry_run":true}`).expect(t, http.StatusOK, `"counted":true,"matched":150`)
+	call(t, one, "POST /v1/retry", request+`,"dry_run":true}`).expect(t, http.StatusOK, `"counted":true`, `"left":150`)
 	call(t, two, "POST /v1/cancel", request+"}").expect(t, http.StatusConflict, "another action")
 	call(t, two, "POST /v1/retry", request+`,"origin":"http://127.0.0.1:1"}`).expect(t, http.StatusConflict, "another action")
 
