@@ -120,7 +120,7 @@ type Operation struct {
 	Cancel    bool   `msgpack:"cancel"`
 	OnlyState string `msgpack:"only_state"` // or several, with commas
 	OnlyEpoch *int64 `msgpack:"only_epoch"`
-	// Pin, if set, is the one that lists the record as PinEntry. It counts the operation, once.
+	// Pin, if set, is the one that lists the record as PinEntry. It counts the operation, once, and the Result may have no Record.
 	Pin      string   `msgpack:"pin"`
 	PinEntry PinEntry `msgpack:"pin_entry"`
 	// LacksMeans has the pin count a retry as held, as it does anyway if the host is paused.

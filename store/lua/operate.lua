@@ -8,16 +8,19 @@ local r = load(input.id)
 local was = snapshot(r)
 
 -- The change and its count are one step, so a run's tally is true whatever becomes of this reply.
+-- A run needs no record back, and sending it would slow a large one.
 local function conclude(verdict)
-  if input.pin ~= '' and strike_off(input.pin, input.pin_entry, verdict == 'done' and 'changed' or 'skipped') then
-    local is_retried = verdict == 'done' and not input.cancel
-    if is_retried and (input.lacks_means or redis.call('SISMEMBER', P .. 'paused', r.host) == 1) then add_to_tally(input.pin, 'held', 1) end
+  if input.pin == '' then return answer(verdict, r) end
+  local is_counted = strike_off(input.pin, input.pin_entry, verdict == 'done' and 'changed' or 'skipped')
+  if is_counted and verdict == 'done' and not input.cancel and (input.lacks_means or redis.call('SISMEMBER', P .. 'paused', r.host) == 1) then
+    add_to_tally(input.pin, 'held', 1)
   end
-  return answer(verdict, r)
+  return answer(verdict)
 end
 
 if not r then return conclude('missing') end
-if remembers(r, input.event[EVENT_TOKEN]) then return answer('done', r) end
+-- An earlier run of this script would have begun a new epoch.
+if r.epoch ~= input.only_epoch and remembers(r, input.event[EVENT_TOKEN]) then return answer('done', r) end
 if input.only_state ~= '' and not input.only_state:find(r.state, 1, true) then return conclude('skipped') end
 if input.only_epoch and r.epoch ~= input.only_epoch then return conclude('skipped') end
 

@@ -4,7 +4,7 @@
 -- changed, each as Go's Pinned writes it and scored by its creation. `pins` lists the names by when each was last used.
 local PIN_LIFE = 3600000
 
-local function add_to_tally(name, field, amount) redis.call('HINCRBY', P .. 'pin:' .. name, field, amount) end
+local function add_to_tally(name, field, amount) stage_sum('pin:' .. name, field, amount) end
 
 -- Takes a record off what is left and counts it under a field, unless that has been done before. Returns whether it did.
 local function strike_off(name, entry, field)
@@ -20,6 +20,7 @@ end
 
 -- Returns a pin and prolongs its life, or nil if there is none or Redis has evicted a part of it.
 local function use_pin(name)
+  flush()
   local pin, fields = {left = redis.call('ZCARD', P .. 'pin-left:' .. name)}, redis.call('HGETALL', P .. 'pin:' .. name)
   local IS_TEXT = {request = true, cursor = true, refusal = true}
   for i = 1, #fields, 2 do pin[fields[i]] = IS_TEXT[fields[i]] and fields[i + 1] or tonumber(fields[i + 1]) end

@@ -30,13 +30,6 @@ local function count(counter, name, change)
   end
 end
 
--- Notes that one message in the exhausted queue no longer belongs there. mend.lua decides when to remove it.
-local function note_stale_exhausted()
-  if redis.call('HSETNX', P .. 'mend', 'wanted', now) == 1 then redis.call('HDEL', P .. 'mend', 'stale') end
-  redis.call('HINCRBY', P .. 'mend', 'stale', 1)
-  redis.call('HSET', P .. 'mend', 'stale_at', now)
-end
-
 -- Asks for a rotation of the exhausted queue at once, because one of the stores lacks a copy.
 local function want_mend_now()
   redis.call('HSETNX', P .. 'mend', 'wanted', now)

@@ -1,5 +1,5 @@
 -- Changes to indexes, lines and counters wait here until flush, so that a set gets one command for all of a call's runs.
-local staged, staged_lines, staged_counts = {}, {}, {}
+local staged, staged_lines, staged_counts, staged_sums = {}, {}, {}, {}
 
 -- A score of false removes the member.
 local function stage(key, member, score)
@@ -20,7 +20,26 @@ local function stage_count(counter, name, change)
   staged_counts[counter][name] = (staged_counts[counter][name] or 0) + change
 end
 
+-- Adds to a field of a hash.
+local function stage_sum(key, field, amount)
+  staged_sums[key] = staged_sums[key] or {}
+  staged_sums[key][field] = (staged_sums[key][field] or 0) + amount
+end
+
+-- Notes that one message in the exhausted queue no longer belongs there. mend.lua decides when to remove it.
+local function note_stale_exhausted()
+  if not staged_sums.mend then
+    if redis.call('HSETNX', P .. 'mend', 'wanted', now) == 1 then redis.call('HDEL', P .. 'mend', 'stale') end
+    redis.call('HSET', P .. 'mend', 'stale_at', now)
+  end
+  stage_sum('mend', 'stale', 1)
+end
+
 local function flush()
+  if not (next(staged) or next(staged_counts) or next(staged_sums)) then return end -- a scan asks once for each record
+  for key, sums in pairs(staged_sums) do
+    for field, amount in pairs(sums) do redis.call('HINCRBY', P .. key, field, amount) end
+  end
   for counter, changes in pairs(staged_counts) do
     for name, change in pairs(changes) do count(counter, name, change) end
   end
@@ -44,6 +63,6 @@ local function flush()
       redis.call('ZADD', line.list, 'LT', line.first, line.name)
     end
   end
-  staged, staged_lines, staged_counts = {}, {}, {}
+  staged, staged_lines, staged_counts, staged_sums = {}, {}, {}, {}
 end
 

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// cancelsAtOnce fills one round trip to Redis.
-	cancelsAtOnce = 256
+	// cancelsAtOnce fills two round trips, so that Redis works on one while the next is made ready.
+	cancelsAtOnce = 512
 	// retryRounds is how many of a page's retries follow each other. So a few go out strictly in order, and a thousand
 	// still take no longer.
 	retryRounds = 16

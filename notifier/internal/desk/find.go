@@ -46,6 +46,7 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 		if err != nil {
 			return nil, "", err
 		}
+		before := len(found)
 		for _, record := range records {
 			if !selected.takes(record) {
 				continue
@@ -64,6 +65,9 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 		}
 		skipTo(&scan, store.Position{Created: last.Created, ID: last.ID})
 		scan.Limit = scanStep
+		if len(found)-before == len(records) { // the next are likely to match too, so read no more than the page needs
+			scan.Limit = min(limit+1-len(found), scanStep)
+		}
 	}
 }
 
