@@ -37,7 +37,7 @@ func (c *change) all(d desk) error {
 		}
 		note("The run's filter is " + wire.Query{Filter: r.tally.Filter}.Values().Encode())
 	}
-	if r.tally.Left > 0 {
+	if r.tally.Left == r.tally.Matched { // the warnings count all that matched, so they mislead once some are done
 		for _, warning := range words.Warnings(r.tally, c.verb == cancelling) {
 			note(warning)
 		}
