@@ -121,9 +121,14 @@ func (n *Notifier) RejectedAfter(ctx context.Context, cursor string, limit int) 
 	return n.desk.Rejected.List(ctx, limit, cursor)
 }
 
-// GetRejected returns one rejected message whole: as it may be shown, and byte for byte with any credentials.
-func (n *Notifier) GetRejected(ctx context.Context, key string) (shown wire.Rejected, body []byte, _ error) {
+// GetRejected returns one rejected message whole, with its credentials masked.
+func (n *Notifier) GetRejected(ctx context.Context, key string) (wire.Rejected, error) {
 	return n.desk.Rejected.Get(ctx, key)
+}
+
+// DownloadRejected returns one rejected message byte for byte, with any credentials.
+func (n *Notifier) DownloadRejected(ctx context.Context, key string) ([]byte, error) {
+	return n.desk.Rejected.Download(ctx, key)
 }
 
 // RemoveRejected removes the rejected messages that have these keys.

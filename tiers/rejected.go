@@ -86,12 +86,9 @@ func (o *oldestRejections) offer(rejection seen) {
 	rejection.Start = slices.Clone(rejection.Start) // so that the rest of the body can be freed
 	place, _ := slices.BinarySearchFunc(o.kept, rejection.Key, func(r seen, key string) int { return strings.Compare(r.Key, key) })
 	o.kept, o.bytes = slices.Insert(o.kept, place, rejection), o.bytes+rejection.weight()
-	for last := len(o.kept) - 1; last >= o.limit || o.bytes-o.kept[last].weight() >= maxPageBytes; last-- {
+	for last := len(o.kept) - 1; last >= 0 && (last >= o.limit || o.bytes-o.kept[last].weight() >= maxPageBytes); last-- {
 		o.firstLeftOut, o.bytes = o.kept[last].Key, o.bytes-o.kept[last].weight()
 		o.kept = slices.Delete(o.kept, last, last+1)
-		if last == 0 {
-			return
-		}
 	}
 }
 

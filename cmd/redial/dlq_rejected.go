@@ -116,7 +116,7 @@ func (d desk) reportFates(results []wire.RejectedResult, err error) error {
 		if result.Fate != wire.FateRemoved {
 			rows.add(result.Key, string(result.Fate), result.ID+result.Error)
 		}
-		if err == nil && result.Fate != wire.FateRemoved && result.Fate != wire.FateAccepted {
+		if err == nil && !result.Fate.IsDone() {
 			err = errors.New("some were kept, or were not there")
 		}
 	}
@@ -158,7 +158,5 @@ func printRejected(rejected wire.List[wire.Rejected]) {
 		rows.add(r.Key, clock(r.At), r.MessageID, r.Reason, excerpt(textOrBytes(r.Body, r.BodyBase64), 100))
 	}
 	rows.print()
-	if rejected.NextCursor != "" {
-		note(fmt.Sprintf("These are %d of %d. For more, add --cursor %s", len(rejected.Items), rejected.Total, rejected.NextCursor))
-	}
+	noteNextPage(rejected)
 }

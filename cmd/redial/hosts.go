@@ -18,9 +18,7 @@ func hostsCommand() *cobra.Command {
 			hosts, err := d.api.FindHosts(d.ctx, query)
 			return show(d.output, hosts, err, func(hosts wire.List[wire.Host]) {
 				printHosts(hosts.Items...)
-				if hosts.NextCursor != "" {
-					note(fmt.Sprintf("These are %d of %d. For more, add --cursor %s", len(hosts.Items), hosts.Total, hosts.NextCursor))
-				}
+				noteNextPage(hosts)
 			})
 		})}
 	command.Flags().StringVar(&query.Search, "search", "", "only the hosts whose name holds this `TEXT`")

@@ -15,6 +15,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 // printable escapes what a terminal would obey. The escapes are JSON's, so JSON stays the same JSON.
@@ -87,6 +89,13 @@ func (t table) print() {
 
 // note is for what is not the result, so that it stays out of a pipe.
 func note(text string) { fmt.Fprintln(os.Stderr, printable(text)) }
+
+// noteNextPage says how to go on, if a list does.
+func noteNextPage[Item wire.Host | wire.Rejected](list wire.List[Item]) {
+	if list.NextCursor != "" {
+		note(fmt.Sprintf("These are %d of %d. For more, add --cursor %s", len(list.Items), list.Total, list.NextCursor))
+	}
+}
 
 func clock(at time.Time) string {
 	if at.IsZero() {

@@ -22,12 +22,11 @@ func (s *Server) rejected(r call, _ notifier.Caller) (answer, error) {
 }
 
 func (s *Server) getRejected(r call, _ notifier.Caller) (answer, error) {
-	shown, _, err := s.engine.GetRejected(r.Context(), r.PathValue("key"))
-	return ok(shown, err)
+	return ok(s.engine.GetRejected(r.Context(), r.PathValue("key")))
 }
 
 func (s *Server) downloadRejected(r call, _ notifier.Caller) (answer, error) {
-	_, body, err := s.engine.GetRejected(r.Context(), r.PathValue("key"))
+	body, err := s.engine.DownloadRejected(r.Context(), r.PathValue("key"))
 	return func(w http.ResponseWriter) {
 		w.Header().Set("Content-Type", "application/octet-stream")
 		w.Header().Set("Content-Length", strconv.Itoa(len(body)))

@@ -29,7 +29,7 @@ func (c *console) rejected(v *visit) (err error) {
 }
 
 func (c *console) rejectedMessage(v *visit) error {
-	message, _, err := c.engine.GetRejected(v.Context(), v.PathValue("key"))
+	message, err := c.engine.GetRejected(v.Context(), v.PathValue("key"))
 	if err != nil {
 		return err
 	}
@@ -38,14 +38,20 @@ func (c *console) rejectedMessage(v *visit) error {
 
 // rejectedBody gives an operator the very bytes, and a viewer what the page shows.
 func (c *console) rejectedBody(v *visit) error {
-	message, body, err := c.engine.GetRejected(v.Context(), v.PathValue("key"))
+	read, key := c.maskedBody, v.PathValue("key")
+	if v.who.Role == access.Operator {
+		read = c.engine.DownloadRejected
+	}
+	body, err := read(v.Context(), key)
 	if err != nil {
 		return err
 	}
-	if v.who.Role != access.Operator {
-		body = slices.Concat(message.BodyBase64, []byte(message.Body)) // only one is set
-	}
-	return v.download(message.Key+".message", body)
+	return v.download(key+".message", body)
+}
+
+func (c *console) maskedBody(ctx context.Context, key string) ([]byte, error) {
+	message, err := c.engine.GetRejected(ctx, key)
+	return slices.Concat(message.BodyBase64, []byte(message.Body)), err // only one is set
 }
 
 func (c *console) clearRejected(v *visit) error  { return c.changeRejected(v, c.engine.RemoveRejected) }
@@ -61,7 +67,7 @@ func (c *console) changeRejected(v *visit, change func(context.Context, notifier
 		}
 		page.Results, page.Outcome = answer.Results, notice{"good", words.Fates(answer.Results)}
 		for _, result := range answer.Results {
-			if result.Fate != wire.FateRemoved && result.Fate != wire.FateAccepted {
+			if !result.Fate.IsDone() {
 				page.Outcome.Tone = "warn"
 			}
 		}

@@ -32,6 +32,9 @@ const (
 	FateGone     Fate = "gone"     // before this request
 )
 
+// IsDone reports whether the message has had what was asked for, and so has left its queue.
+func (f Fate) IsDone() bool { return f == FateRemoved || f == FateAccepted }
+
 // RejectedResult answers for one message of RejectedKeys.
 type RejectedResult struct {
 	Key   string `json:"key"`

@@ -1,7 +1,7 @@
 -- A pin keeps which records a count found, so that a bulk change touches those and no others.
 --
 -- pin:NAME is a hash with the fields of Go's Pin. pin-left:NAME is the sorted set of the records that are still to be
--- changed, each as Go's Pinned writes it and scored by its creation. `pins` lists the names by when each was last used.
+-- changed, each as Go's PinEntry, and scored by its creation. `pins` lists the names by when each was last used.
 local PIN_LIFE = 3600000
 
 local function add_to_tally(name, field, amount) stage_sum('pin:' .. name, field, amount) end

@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -21,8 +20,6 @@ import (
 
 // sampleSize is how many of the records that are left a run names.
 const sampleSize = 5
-
-var pinName = regexp.MustCompile(`^[\w:-]{1,128}$`)
 
 var errNoPin = fmt.Errorf("%w: pin: no such count is known, so the run cannot go on, and how many it has changed is not known; "+
 	"a count is kept for an hour, unless Redis loses it or newer ones need the room", failure.ErrConflict)
@@ -62,7 +59,7 @@ func (b Bulk) pinnedStep(ctx context.Context, caller Caller, asked job, request 
 // openRun reads the request's pin. Only a dry run with a filter makes one.
 func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (*run, error) {
 	switch {
-	case !pinName.MatchString(request.Pin):
+	case wire.IDForKey(request.Pin) != request.Pin: // it is not a valid id
 		return nil, &wire.InvalidError{Field: "pin", Reason: "must be 1 to 128 of A-Z a-z 0-9 _ - :"}
 	case request.Cursor != "":
 		return nil, &wire.InvalidError{Field: "cursor", Reason: "cannot be given together with pin, which keeps its own place"}
@@ -185,7 +182,8 @@ func (r *run) present() wire.Run {
 	for _, entry := range r.Next {
 		next = append(next, entry.Version().ID)
 	}
-	return wire.Run{Next: next, CountedAt: stored.Time(r.Began), Filter: r.Filter, Retarget: wire.Retarget{NotifyURL: wire.MaskURL(r.To.NotifyURL), Origin: wire.MaskURL(r.To.Origin)},
-		Counted: r.Counted, Matched: r.Matched, Scheduled: r.Scheduled, LoseCredentials: r.LoseCredentials, LoseQuery: r.LoseQuery,
+	return wire.Run{Filter: r.Filter, Retarget: wire.Retarget{NotifyURL: wire.MaskURL(r.To.NotifyURL), Origin: wire.MaskURL(r.To.Origin)},
+		Counted: r.Counted, CountedAt: stored.Time(r.Began), Matched: r.Matched, Next: next,
+		Scheduled: r.Scheduled, LoseCredentials: r.LoseCredentials, LoseQuery: r.LoseQuery,
 		Left: r.Left, Changed: r.Changed, Held: r.Held, Skipped: r.Skipped, Refused: r.Refused, LastRefusal: r.Refusal}
 }

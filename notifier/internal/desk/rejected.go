@@ -58,9 +58,20 @@ func (r Rejected) list(ctx context.Context, query tiers.RejectedQuery) (wire.Lis
 	return list, err
 }
 
-// Get returns one message whole: as it is shown, and byte for byte with any credentials.
-func (r Rejected) Get(ctx context.Context, key string) (shown wire.Rejected, body []byte, _ error) {
-	var found tiers.Rejection
+// Get returns one message whole, with its credentials masked.
+func (r Rejected) Get(ctx context.Context, key string) (wire.Rejected, error) {
+	found, err := r.whole(ctx, key)
+	return presentRejection(found), err
+}
+
+// Download returns one message byte for byte.
+func (r Rejected) Download(ctx context.Context, key string) ([]byte, error) {
+	found, err := r.whole(ctx, key)
+	return found.Start, err
+}
+
+// whole returns a rejection whose Start is all of its body.
+func (r Rejected) whole(ctx context.Context, key string) (found tiers.Rejection, _ error) {
 	err := r.pick(ctx, []string{key}, func(_ context.Context, rejection tiers.Rejection, message tiers.Message) bool {
 		found = rejection
 		found.Start = message.Body
@@ -69,7 +80,7 @@ func (r Rejected) Get(ctx context.Context, key string) (shown wire.Rejected, bod
 	if err == nil && found.Key == "" {
 		err = failure.ErrNoRejected
 	}
-	return presentRejection(found), found.Start, err
+	return found, err
 }
 
 // Remove removes the messages that have these keys, and no others.
@@ -109,7 +120,7 @@ func (r Rejected) decide(ctx context.Context, caller Caller, action string, keys
 		result.Key = rejection.Key
 		results, found[rejection.Key] = append(results, result), true
 		r.Log.Info("action", "action", action, "key", rejection.Key, "message_id", rejection.ID, "fate", result.Fate, "by", caller.Name)
-		return result.Fate == wire.FateRemoved || result.Fate == wire.FateAccepted
+		return result.Fate.IsDone()
 	})
 	if err != nil {
 		return wire.RejectedResults{}, fmt.Errorf("%w; what was done is not known, and it is safe to ask again", err)
