@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
@@ -47,6 +49,18 @@ const resident, peak = "VmRSS:", "VmHWM:"
 func (s *subject) memoryMiB(field string) int {
 	_, rest, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid())))), field)
 	return must(strconv.Atoi(strings.Fields(rest)[0])) >> 10
+}
+
+// allocatedBytes is all that Redial's heap has handed out so far. The relay does not tell, and counts as zero.
+func (s *subject) allocatedBytes() int {
+	if s.api == nil {
+		return 0
+	}
+	response := must(http.Get("http://" + s.address + "/metrics"))
+	metrics := must(io.ReadAll(response.Body))
+	check(response.Body.Close())
+	_, rest, _ := strings.Cut(string(metrics), "\ngo_memstats_alloc_bytes_total ")
+	return int(must(strconv.ParseFloat(strings.Fields(rest)[0], 64)))
 }
 
 func (b *bench) redisBytes() int { return must(strconv.Atoi(b.redisInfo("Memory", "used_memory"))) }

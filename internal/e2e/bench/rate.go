@@ -17,6 +17,7 @@ type round struct {
 	rate       float64
 	cpu        [4]time.Duration // for a thousand: the subject's, RabbitMQ's, Redis's and the load's
 	peakMiB    int
+	allocated  int // bytes, for one
 	redisBytes int // for one, beyond its body
 }
 
@@ -26,6 +27,7 @@ func (b *bench) round(s *subject, perRequest int, fields func(int) string) (r ro
 		if fields != nil {
 			l.fields = fields
 		}
+		allocatedBefore := s.allocatedBytes()
 		pids := []int{s.Pid(), b.stack.RabbitMQ.Pid(), b.stack.Redis.Pid(), os.Getpid()}
 		for i, pid := range pids {
 			r.cpu[i] = cpuTime(pid)
@@ -39,6 +41,7 @@ func (b *bench) round(s *subject, perRequest int, fields func(int) string) (r ro
 		}
 		time.Sleep(200 * time.Millisecond) // for the last results to be recorded
 		r.peakMiB, r.redisBytes = s.memoryMiB(peak), (b.redisBytes()-before)/count-bodyBytes
+		r.allocated = (s.allocatedBytes() - allocatedBefore) / count
 		l.close()
 	}
 	return r
@@ -80,6 +83,9 @@ func (s *series) print(relayRate float64) {
 	fmt.Printf("%s: %.0f a second (%.0f to %.0f), %.2f of the relay; peak %d MiB\n  CPU per thousand: itself %s, RabbitMQ %s, Redis %s, load %s\n",
 		s.name, s.rate(), slices.Min(rates(s.rounds)), slices.Max(rates(s.rounds)), s.rate()/relayRate,
 		slices.Max(pick(s.rounds, func(r round) int { return r.peakMiB })), cpu(0), cpu(1), cpu(2), cpu(3))
+	if allocated := median(pick(s.rounds, func(r round) int { return r.allocated })); allocated > 0 {
+		fmt.Printf("  allocated for a delivery: %.1f KB\n", float64(allocated)/1000)
+	}
 }
 
 func (b *bench) rate() {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/redis/go-redis/v9"
@@ -44,7 +45,7 @@ func (b *bench) redialFrom(binary, config string) *subject {
 	s := b.newSubject()
 	s.configure(config)
 	s.arguments, s.api = []string{binary, "serve", "--config", s.file(".toml")}, must(client.New("http://"+s.address, client.Options{}))
-	return s.start()
+	return s.start().settled()
 }
 
 func (s *subject) file(suffix string) string { return filepath.Join(s.bench.dir, s.namespace+suffix) }
@@ -63,6 +64,12 @@ func (s *subject) start() *subject {
 		}
 		return err
 	}))
+	return s
+}
+
+// settled waits for the newest stored format, which a namespace takes up a few seconds after it is made, and then keeps.
+func (s *subject) settled() *subject {
+	s.bench.until(100*time.Millisecond, func() bool { return s.status().Format >= 2 })
 	return s
 }
 
