@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/budget"
@@ -52,7 +53,8 @@ func (n *Notifier) buildParts() error {
 	redis := &health.Redis{Log: log, RetryPause: 250 * time.Millisecond}
 	memory := budget.Split(cmp.Or(n.options.BytesInHand, budget.Default))
 	requestSlots := slots.New(n.options.Concurrency, memory.Requests)
-	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Redis: redis, Memory: budget.NewPool(memory.Reads), Metrics: metrics, Log: log}
+	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Redis: redis, Memory: budget.NewPool(memory.Reads), Metrics: metrics, Log: log,
+		MayShare: &atomic.Bool{}}
 
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
 		Metrics: metrics, Tracer: tracer})
@@ -83,7 +85,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, metrics *telemetry.Met
 	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo}
 	alerter := upkeep.Alerter{Settings: n.settings, Store: n.store, Acceptor: n.acceptor}
 	declarer := upkeep.Declarer{Settings: n.settings, Broker: n.broker}
-	latch := &upkeep.FormatLatch{Store: n.store, Broker: n.broker, Log: n.options.Logger}
+	latch := &upkeep.FormatLatch{Store: n.store, Broker: n.broker, Raised: bothCopies.MayShare, Log: n.options.Logger}
 	census := &upkeep.Census{Store: n.store, Broker: n.broker, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: n.options.Logger}
 	surveyor := &upkeep.Surveyor{Store: n.store, Instance: n.instance}
 	return []upkeep.Task{

@@ -2,8 +2,7 @@ package store
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
+	"strings"
 
 	"github.com/vmihailenco/msgpack/v5"
 )
@@ -21,46 +20,87 @@ type storedRecord struct {
 	Token         string
 }
 
-func stored(record Record) *storedRecord {
-	return &storedRecord{Record: record, HeadSize: len(record.Head)}
+// fields are in the order of encode in record.lua.
+func (r *storedRecord) fields(s *sequence) {
+	s.ints(&r.Format)
+	s.texts(&r.State)
+	s.longs(&r.Epoch)
+	s.ints(&r.Step)
+	s.longs(&r.Created, &r.Due)
+	s.ints(&r.Rung, &r.Attempts)
+	s.texts(&r.Host, &r.Profile, &r.Merchant, &r.Reference, &r.Owner, &r.Digest)
+	s.ints(&r.HeadSize)
+	s.texts(&r.Outcome, &r.Error)
+	s.flags(&r.Operator)
+	s.longs(&r.Resume)
+	s.texts(&r.Held, &r.Lease)
+	s.longs(&r.LeaseEnd)
+	s.ints(&r.Interruptions)
+	s.longs(&r.Retargeted, &r.Horizon, &r.Finished)
+	s.texts(&r.Token)
 }
 
-// values are in the order of encode in record.lua. An array costs Redis much less than a map.
-func (r *storedRecord) values() []any {
-	return []any{&r.Format, &r.State, &r.Epoch, &r.Step, &r.Created, &r.Due, &r.Rung, &r.Attempts, &r.Host, &r.Profile,
-		&r.Merchant, &r.Reference, &r.Owner, &r.Digest, &r.HeadSize, &r.Outcome, &r.Error, &r.Operator, &r.Resume, &r.Held,
-		&r.Lease, &r.LeaseEnd, &r.Interruptions, &r.Retargeted, &r.Horizon, &r.Finished, &r.Token}
+// write gives what import in record.lua takes.
+func (r *Record) write(s *sequence) {
+	s.texts(&r.ID)
+	s.flags(&r.Queued)
+	stored := storedRecord{Record: *r, HeadSize: len(r.Head)}
+	stored.fields(s)
 }
 
-// EncodeMsgpack writes what import in record.lua reads.
-func (r *storedRecord) EncodeMsgpack(encoder *msgpack.Encoder) error {
-	return errors.Join(encoder.EncodeArrayLen(3), encoder.EncodeMulti(r.ID, r.Queued, r.values()))
+// fields are in the order in which lease.lua and finish.lua take a version.
+func (v *Version) fields(s *sequence) {
+	s.texts(&v.ID, &v.Digest, &v.State)
+	s.longs(&v.Epoch)
+	s.ints(&v.Step)
 }
 
-// DecodeMsgpack reads what export in record.lua writes. The values come as they are stored, packed in a string.
+// fields are in the order of the struct, which is the order in which an event is stored.
+func (e *Event) fields(s *sequence) {
+	s.texts(&e.Token)
+	s.ints(&e.Number)
+	s.longs(&e.At, &e.DurationMS)
+	s.texts(&e.Outcome)
+	s.ints(&e.Status)
+	s.texts(&e.RemoteIP, &e.Reply, &e.Error)
+	s.flags(&e.Operator)
+	s.texts(&e.URL, &e.Action, &e.By, &e.ReplyCharset)
+	s.flags(&e.ReplyCut)
+}
+
+// DecodeMsgpack reads what export in record.lua writes.
 func (r *storedRecord) DecodeMsgpack(decoder *msgpack.Decoder) error {
-	_, err := decoder.DecodeArrayLen()
-	err = errors.Join(err, decoder.DecodeMulti(&r.ID, &r.Queued))
-	// The string is read whole, so that whatever follows the known values in it cannot disturb the rest of the reply.
-	packed, stringErr := decoder.DecodeBytes()
-	fields := msgpack.GetDecoder()
-	defer msgpack.PutDecoder(fields)
-	fields.Reset(bytes.NewReader(packed))
-	_, arrayErr := fields.DecodeArrayLen()
-	return errors.Join(err, stringErr, arrayErr, fields.DecodeMulti(r.values()...))
+	s := sequence{decoder: decoder}
+	s.startOfArray()
+	s.texts(&r.ID)
+	s.flags(&r.Queued)
+	// The stored form is read whole, so that whatever follows the known values in it cannot disturb the rest of the reply.
+	packed, err := decoder.DecodeBytes()
+	s.note(err)
+	s.decoder = msgpack.GetDecoder()
+	defer msgpack.PutDecoder(s.decoder)
+	s.decoder.Reset(bytes.NewReader(packed))
+	s.startOfArray()
+	r.fields(&s)
+	return s.err
 }
 
-// mark is the version's name while it is unqueued, as in record.lua.
-func (v Version) mark() string { return fmt.Sprintf("%d %d %s %s", v.Epoch, v.Step, v.State, v.ID) }
-
-// answer is a Result as the scripts give it.
-type answer struct {
-	Verdict Verdict      `msgpack:"verdict"`
-	Record  storedRecord `msgpack:"record"`
-	Now     int64        `msgpack:"now"`
-	Park    int64        `msgpack:"park"`
-}
-
-func result(a answer, err error) (Result, error) {
-	return Result{Verdict: a.Verdict, Record: a.Record.Record, Now: a.Now, Park: a.Park}, err
+// decodeResult reads what answer in record.lua writes.
+func decodeResult(reply string) (result Result, _ error) {
+	const lengthWithRecord = 5
+	s := sequence{decoder: msgpack.GetDecoder()}
+	defer msgpack.PutDecoder(s.decoder)
+	s.decoder.Reset(strings.NewReader(reply))
+	hasRecord := s.startOfArray() == lengthWithRecord
+	s.texts((*string)(&result.Verdict))
+	s.longs(&result.Now, &result.Park)
+	if hasRecord {
+		var r storedRecord
+		s.texts(&r.ID)
+		s.flags(&r.Queued)
+		s.startOfArray()
+		r.fields(&s)
+		result.Record = r.Record
+	}
+	return result, s.err
 }

@@ -15,32 +15,8 @@ const (
 	pipelineTimeout  = 3 * time.Second
 )
 
-// request is one run of a script.
-type request struct {
-	ctx             context.Context
-	script          *redis.Script
-	input, document []byte
-
-	done  chan struct{}
-	reply string
-	err   error
-}
-
 // call is one command to Redis: some runs of the same script.
 type call []*request
-
-// submit puts a request in its lane, unless ctx ends while that is full.
-func (s *Store) submit(ctx context.Context, r *request) {
-	lane := s.changes
-	if r.script == getScript || r.script == scanScript {
-		lane = s.reads
-	}
-	select {
-	case lane <- r:
-	case <-ctx.Done():
-	case <-s.stopped:
-	}
-}
 
 // pipeline sends whatever requests have gathered in a lane while the last round trip was under way.
 // So a lone one waits for nothing, and under load many notifications share each round trip and each call.
@@ -51,7 +27,7 @@ func (s *Store) pipeline(ctx context.Context, lane <-chan *request) {
 			select {
 			case r := <-lane:
 				if r.ctx.Err() == nil {
-					calls, count, size = join(calls, r), count+1, size+len(r.document)
+					calls, count, size = join(calls, r), count+1, size+r.document.Len()
 				}
 			case <-ctx.Done():
 				return
@@ -87,11 +63,16 @@ func (s *Store) send(ctx context.Context, calls []call, evaluate evaluator) (unk
 	defer cancel()
 	// Given two keys that do not exist, a cluster's node refuses a script while it has only a part of the slot.
 	pipe, keys := s.client.Pipeline(), []string{s.prefix, s.prefix + "-"}
+	if !calls[0][0].isRead() {
+		if marks := s.confirmed.take(); len(marks) > 0 {
+			pipe.ZRem(ctx, s.prefix+"unqueued", marks)
+		}
+	}
 	commands := make([]*redis.Cmd, len(calls))
 	for i, c := range calls {
 		arguments := append(make([]any, 0, 1+2*len(c)), s.grace)
 		for _, r := range c {
-			arguments = append(arguments, r.input, r.document)
+			arguments = append(arguments, r.packed.Bytes(), r.document.Bytes())
 		}
 		commands[i] = evaluate(c[0].script, ctx, pipe, keys, arguments...)
 	}
@@ -126,7 +107,7 @@ func (c call) answer(command *redis.Cmd, failure error) (left call) {
 			}
 			continue
 		}
-		close(r.done)
+		r.answered <- struct{}{}
 	}
 	return left
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/vmihailenco/msgpack/v5"
 )
 
 // together has the runs that queue starts share a call, by keeping the pipeline in a round trip meanwhile.
@@ -15,7 +14,7 @@ func (b bench) together(queue func()) {
 	other := redis.NewClient(b.client.(*redis.Client).Options())
 	defer func() { _ = other.Close() }()
 	must(other.Do(b.ctx, "CLIENT", "PAUSE", 60_000, "WRITE").Result())
-	start[struct{}](b.ctx, b.Store, queuedScript, "")
+	b.submit(newMapRequest(b.ctx, queuedScript, ""))
 	queue()
 	must(other.ClientUnpause(b.ctx).Result())
 }
@@ -50,14 +49,14 @@ func TestLargeRepliesTakeSeveralCallsAndAllArrive(t *testing.T) {
 	b.accept(record, 0)
 	must(b.client.ConfigResetStat(b.ctx).Result())
 	const reads = 12
-	var waits []func() (msgpack.RawMessage, error)
+	var requests []*request
 	b.together(func() {
 		for range reads {
-			waits = append(waits, start[msgpack.RawMessage](b.ctx, b.Store, getScript, Read{ID: "a", MaxBytes: 2 << 20}))
+			requests = append(requests, b.submit(newMapRequest(b.ctx, getScript, Read{ID: "a", MaxBytes: 2 << 20})))
 		}
 	})
-	for _, wait := range waits {
-		equal(t, "a whole reply", len(must(wait())) > len(record.Body), true)
+	for _, r := range requests {
+		equal(t, "a whole reply", len(must(b.await(r))) > len(record.Body), true)
 	}
 	var calls int
 	must(fmt.Sscanf(must(b.client.InfoMap(b.ctx, "commandstats").Result())["Commandstats"]["cmdstat_evalsha"], "calls=%d", &calls))

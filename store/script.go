@@ -1,12 +1,8 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"embed"
-	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/vmihailenco/msgpack/v5"
@@ -33,7 +29,7 @@ func newGrowingScript(name string, uses ...string) *redis.Script {
 }
 
 func assemble(body string, uses ...string) string {
-	return source("prelude", "staging") + source(uses...) + "local function run()\n" + body + "\nend\n" + source("runs")
+	return source("prelude", "staging") + source(uses...) + "local function run(...)\ninput = ...\n" + body + "\nend\n" + source("runs")
 }
 
 func source(names ...string) string {
@@ -48,45 +44,33 @@ func source(names ...string) string {
 	return string(joined)
 }
 
-func newRequest[Input any](ctx context.Context, script *redis.Script, input Input, document ...[]byte) (*request, error) {
-	packed := bytes.NewBuffer(make([]byte, 0, 256))
-	encoder := msgpack.GetEncoder()
-	defer msgpack.PutEncoder(encoder)
-	encoder.Reset(packed)
-	err := encoder.Encode(input)
-	return &request{ctx: ctx, script: script, input: packed.Bytes(), document: bytes.Join(document, nil), done: make(chan struct{})}, err
+// run runs a script whose input and result are maps, and waits for the result.
+func run[Result, Input any](ctx context.Context, s *Store, script *redis.Script, input Input) (result Result, _ error) {
+	reply, err := s.await(s.submit(newMapRequest(ctx, script, input)))
+	if err != nil {
+		return result, err
+	}
+	if err := msgpack.Unmarshal([]byte(reply), &result); err != nil {
+		return result, &RecordError{err}
+	}
+	return result, nil
 }
 
-// run runs a script and waits for its result.
-func run[Result, Input any](ctx context.Context, s *Store, script *redis.Script, input Input, document ...[]byte) (Result, error) {
-	return start[Result](ctx, s, script, input, document...)()
+// decide is run for a script that answers with a verdict.
+func decide[Input any](ctx context.Context, s *Store, script *redis.Script, input Input, document Document) (Result, error) {
+	r := newMapRequest(ctx, script, input)
+	r.attach(document)
+	return s.awaitVerdict(s.submit(r))
 }
 
-// start queues a run, and returns the wait for its result. The runs of one script keep their order.
-func start[Result, Input any](ctx context.Context, s *Store, script *redis.Script, input Input, document ...[]byte) func() (Result, error) {
-	r, err := newRequest(ctx, script, input, document...)
-	if err == nil {
-		s.submit(ctx, r)
+func (s *Store) awaitVerdict(r *request) (Result, error) {
+	reply, err := s.await(r)
+	if err != nil {
+		return Result{}, err
 	}
-	return func() (result Result, _ error) {
-		if err != nil {
-			return result, err
-		}
-		select {
-		case <-r.done:
-		case <-ctx.Done():
-			return result, &AwayError{fmt.Errorf("no answer in time: %w", ctx.Err())}
-		case <-s.stopped:
-			return result, &AwayError{errors.New("the store is closed")}
-		}
-		if r.err != nil && strings.Contains(r.err.Error(), ErrNewerFormat.Error()) {
-			return result, &RecordError{ErrNewerFormat}
-		} else if r.err != nil { // damage to one record raises no error, so any other is about keys that all of them share
-			return result, &AwayError{r.err}
-		}
-		if err := msgpack.Unmarshal([]byte(r.reply), &result); err != nil {
-			return result, &RecordError{err}
-		}
-		return result, nil
+	result, err := decodeResult(reply)
+	if err != nil {
+		return Result{}, &RecordError{err}
 	}
+	return result, nil
 }

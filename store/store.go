@@ -33,6 +33,7 @@ type Store struct {
 
 	// Reads of documents have a lane of their own, so that large ones on a slow link delay no change.
 	changes, reads chan *request
+	confirmed      confirmedMarks
 	stop           context.CancelFunc
 	stopped        <-chan struct{}
 	running        sync.WaitGroup

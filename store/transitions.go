@@ -2,15 +2,16 @@ package store
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
 var (
 	acceptScript   = newGrowingScript("accept", changingRecords...)
 	restoreScript  = newScript("restore", changingRecords...)
-	queuedScript   = newScript("queued")
 	judgeScript    = newScript("judge", readingRecords...)
 	leaseScript    = newScript("lease", append(changingRecords, "rate")...)
+	parkedScript   = newScript("parked", changingRecords...)
 	setAsideScript = newScript("set_aside", "record")
 	finishScript   = newScript("finish", changingRecords...)
 	operateScript  = newScript("operate", append(changingRecords, "pins")...)
@@ -34,82 +35,87 @@ func (s *Store) Accept(ctx context.Context, a Acceptance) func() (Result, error)
 
 // create takes the token by which a repeated script knows the record as its own.
 func (s *Store) create(ctx context.Context, a Acceptance, token string) func() (Result, error) {
-	wait := start[answer](ctx, s, acceptScript, struct {
-		Record     *storedRecord `msgpack:"record"`
-		Token      string        `msgpack:"token"`
-		Wait       int64         `msgpack:"wait"`
-		NotBefore  int64         `msgpack:"not_before"`
-		MaxPending int           `msgpack:"max_pending"`
-		Rung       int64         `msgpack:"rung"`
-	}{stored(a.Record), token, a.Wait.Milliseconds(), a.NotBefore, a.MaxPending, a.Rung.Milliseconds()}, a.Record.Head, a.Record.Body)
-	return func() (Result, error) { return result(wait()) }
+	r := newRequest(ctx, acceptScript)
+	wait, rung := a.Wait.Milliseconds(), a.Rung.Milliseconds()
+	r.inputs.texts(&token)
+	r.inputs.longs(&wait, &a.NotBefore, &rung)
+	r.inputs.ints(&a.MaxPending)
+	a.Record.write(&r.inputs)
+	r.attach(a.Record.Document)
+	s.submit(r)
+	return sync.OnceValues(func() (Result, error) { return s.awaitVerdict(r) })
 }
 
 // Restore rebuilds a Missing record from a pending or exhausted copy. Its verdict is Restored, or Done if there was no need.
 func (s *Store) Restore(ctx context.Context, record Record) (Result, error) {
-	return result(run[answer](ctx, s, restoreScript, struct {
-		Record *storedRecord `msgpack:"record"`
-	}{stored(record)}, record.Head, record.Body))
-}
-
-// Queued notes that a message of this version is in RabbitMQ.
-func (s *Store) Queued(ctx context.Context, version Version) error {
-	_, err := run[struct{}](ctx, s, queuedScript, version.mark())
-	return err
-}
-
-// QueuedSoon is Queued without the wait for Redis's answer. The note is still sent if ctx ends after this returns.
-func (s *Store) QueuedSoon(ctx context.Context, version Version) {
-	if r, err := newRequest(context.WithoutCancel(ctx), queuedScript, version.mark()); err == nil {
-		s.submit(ctx, r)
-	}
+	r := newRequest(ctx, restoreScript)
+	record.write(&r.inputs)
+	r.attach(record.Document)
+	return s.awaitVerdict(s.submit(r))
 }
 
 // Judge says how a message in hand stands to its record: Current, Stale, Missing or Conflict.
 // It notes a current one as Queued does.
 func (s *Store) Judge(ctx context.Context, version Version) (Result, error) {
-	return result(run[answer](ctx, s, judgeScript, version))
+	return decide(ctx, s, judgeScript, version, Document{})
 }
 
 // Lease asks to start an attempt. Asking again with the same Token renews it.
 type Lease struct {
-	Version    `msgpack:",inline"`
-	Token      string  `msgpack:"token"`
-	DurationMS int64   `msgpack:"duration"`
-	Claimed    bool    `msgpack:"claimed"` // from the host's line, with no message in hand
-	Hold       string  `msgpack:"hold"`    // why the caller cannot send now
-	Rate       float64 `msgpack:"rate"`    // the host's limit per second, or zero
-	Alert      bool    `msgpack:"alert"`   // as in Finish, for a record that is set aside
+	Version
+	Token      string
+	DurationMS int64
+	Claimed    bool    // from the host's line, with no message in hand
+	Hold       string  // why the caller cannot send now
+	Rate       float64 // the host's limit per second, or zero
+	Alert      bool    // as in Finish, for a record that is set aside
 	// BodySize is that of the message in hand, or zero. If the record's differs, the verdict is Missing, so that it is restored.
-	BodySize int `msgpack:"body_size"`
+	BodySize int
 }
 
 // Lease gives the verdict Leased, Early, Held, Stale, Missing or Conflict.
 func (s *Store) Lease(ctx context.Context, lease Lease) (Result, error) {
-	return result(run[answer](ctx, s, leaseScript, lease))
+	r := newRequest(ctx, leaseScript)
+	lease.fields(&r.inputs)
+	r.inputs.texts(&lease.Token, &lease.Hold)
+	r.inputs.longs(&lease.DurationMS)
+	r.inputs.ints(&lease.BodySize)
+	r.inputs.floats(&lease.Rate)
+	r.inputs.flags(&lease.Claimed, &lease.Alert)
+	return s.awaitVerdict(s.submit(r))
+}
+
+// WillPark must come before a record's message is put in a tier that no other script has named. Its verdict is Done or Missing.
+func (s *Store) WillPark(ctx context.Context, id string, tier time.Duration) (Result, error) {
+	return decide(ctx, s, parkedScript, struct {
+		ID   string `msgpack:"id"`
+		Tier int64  `msgpack:"tier"`
+	}{id, tier.Milliseconds()}, Document{})
 }
 
 // Finish is the result of a leased attempt, and what follows if it failed.
 type Finish struct {
-	Version `msgpack:",inline"`
-	Event   Event  `msgpack:"event"`
-	URL     string `msgpack:"url"`
-	Last    bool   `msgpack:"last"`
-	Stop    bool   `msgpack:"stop"` // exhausts the record, whatever rungs it has left
-	WaitMS  int64  `msgpack:"wait"`
-	RungMS  int64  `msgpack:"rung"` // WaitMS as the ladder has it, without jitter or Retry-After
-	Alert   bool   `msgpack:"alert"`
+	Version
+	Event  Event
+	URL    string
+	Last   bool
+	Stop   bool // exhausts the record, whatever rungs it has left
+	WaitMS int64
+	RungMS int64 // WaitMS as the ladder has it, without jitter or Retry-After
+	Alert  bool
 	// Unsent gives the attempt back, because its request never left: it is not counted, and leaves no event.
-	Unsent bool `msgpack:"unsent"`
+	Unsent bool
 }
 
 // Finish gives the verdict Climbed, Done, Missing or Conflict.
 func (s *Store) Finish(ctx context.Context, finish Finish) (Result, error) {
-	return result(run[answer](ctx, s, finishScript, struct {
-		Finish  `msgpack:",inline"`
-		Outcome string `msgpack:"outcome"`
-		Error   string `msgpack:"error"`
-	}{finish, finish.Event.Outcome, finish.Event.Error}))
+	r := newRequest(ctx, finishScript)
+	finish.fields(&r.inputs)
+	r.inputs.texts(&finish.URL)
+	r.inputs.longs(&finish.WaitMS, &finish.RungMS)
+	r.inputs.flags(&finish.Last, &finish.Stop, &finish.Alert, &finish.Unsent)
+	finish.Event.fields(&r.inputs)
+	return s.awaitVerdict(s.submit(r))
 }
 
 // Operation is an operator's retry or cancel.
@@ -140,10 +146,10 @@ func (s *Store) Operate(ctx context.Context, operation Operation) (Result, error
 	}{Operation: operation}
 	moved := operation.Retarget
 	if moved == nil {
-		return result(run[answer](ctx, s, operateScript, input))
+		return decide(ctx, s, operateScript, input, Document{})
 	}
 	input.Moved, input.Host, input.HeadSize, input.Epoch = true, moved.Host, len(moved.Head), moved.Epoch
-	return result(run[answer](ctx, s, operateScript, input, moved.Head, moved.Body))
+	return decide(ctx, s, operateScript, input, moved.Document)
 }
 
 // Aside names a record that could not be used.

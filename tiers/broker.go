@@ -37,6 +37,7 @@ type Broker struct {
 	lastError error
 
 	entries entries
+	sharing sharing
 }
 
 // New checks the options. Nothing connects until Run.

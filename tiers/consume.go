@@ -7,6 +7,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 const (
@@ -24,7 +26,7 @@ const (
 // Its ctx also ends with the connection, since the broker then gives the message to someone else.
 type Handler func(ctx context.Context, message Message) error
 
-// Consumer feeds one queue's messages to a handler, each in a goroutine of its own.
+// Consumer feeds one queue's messages to a handler, each in a goroutine of its own. So it does each part of a shared message.
 // It has a connection of its own, so its troubles do not reach publishers or other consumers.
 type Consumer struct {
 	broker *Broker
@@ -49,7 +51,7 @@ type tries struct {
 // Consumer prepares to hold up to prefetch messages of a queue at once.
 func (b *Broker) Consumer(queue Queue, prefetch int, handle Handler) *Consumer {
 	return &Consumer{broker: b, handle: handle,
-		terms: terms{queue: queue, prefetch: prefetch, allowance: newAllowance(math.MaxInt64), patience: maxUnreadTime}}
+		terms: terms{queue: queue, prefetch: prefetch, allowance: newAllowance(math.MaxInt64), patience: maxUnreadTime, splits: queue == Ready}}
 }
 
 // LimitBytes keeps the bodies and headers in hand within limit, by reading no further until handlers have returned.
@@ -193,16 +195,36 @@ func (c *Consumer) dispatch(sub *subscription, handlers *sync.WaitGroup) {
 			if !open || sub.receiving.Err() != nil { // From then on the gate skips messages and issues no tickets.
 				return
 			}
-			message, tag, ticket := newMessage(delivery), delivery.DeliveryTag, sub.gate.claim()
-			handlers.Go(func() { // If an answer to the broker is lost, the message comes again.
-				defer sub.gate.settle(ticket)
-				if ticket.skipped {
-					sendBack(sub, tag, ticket)
-				} else if c.handle(sub.receiving, message) == nil {
-					_ = sub.channel.Ack(tag, false)
-				}
-			})
+			c.startHandlers(sub, delivery, handlers)
 		}
+	}
+}
+
+// startHandlers starts one for a message, or one for each part of a shared one. If an answer to the broker is lost, the message comes again.
+func (c *Consumer) startHandlers(sub *subscription, delivery amqp.Delivery, handlers *sync.WaitGroup) {
+	message, tag, ticket := newMessage(delivery), delivery.DeliveryTag, sub.gate.claim()
+	acknowledge := func() { _ = sub.channel.Ack(tag, false) }
+	start := func(message Message, settled func()) {
+		handlers.Go(func() {
+			defer sub.gate.settle(ticket)
+			if ticket.skipped {
+				sendBack(sub, tag, ticket)
+			} else if c.handle(sub.receiving, message) == nil {
+				settled()
+			}
+		})
+	}
+	var parts []Message
+	if sub.splits {
+		parts = splitParts(message, acknowledge)
+	}
+	if parts == nil {
+		start(message, acknowledge)
+		return
+	}
+	ticket.holders = len(parts)
+	for _, part := range parts {
+		start(part, part.LetGo)
 	}
 }
 

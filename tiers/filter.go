@@ -96,10 +96,11 @@ func (c *filteringConn) rewriteHeaderFrame(size int64) error {
 	}
 	out := c.rewritten[:0]
 	out = append(out, frame[:propertiesAt]...)
-	out = appendReadableProperties(out, frame[propertiesAt:size-1], int(c.maxFrameSize.Load())-propertiesAt-1)
+	properties := parseProperties(frame[propertiesAt : size-1])
+	out = appendReadableProperties(out, properties, int(c.maxFrameSize.Load())-propertiesAt-1)
 	if c.gate != nil {
 		bodySize := int64(min(binary.BigEndian.Uint64(out[bodySizeAt:]), math.MaxInt32))
-		passage := c.gate.admit(bodySize + int64(len(out)-propertiesAt))
+		passage := c.gate.admit(bodySize+int64(len(out)-propertiesAt), declaredParts(properties.headers))
 		if passage.delayed {
 			c.renewDeadline()
 		}

@@ -30,6 +30,7 @@ func newAllowance(limit int64) allowance {
 type ticket struct {
 	arrived time.Time
 	weight  int64 // at most the whole allowance, so that a larger message goes alone
+	holders int   // the handlers that have yet to settle it, each with an equal share of the weight
 	// skipped says that the body was left out, so the message holds no bytes and must go back to its queue.
 	skipped bool
 }
@@ -45,6 +46,7 @@ type gate struct {
 	ctx        context.Context
 	allowance  allowance
 	patience   time.Duration
+	partWeight int64         // the least that each part of a shared message counts for
 	fellBehind chan struct{} // signalled when messages may be waiting in the socket
 
 	mu        sync.Mutex
@@ -64,8 +66,8 @@ func newGate(ctx context.Context, allowance allowance, patience time.Duration) *
 }
 
 // admit returns once the next message may be read, or must be skipped.
-func (g *gate) admit(size int64) (result passage) {
-	t := &ticket{arrived: time.Now(), weight: min(size, g.allowance.limit)}
+func (g *gate) admit(size int64, parts int) (result passage) {
+	t := &ticket{arrived: time.Now(), weight: g.weigh(size, parts), holders: 1}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch {
@@ -92,6 +94,14 @@ func (g *gate) admit(size int64) (result passage) {
 	g.unsettled[t] = struct{}{}
 	result.skipped = t.skipped
 	return result
+}
+
+// weigh counts parts for no more than a quarter of the allowance, so that they never wait for slow handlers to make room.
+func (g *gate) weigh(size int64, parts int) int64 {
+	if parts > 1 {
+		size = max(size, min(g.partWeight, g.allowance.limit/4/int64(parts))*int64(parts))
+	}
+	return min(size, g.allowance.limit)
 }
 
 // awaitRoom reports whether it took the ticket's bytes. The caller holds the lock, which is free during the wait.
@@ -127,16 +137,22 @@ func (g *gate) claim() *ticket {
 	return t
 }
 
+// settle is called once by each of the ticket's holders.
 func (g *gate) settle(t *ticket) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	delete(g.unsettled, t)
 	g.release(t)
+	if t.holders == 0 {
+		delete(g.unsettled, t)
+	}
 }
 
+// release gives back one holder's share.
 func (g *gate) release(t *ticket) {
+	share := t.weight / int64(t.holders)
+	t.weight, t.holders = t.weight-share, t.holders-1
 	if !t.skipped {
-		g.allowance.bytes.Release(t.weight)
+		g.allowance.bytes.Release(share)
 	}
 }
 

@@ -16,6 +16,9 @@ type Message struct {
 	Body []byte
 	// User is its user_id. RabbitMQ refuses one that is not the publisher's own account, unless that may impersonate others.
 	User string
+	// LetGo is nil unless this is one part of a shared message, which is acknowledged only once every part is settled.
+	// A handler that will take long calls it after it has published the part elsewhere, so that the others need not wait.
+	LetGo func()
 
 	contentType string
 	headers     amqp.Table

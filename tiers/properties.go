@@ -52,10 +52,9 @@ type header struct {
 	value []byte
 }
 
-// appendReadableProperties appends a form of the encoded properties that the library reads, in at most room bytes.
+// appendReadableProperties appends a form of the properties that the library reads, in at most room bytes.
 // The room must be enough for a content type, a message id, a user id and a few short headers, as any frame's is.
-func appendReadableProperties(out, encoded []byte, room int) []byte {
-	p := parseProperties(encoded)
+func appendReadableProperties(out []byte, p properties, room int) []byte {
 	const flagsAndTableLength = 2 + 4
 	p.headers = fitHeaders(p.headers, room-flagsAndTableLength-len(p.contentType)-len(p.messageID)-len(p.timestamp)-len(p.userID))
 

@@ -84,7 +84,7 @@ func TestADelayThatCannotBeKeptIsAnErrorAndNeverNoDelay(t *testing.T) {
 		"behind an unknown type": []byte("\x01a?\x07x-delayb\x05"),
 		"too long for a frame":   appendSized([]byte("\x07x-delayS"), []byte(strings.Repeat(" ", minFrameSize)+"5")),
 	} {
-		got := parseProperties(appendReadableProperties(nil, appendSized([]byte{0x20, 0}, table), minFrameSize))
+		got := parseProperties(appendReadableProperties(nil, parseProperties(appendSized([]byte{0x20, 0}, table)), minFrameSize))
 		if len(got.headers) != 1 || !bytes.Equal(got.headers[0].value, unreadableDelay.value) {
 			t.Errorf("%s: the headers are %q", name, got.headers)
 		}
@@ -95,7 +95,7 @@ func TestADelayThatCannotBeKeptIsAnErrorAndNeverNoDelay(t *testing.T) {
 func TestAnIntegerWithTheSpecificationsLetterIsTranslated(t *testing.T) {
 	encode := func(table string) []byte { return appendSized([]byte{0x20, 0}, []byte(table)) }
 	const five = "\x00\x00\x00\x00\x00\x00\x00\x05"
-	equal(t, "properties", appendReadableProperties(nil, encode("\x07x-delayL"+five+"\x01aU\x00\x01"), minFrameSize),
+	equal(t, "properties", appendReadableProperties(nil, parseProperties(encode("\x07x-delayL"+five+"\x01aU\x00\x01")), minFrameSize),
 		encode("\x07x-delayl"+five+"\x01as\x00\x01"))
 }
 
@@ -161,7 +161,7 @@ func FuzzTheLibraryReadsWhateverTheFilterPassesOn(f *testing.F) {
 		if !strings.Contains(err.Error(), errAllRead.Error()) {
 			t.Errorf("the library stopped with %v", err)
 		}
-		if hasDelay(encoded) && !hasDelay(appendReadableProperties(nil, encoded, minFrameSize)) {
+		if hasDelay(encoded) && !hasDelay(appendReadableProperties(nil, parseProperties(encoded), minFrameSize)) {
 			t.Error("x-delay was dropped")
 		}
 	})

@@ -54,6 +54,10 @@ func (b *Broker) Landed(ctx context.Context) error {
 
 var errUnconfirmed = errors.New("the broker did not confirm it")
 
+func errNoConfirmInTime(ctx context.Context) error {
+	return fmt.Errorf("no confirm in time: %w", ctx.Err())
+}
+
 // document has no headers from an earlier life: an old x-death can make RabbitMQ 3.10 see a cycle and drop it.
 func document(body []byte) amqp.Publishing {
 	return amqp.Publishing{ContentType: "application/json", Body: body}
@@ -137,7 +141,7 @@ func (s *session) publish(ctx context.Context, queue Queue, message amqp.Publish
 		case <-s.ctx.Done():
 			return context.Cause(s.ctx)
 		case <-ctx.Done():
-			return fmt.Errorf("no confirm in time: %w", ctx.Err())
+			return errNoConfirmInTime(ctx)
 		}
 	}
 }

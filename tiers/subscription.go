@@ -18,6 +18,7 @@ type terms struct {
 	prefetch  int
 	allowance allowance
 	patience  time.Duration // how long a message may wait for room before it is skipped
+	splits    bool          // whether its shared messages are taken apart
 }
 
 // subscription receives a queue's messages on a link. Whoever takes a delivery must claim its ticket from the gate.
@@ -42,6 +43,9 @@ func (b *Broker) subscribe(ctx context.Context, s *session, terms terms) (*subsc
 	sub.receiving, sub.stopReceiving = context.WithCancel(ctx)
 	context.AfterFunc(sub.ctx, sub.stopReceiving)
 	sub.gate = newGate(sub.receiving, terms.allowance, terms.patience)
+	if terms.splits { // The prefetch counts a shared message as one, so the allowance has to keep the parts in hand to that number.
+		sub.gate.partWeight = terms.allowance.limit / int64(max(terms.prefetch, 1))
+	}
 	b.subscriptions.Store(sub, terms.queue) // Drained must know of it before the broker sends it anything.
 	if err := sub.setUp(ctx, func() error { return sub.open(s) }); err != nil {
 		sub.forget()

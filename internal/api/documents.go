@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/redial-notifier/redial/internal/spare"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -30,19 +31,21 @@ func ok[Document any](document Document, err error) (answer, error) {
 	return respond(http.StatusOK, document), err
 }
 
+var answerOptions = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
+
 func writeJSON[Document any](w http.ResponseWriter, status int, contentType string, document Document) {
 	// One buffer lets the document go, and tells the budget how much a slow reader keeps in memory.
-	encoded, err := jsonv2.Marshal(&document, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
-	if err != nil {
+	encoded := spare.Buffer()
+	defer spare.GiveBack(encoded)
+	if err := jsonv2.MarshalWrite(encoded, &document, answerOptions); err != nil {
 		writeProblem(w, http.StatusInternalServerError, "the answer could not be written as JSON: "+err.Error())
 		return
 	}
+	encoded.WriteByte('\n')
 	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(encoded)+1))
+	w.Header().Set("Content-Length", strconv.Itoa(encoded.Len()))
 	w.WriteHeader(status)
-	// These fail only if the caller has gone.
-	_, _ = w.Write(encoded)
-	_, _ = w.Write([]byte{'\n'})
+	_, _ = w.Write(encoded.Bytes()) // it fails only if the caller has gone
 }
 
 func writeProblem(w http.ResponseWriter, status int, detail string) {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/quota"
+	"github.com/redial-notifier/redial/internal/spare"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -38,7 +40,8 @@ type exchange struct {
 	maxBodyBytes int
 	place        *quota.Claim // of its connection
 	budget       *quota.Quota
-	bytes        *quota.Claim // nil until it needs any
+	bytes        *quota.Claim  // nil until it needs any
+	firstBuffer  *bytes.Buffer // which holds the whole of an ordinary body; nil until that is read
 
 	waited    time.Duration // for room, so far
 	answering atomic.Bool
@@ -79,6 +82,9 @@ func (e *exchange) finish() {
 	if e.bytes != nil {
 		e.bytes.Release()
 	}
+	if e.firstBuffer != nil {
+		spare.GiveBack(e.firstBuffer)
+	}
 	e.place.Idle()
 }
 
@@ -118,12 +124,15 @@ func (e *exchange) grow(amount, rest int, large bool) error {
 }
 
 // readBody returns the body, or its first limit bytes. Its buffer grows with what has arrived, whatever was declared.
+// The bytes are valid until the exchange finishes.
 func (e *exchange) readBody(limit int) ([]byte, error) {
 	declared := e.request.ContentLength >= 0
 	if declared {
 		limit = min(limit, int(e.request.ContentLength)+1) // the read that meets the end needs a byte of space
 	}
-	body := make([]byte, 0, min(limit, uncountedBytes))
+	e.firstBuffer = spare.Buffer()
+	e.firstBuffer.Grow(uncountedBytes)
+	body := e.firstBuffer.AvailableBuffer()[:0:min(limit, uncountedBytes)]
 	for {
 		var readErr error
 		body, readErr = e.fill(body)

@@ -18,8 +18,12 @@ const bytesPerBatchItem = 512
 // acceptContext joins the producer's trace. It outlives a caller that hangs up,
 // as an acceptance that is cut short leaves a record whose message comes only after the grace.
 func acceptContext(r call) context.Context {
-	return propagation.TraceContext{}.Extract(context.WithoutCancel(r.Context()), propagation.MapCarrier{
-		"traceparent": r.Header.Get("Traceparent"), "tracestate": strings.Join(r.Header.Values("Tracestate"), ","), // it may come in parts
+	ctx, parent := context.WithoutCancel(r.Context()), r.Header.Get("Traceparent")
+	if parent == "" {
+		return ctx
+	}
+	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{
+		"traceparent": parent, "tracestate": strings.Join(r.Header.Values("Tracestate"), ","), // it may come in parts
 	})
 }
 

@@ -115,10 +115,21 @@ func (n Notification) Normalized() Notification {
 
 // Validate applies every rule that needs no configuration. Its error is an *InvalidError.
 func (n Notification) Validate() error {
+	_, err := n.ValidTarget()
+	return err
+}
+
+// ValidTarget is Validate for a caller that also needs the notify_url taken apart.
+func (n Notification) ValidTarget() (Target, error) {
 	n = n.Normalized()
-	if _, err := ParseTarget(n.NotifyURL); err != nil {
-		return err
+	target, err := ParseTarget(n.NotifyURL)
+	if err != nil {
+		return Target{}, err
 	}
+	return target, n.validateAllButURL()
+}
+
+func (n *Notification) validateAllButURL() error {
 	switch {
 	case n.ID != "" && !idPattern.MatchString(n.ID):
 		return invalid("id", "must be 1 to 128 of A-Z a-z 0-9 _ - :")

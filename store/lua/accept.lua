@@ -1,7 +1,9 @@
 -- Creates a pending record, unless its id is taken.
--- Inputs: record, token, wait, not_before, rung (the first rung's own wait), max_pending, and the document.
+-- Inputs: token, wait, not_before, rung (the first rung's own wait), max_pending, the record, and the document.
 -- Verdicts: accepted, repeated (same content), conflict, full.
-local submitted = import(input.record)
+input = reused_input
+input.token, input.wait, input.not_before, input.rung, input.max_pending = ...
+local submitted = import(select(6, ...))
 local r = load_or_tombstone(submitted.id, true)
 if r then
   -- A damaged record cannot tell what its content was, and most reuses of an id are repeats.

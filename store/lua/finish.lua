@@ -1,10 +1,15 @@
 -- Records an attempt and moves the ladder, if the attempt's lease and version still stand.
--- Inputs: id, digest, state, epoch, step as leased; event, outcome, error, url; last (no rung is left);
+-- Inputs: id, digest, state, epoch, step as leased; event, url; last (no rung is left);
 -- stop (exhaust it whatever is left); wait (before the next rung); rung (that wait without jitter or Retry-After);
 -- alert (count an exhaustion for the alert webhook);
 -- unsent (the request never left).
 -- Verdicts: climbed (the record waits on its next rung), done, missing, conflict.
-local EVENT_NUMBER, EVENT_URL = 2, 11
+local EVENT_NUMBER, EVENT_OUTCOME, EVENT_ERROR, EVENT_URL = 2, 5, 9, 11
+input = reused_input
+input.id, input.digest, input.state, input.epoch, input.step,
+  input.url, input.wait, input.rung, input.last, input.stop, input.alert, input.unsent = ...
+input.event = {select(13, ...)}
+input.outcome, input.error = input.event[EVENT_OUTCOME], input.event[EVENT_ERROR]
 local r = load_or_tombstone(input.id)
 local was, verdict = snapshot(r), judge(r)
 if verdict == 'missing' or verdict == 'conflict' then return answer(verdict) end

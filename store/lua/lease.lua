@@ -2,6 +2,9 @@
 -- Inputs: id, digest, state, epoch, step; token, duration; claimed (from the line, with no message in hand);
 -- hold (why the caller cannot send now); rate; alert; body_size (of the message in hand, or 0).
 -- Verdicts: leased; early; held, with how long to park the message; stale, missing, conflict.
+input = reused_input
+input.id, input.digest, input.state, input.epoch, input.step,
+  input.token, input.hold, input.duration, input.body_size, input.rate, input.claimed, input.alert = ...
 local r = load_or_tombstone(input.id)
 local was = snapshot(r)
 local verdict = judge(r)
@@ -58,7 +61,7 @@ if r.held ~= '' then
   local park = parking()
   if not input.claimed then r.horizon = math.max(r.horizon, now + park) end
   save(r, was)
-  return reply({verdict = 'held', record = export(r), park = park})
+  return answer('held', r, park)
 end
 
 if r.lease ~= input.token then r.attempts = r.attempts + 1 end

@@ -1,10 +1,12 @@
 -- Every script starts with this. KEYS[1] is the namespace's prefix, whose hash tag puts all keys in one slot.
 -- ARGV[1] is the recovery grace. Each run has its `input`, usually a map, and its `document`, which may be empty.
+-- The busiest scripts get their inputs as a sequence, `...`, and name them in the table `reused_input`.
 -- Times are milliseconds on Redis's clock; only `created` is in microseconds, as it orders the lists.
 -- Every script may run twice, because the client repeats a command whose reply was lost.
 local P = KEYS[1]
 local grace = tonumber(ARGV[1])
 local input, document
+local reused_input = {}
 local clock = redis.call('TIME')
 local now_us = clock[1] * 1000000 + clock[2]
 local now = math.floor(now_us / 1000)

@@ -113,22 +113,28 @@ local function see_message(r)
   stage('unqueued', mark(r), false)
 end
 
--- Between Go and the scripts a record is its id, whether it is queued, and its fields.
-local function import(record)
-  local r = from_fields(record[1], unpack(record[3], 2))
-  r.queued = record[2]
+-- Between Go and the scripts a record is its id, whether it is queued, and its stored form.
+local function import(id, queued, _format, ...)
+  local r = from_fields(id, ...)
+  r.queued = queued
   return r
 end
 
-local function export(r)
+local function is_queued(r)
   if r.queued == nil then
     flush()
     r.queued = not redis.call('ZSCORE', P .. 'unqueued', mark(r))
   end
-  return {r.id, r.queued, r.packed}
+  return r.queued
 end
 
-local function answer(verdict, r) return cmsgpack.pack({verdict = verdict, record = r and export(r), now = now}) end
+local function export(r) return {r.id, is_queued(r), r.packed} end
+
+-- Gives Go's Result.
+local function answer(verdict, r, park)
+  if not r then return cmsgpack.pack({verdict, now, 0}) end
+  return cmsgpack.pack({verdict, now, park or 0, r.id, is_queued(r)}) .. r.packed
+end
 
 -- Compares the message described by the inputs id, digest, state, epoch and step with its record.
 -- Returns nil if it is the current one.

@@ -1,6 +1,6 @@
 -- Rebuilds a record from a message, if Redis has forgotten it, has it damaged, or is behind the message.
--- Inputs: record, and the document. Verdicts: restored; done, if the record has caught up meanwhile.
-local r = import(input.record)
+-- Inputs: the record, and the document. Verdicts: restored; done, if the record has caught up meanwhile.
+local r = import(...)
 input = r
 local old = load_or_tombstone(r.id)
 local verdict = judge(old)

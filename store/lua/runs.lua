@@ -4,8 +4,8 @@
 local MAX_REPLY_BYTES = 2 * 1024 * 1024
 local replies, reply_bytes = {}, 0
 for i = 2, #ARGV, 2 do
-  input, document = cmsgpack.unpack(ARGV[i]), ARGV[i + 1]
-  local ok, result = pcall(run)
+  document = ARGV[i + 1]
+  local ok, result = pcall(run, cmsgpack.unpack(ARGV[i]))
   replies[i / 2] = ok and result or {err = 'ERR ' .. (result.err or result)}
   now_us = now_us + 1 -- keeps the order of creation; no run is as quick as that
   reply_bytes = reply_bytes + #replies[i / 2]

@@ -79,9 +79,7 @@ local function save(r, was)
     if was.state == 'exhausted' then note_stale_exhausted() end
   end
   if r.queued == false then stage('unqueued', mark(r), now) end
-  if is_final(r) and r.state ~= was.state then
-    redis.call('RPUSH', P .. 'finished', string.format('%d %s', now, r.id))
-  end
+  if is_final(r) and r.state ~= was.state then stage_finished(r.id) end
   r.packed = encode(r)
   redis.call('SET', P .. 'r:' .. r.id, r.packed)
 end

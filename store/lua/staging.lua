@@ -1,9 +1,9 @@
 -- Changes to indexes, lines and counters wait here until flush, so that a set gets one command for all of a call's runs.
-local staged, staged_lines, staged_counts, staged_sums = {}, {}, {}, {}
+local staged, staged_lines, staged_counts, staged_sums, staged_finished = {}, {}, {}, {}, {}
 
 -- A score of false removes the member.
 local function stage(key, member, score)
-  staged[key] = staged[key] or {}
+  if not staged[key] then staged[key] = {} end
   staged[key][member] = score
 end
 
@@ -16,7 +16,7 @@ local function stage_in_line(kind, name, id, start)
 end
 
 local function stage_count(counter, name, change)
-  staged_counts[counter] = staged_counts[counter] or {}
+  if not staged_counts[counter] then staged_counts[counter] = {} end
   staged_counts[counter][name] = (staged_counts[counter][name] or 0) + change
 end
 
@@ -25,6 +25,9 @@ local function stage_sum(key, field, amount)
   staged_sums[key] = staged_sums[key] or {}
   staged_sums[key][field] = (staged_sums[key][field] or 0) + amount
 end
+
+-- Lists a record that has ended for the sweeper.
+local function stage_finished(id) staged_finished[#staged_finished + 1] = string.format('%d %s', now, id) end
 
 -- Notes that one message in the exhausted queue no longer belongs there. mend.lua decides when to remove it.
 local function note_stale_exhausted()
@@ -36,7 +39,8 @@ local function note_stale_exhausted()
 end
 
 local function flush()
-  if not (next(staged) or next(staged_counts) or next(staged_sums)) then return end -- a scan asks once for each record
+  if not (next(staged) or next(staged_counts) or next(staged_sums) or next(staged_finished)) then return end -- a scan asks once for each record
+  if #staged_finished > 0 then redis.call('RPUSH', P .. 'finished', unpack(staged_finished)) end
   for key, sums in pairs(staged_sums) do
     for field, amount in pairs(sums) do redis.call('HINCRBY', P .. key, field, amount) end
   end
@@ -63,6 +67,6 @@ local function flush()
       redis.call('ZADD', line.list, 'LT', line.first, line.name)
     end
   end
-  staged, staged_lines, staged_counts, staged_sums = {}, {}, {}, {}
+  staged, staged_lines, staged_counts, staged_sums, staged_finished = {}, {}, {}, {}, {}
 end
 

@@ -5,6 +5,7 @@ package copies
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/budget"
@@ -21,13 +22,14 @@ type Store interface {
 	Read(context.Context, store.Read) (store.Reading, error)
 	SetAside(context.Context, store.Aside) error
 	Queued(context.Context, store.Version) error
-	QueuedSoon(context.Context, store.Version)
+	QueuedLater(store.Version)
 	Restore(context.Context, store.Record) (store.Result, error)
 }
 
 // Broker is the part of *tiers.Broker that Copies uses.
 type Broker interface {
 	Publish(ctx context.Context, queue tiers.Queue, body []byte) error
+	Share(ctx context.Context, document []byte) error
 	Schedule(ctx context.Context, due time.Time, rung time.Duration, body []byte) error
 	Reject(ctx context.Context, message tiers.Message, reason string) error
 }
@@ -40,6 +42,8 @@ type Copies struct {
 	Memory  *budget.Pool // for the large bodies that it reads
 	Metrics *telemetry.Metrics
 	Log     *slog.Logger
+	// MayShare is set once the namespace has the format of shared messages.
+	MayShare *atomic.Bool
 }
 
 // Enqueue gives a message to the version of the record that a script has just left, unless that has one or needs none.
@@ -67,11 +71,16 @@ func (c *Copies) EnqueueAccepted(ctx context.Context, submitted stored.Entry, cr
 	if submitted.Queued || submitted.Due > created.Now {
 		return c.Enqueue(ctx, submitted, created, rung)
 	}
-	if err := c.publish(ctx, submitted, created.Now, rung); err != nil {
-		return err
+	var err error
+	if submitted.State == store.Pending && c.MayShare.Load() {
+		err = c.Broker.Share(ctx, submitted.ToMessage())
+	} else {
+		err = c.publish(ctx, submitted, created.Now, rung)
 	}
-	c.Store.QueuedSoon(ctx, submitted.Version)
-	return nil
+	if err == nil {
+		c.Store.QueuedLater(submitted.Version)
+	}
+	return err
 }
 
 // EnqueueStored is Enqueue for a caller that does not have the notification's content: it reads that from Redis.

@@ -32,14 +32,15 @@ func TestAVersionIsEnqueuedOnceAndWithTheDocumentOfItsOwnEpoch(t *testing.T) {
 	enginetest.Equal(t, "notification", published.Notification, moved.Notification)
 }
 
-func TestANewRecordIsNotedAsQueuedAlthoughItsProducerHasGone(t *testing.T) {
+func TestANewRecordIsNotedAsQueuedWithTheNextChangeAlthoughItsProducerHasGone(t *testing.T) {
 	w := enginetest.New(t, 0)
 	e, created := w.Create(wire.Notification{ID: "a", NotifyURL: enginetest.Nowhere}, "")
 	request, leave := context.WithCancel(t.Context())
 	w.Check(w.Copies.EnqueueAccepted(request, e, created, 0))
 	leave()
 	enginetest.Equal(t, "messages", w.Depth(tiers.Ready), 1)
-	w.Eventually("the record is queued", func() bool { return w.Record("a").Queued })
+	w.Create(wire.Notification{ID: "b", NotifyURL: enginetest.Nowhere}, "")
+	enginetest.Equal(t, "which are queued", []bool{w.Record("a").Queued, w.Record("b").Queued}, []bool{true, false})
 }
 
 func TestAMessageRebuildsWhicheverPartOfItsRecordIsDamaged(t *testing.T) {

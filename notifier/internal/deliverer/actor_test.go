@@ -45,7 +45,7 @@ func newActor(s *system, current *settings.Settings) *actor {
 	a.settings.Store(current)
 	quiet := slog.New(slog.DiscardHandler)
 	redis := &health.Redis{Log: quiet}
-	a.copies = &copies.Copies{Store: a, Broker: a, Redis: redis, Metrics: s.Metrics, Log: quiet}
+	a.copies = &copies.Copies{Store: a, Broker: a, Redis: redis, Metrics: s.Metrics, Log: quiet, MayShare: s.Copies.MayShare}
 	a.deliverer = New(Needs{Settings: a.settings, Store: a, Redis: redis, Broker: s.Broker, Copies: a.copies,
 		Slots: slots.New(4, 1<<20), Metrics: s.Metrics, Tallies: s.Tallies, Log: quiet})
 	context.AfterFunc(a.ctx, a.deliverer.stopFinishing)
@@ -135,8 +135,13 @@ func (a *actor) ClaimWithin(_ context.Context, room store.Room) (store.Claim, er
 	return call(a, func(ctx context.Context) (store.Claim, error) { return a.system.Store.ClaimWithin(ctx, room) })
 }
 
-// QueuedSoon waits, so that a seed always gives the same order.
-func (a *actor) QueuedSoon(ctx context.Context, version store.Version) { _ = a.Queued(ctx, version) }
+func (a *actor) QueuedLater(version store.Version) {
+	_ = callForError(a, func(context.Context) error { a.system.Store.QueuedLater(version); return nil })
+}
+
+func (a *actor) WillPark(_ context.Context, id string, tier time.Duration) (store.Result, error) {
+	return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Store.WillPark(ctx, id, tier) })
+}
 
 func (a *actor) Queued(_ context.Context, version store.Version) error {
 	return callForError(a, func(ctx context.Context) error { return a.system.Store.Queued(ctx, version) })
@@ -150,10 +155,18 @@ func (a *actor) Publish(_ context.Context, queue tiers.Queue, body []byte) error
 	return callForError(a, func(ctx context.Context) error { return a.system.queues.Publish(ctx, queue, body) })
 }
 
+func (a *actor) Share(_ context.Context, document []byte) error {
+	return callForError(a, func(ctx context.Context) error { return a.system.queues.Share(ctx, document) })
+}
+
 func (a *actor) Schedule(_ context.Context, due time.Time, rung time.Duration, body []byte) error {
 	return callForError(a, func(ctx context.Context) error { return a.system.queues.Schedule(ctx, due, rung, body) })
 }
 
 func (a *actor) Reject(_ context.Context, message tiers.Message, reason string) error {
 	return callForError(a, func(ctx context.Context) error { return a.system.queues.Reject(ctx, message, reason) })
+}
+
+func (a *actor) acknowledge(message *heldMessage) {
+	_ = callForError(a, func(context.Context) error { a.system.queues.acknowledge(message); return nil })
 }

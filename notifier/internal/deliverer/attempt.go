@@ -52,9 +52,11 @@ func (d *Deliverer) attempt(ctx context.Context, j *job, slot *slots.Slot) outco
 	r := &request{entry: j.entry, profile: means.Profile, token: lease.Token, at: leased.Now}
 	r.entry.Record = leased.Record
 	started := time.Now()
+	requestEnded := d.letGoIfSlow(ctx, j, means.Profile.Timeout)
 	r.result = d.send(r.entry, means)
 	r.took = time.Since(started)
 	d.requesting.RUnlock()
+	requestEnded()
 	if gotNoAnswer(r.result) && d.suspensions.Since(started) { // the merchant did not get its full time, or gave up on us
 		r.result.Outcome, r.result.Error = wire.OutcomeInterrupted, "Redial was suspended during the request"
 	}
@@ -119,7 +121,7 @@ func (d *Deliverer) send(e stored.Entry, means settings.Means) webhook.Result {
 	headers, endSpan := d.Tracer.StartAttempt(e)
 	result := means.Profile.Sender.Send(d.finishing, webhook.Request{ID: e.ID, Attempt: e.Attempts, Method: e.Notification.Method,
 		Target: e.Target, Headers: headers, ContentType: cmp.Or(e.Notification.ContentType, means.Profile.ContentType),
-		UserAgent: means.Profile.UserAgent, Body: e.Notification.Bytes(), Sign: means.Sign})
+		UserAgent: means.Profile.UserAgent, Body: e.Body(), Sign: means.Sign})
 	endSpan(withoutPath(result, e.Target))
 	return result
 }

@@ -27,6 +27,7 @@ import (
 // Store is the part of *store.Store that the deliverer uses.
 type Store interface {
 	Lease(context.Context, store.Lease) (store.Result, error)
+	WillPark(ctx context.Context, id string, tier time.Duration) (store.Result, error)
 	Finish(context.Context, store.Finish) (store.Result, error)
 	DueHosts(ctx context.Context, skip int) (store.DueHosts, error)
 	ClaimWithin(context.Context, store.Room) (store.Claim, error)

@@ -1,11 +1,11 @@
 package deliverer
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -41,6 +41,7 @@ func TestThePromisesHoldUnderAnyOrderOfStepsAndFaults(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := &system{World: w, ledger: newLedger(rapid.Bool().Draw(t, "loses Redis")), draw: t, faulty: true, merchants: merchants,
 			status: status, queues: &heldQueues{world: w, published: map[store.Version]bool{}}}
+		w.Copies.MayShare.Store(rapid.IntRange(0, 3).Draw(t, "shares messages") > 0)
 		defer s.EmptyRedis()
 		defer s.queues.loseAll()
 		defer s.crashAll()
@@ -67,8 +68,12 @@ func (s *system) step(t *rapid.T) {
 
 func (s *system) begin(t *rapid.T) {
 	id, waiting := pick(t, "id", ids), s.queues.ready()
-	switch what := pick(t, "work", []string{"deliver", "deliver", "deliver", "submit", "line", "recover", "retry", "cancel", "retarget"}); {
+	switch what := pick(t, "work", []string{"deliver", "deliver", "deliver", "let go", "let go", "submit", "line", "recover", "retry", "cancel", "retarget"}); {
 	case len(s.actors) >= 4:
+		s.step(t)
+	case what == "let go" && len(s.queues.partsInHand()) > 0:
+		s.letGo(pick(t, "part", s.queues.partsInHand()))
+	case what == "let go":
 		s.step(t)
 	case what == "deliver" && len(waiting) > 0:
 		s.deliver(pick(t, "message", waiting))
@@ -157,11 +162,20 @@ func (s *system) deliver(message *heldMessage) {
 		current.EachHost.Concurrency = 0
 	}
 	message.inHand = true
+	comesAgain := message.shared && s.oneIn(3, "a neighbour is never settled")
 	s.spawn(current, func(a *actor) {
-		if a.deliverer.handleMessage(a.ctx, tiers.Message{Body: message.Body}) == nil {
-			_ = callForError(a, func(context.Context) error { s.queues.acknowledge(message); return nil })
+		if a.deliverer.handleMessage(a.ctx, tiers.Message{Body: message.Body}) == nil && !comesAgain {
+			a.acknowledge(message)
 		}
 		message.inHand = false
+	})
+}
+
+// letGo runs beside the actor that has the part in hand, as it does beside a slow request.
+func (s *system) letGo(part *heldMessage) {
+	s.spawn(*s.Settings.Load(), func(a *actor) {
+		message := tiers.Message{Body: part.Body, LetGo: func() { a.acknowledge(part) }}
+		a.deliverer.letGo(a.ctx, &job{entry: part.entry, message: &message}, time.Minute)
 	})
 }
 

@@ -29,10 +29,19 @@ type heldMessage struct {
 	amqp.Delivery
 	entry  stored.Entry
 	inHand bool // of an actor
+	shared bool // it stands for a part of a shared message, which comes again unless all its neighbours are settled too
 }
 
 func (q *heldQueues) Publish(ctx context.Context, queue tiers.Queue, body []byte) error {
 	return q.hold(queue, q.world.Broker.Publish(ctx, queue, body))
+}
+
+func (q *heldQueues) Share(ctx context.Context, document []byte) error {
+	if err := q.hold(tiers.Ready, q.world.Broker.Share(ctx, document)); err != nil {
+		return err
+	}
+	q.messages[len(q.messages)-1].shared = true
+	return nil
 }
 
 // Schedule relies on the test's ladder, which has no waits.
@@ -76,6 +85,11 @@ func (q *heldQueues) loseAll() {
 // ready returns the messages that a worker could be given now.
 func (q *heldQueues) ready() []*heldMessage {
 	return slices.DeleteFunc(slices.Clone(q.messages), func(m *heldMessage) bool { return m.inHand || m.entry.State != store.Pending })
+}
+
+// partsInHand returns those that could be let go now.
+func (q *heldQueues) partsInHand() []*heldMessage {
+	return slices.DeleteFunc(slices.Clone(q.messages), func(m *heldMessage) bool { return !m.inHand || !m.shared })
 }
 
 func (q *heldQueues) has(matches func(stored.Entry) bool) bool {

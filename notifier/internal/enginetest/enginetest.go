@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -94,7 +95,8 @@ func New(t *testing.T, ladder ...time.Duration) *World {
 	w.Start(w.Broker.Run)
 	w.Check(w.Broker.Await(t.Context()))
 	w.Redis = &health.Redis{Log: w.Log, RetryPause: 10 * time.Millisecond}
-	w.Copies = &copies.Copies{Store: w.Store, Broker: w.Broker, Redis: w.Redis, Memory: budget.NewPool(1 << 20), Metrics: w.Metrics, Log: w.Log}
+	w.Copies = &copies.Copies{Store: w.Store, Broker: w.Broker, Redis: w.Redis, Memory: budget.NewPool(1 << 20), Metrics: w.Metrics, Log: w.Log,
+		MayShare: &atomic.Bool{}}
 
 	w.RawRedis = redis.NewClient(&redis.Options{Addr: localstack.Loopback(servers.Redis.Port)})
 	connection := Must(amqp.Dial(servers.RabbitMQ.URL()))

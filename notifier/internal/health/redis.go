@@ -110,9 +110,7 @@ type Script func(context.Context) (store.Result, error)
 // The end of ctx does not cut short a try that is under way, so that a stop abandons no lease that Redis has granted.
 func (r *Redis) RetryUntilAnswered(ctx context.Context, script Script) (store.Result, error) {
 	for {
-		try, cancel := context.WithTimeout(context.WithoutCancel(ctx), wait.Patience)
-		result, err := script(try)
-		cancel()
+		result, err := script(wait.Patient())
 		if !failure.IsAway(err) {
 			return result, err
 		}

@@ -14,14 +14,16 @@ func (s *Settings) Admit(notification wire.Notification) (*Profile, wire.Target,
 	if size := len(notification.Body) + len(notification.BodyBase64); size > s.MaxBodyBytes {
 		return nil, wire.Target{}, wire.TooLarge("body", size, s.MaxBodyBytes, "bytes")
 	}
-	if err := notification.Validate(); err != nil {
-		return nil, wire.Target{}, err
-	}
-	profile, target, err := s.AdmitTarget(notification.Profile, notification.NotifyURL)
+	target, err := notification.ValidTarget()
 	if err != nil {
 		return nil, wire.Target{}, err
 	}
-	if notification.BodyIsJSON && notification.ContentType == "" {
+	profile, err := s.profileNamed(notification.Profile)
+	if err != nil {
+		return nil, wire.Target{}, err
+	}
+	err = profile.Allows(target)
+	if err == nil && notification.BodyIsJSON && notification.ContentType == "" {
 		err = checkTakesJSON(profile.ContentType)
 	}
 	return profile, target, cmp.Or(err, profile.Keys.checkMerchant(notification.Merchant))
@@ -29,12 +31,20 @@ func (s *Settings) Admit(notification wire.Notification) (*Profile, wire.Target,
 
 // AdmitTarget is the part of Admit that a new URL for an accepted notification must pass.
 func (s *Settings) AdmitTarget(profileName, notifyURL string) (*Profile, wire.Target, error) {
-	profile := s.Profiles[cmp.Or(profileName, wire.DefaultProfile)]
-	if profile == nil {
-		return nil, wire.Target{}, &wire.InvalidError{Field: "profile", Reason: fmt.Sprintf("%q is not in the config", profileName)}
+	profile, err := s.profileNamed(profileName)
+	if err != nil {
+		return nil, wire.Target{}, err
 	}
 	target, err := wire.ParseTarget(notifyURL)
 	return profile, target, cmp.Or(err, profile.Allows(target))
+}
+
+func (s *Settings) profileNamed(name string) (*Profile, error) {
+	profile := s.Profiles[cmp.Or(name, wire.DefaultProfile)]
+	if profile == nil {
+		return nil, &wire.InvalidError{Field: "profile", Reason: fmt.Sprintf("%q is not in the config", name)}
+	}
+	return profile, nil
 }
 
 // checkTakesJSON refuses to label JSON as something that it cannot be. Redial never converts a body, as the producer may have signed it.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+	"unsafe"
 
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -47,6 +48,14 @@ func NewEntry(notification wire.Notification, target wire.Target, origin Origin)
 		Version: store.Version{ID: notification.ID, Digest: origin.Digest}, Host: target.Host, Owner: origin.Owner,
 		Profile: notification.Profile, Merchant: notification.Merchant, Reference: notification.Reference,
 	}}
+}
+
+// Body returns the bytes that the merchant receives. They are not a copy, so they must never be written to.
+func (e *Entry) Body() []byte {
+	if len(e.Notification.BodyBase64) > 0 {
+		return e.Notification.BodyBase64
+	}
+	return unsafe.Slice(unsafe.StringData(e.Notification.Body), len(e.Notification.Body))
 }
 
 // BodySize is the length of the body that the merchant receives.

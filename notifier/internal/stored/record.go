@@ -29,7 +29,7 @@ func (e Entry) ToRecord() store.Record {
 	if rest.Method == http.MethodPost {
 		rest.Method = ""
 	}
-	body := e.Notification.Bytes()
+	body := e.Body()
 	h := head{Notification: rest, Traceparent: e.Trace.Parent, Tracestate: e.Trace.State,
 		BodyCRC: new(crc32.ChecksumIEEE(body)), Unknown: e.unknown.except(headMembers)}
 	e.Document = store.Document{Head: EncodeJSON(h), Body: body}

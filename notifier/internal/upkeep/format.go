@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
@@ -11,7 +12,7 @@ import (
 )
 
 // NewestFormat is the newest stored format that this release reads and writes.
-// Format 2 is all that the first release would mishandle. That is tombstones, and events that keep a reply's charset.
+// Format 2 is all that the first release would mishandle. That is tombstones, shared messages, and some fields of records.
 const NewestFormat = 2
 
 var formatMark = fmt.Sprint("format.", NewestFormat)
@@ -21,6 +22,7 @@ var formatMark = fmt.Sprint("format.", NewestFormat)
 type FormatLatch struct {
 	Store  *store.Store
 	Broker *tiers.Broker
+	Raised *atomic.Bool // is set once the namespace is seen to have the format
 	Log    *slog.Logger
 
 	// seenUnmarked spares asking again for a mark that cannot be there yet, as RabbitMQ logs an error each time.
@@ -39,6 +41,9 @@ func (f *FormatLatch) Pass(ctx context.Context) error {
 		return err
 	}
 	inRedis, allReadIt := formats.Format >= NewestFormat, formats.Readable >= NewestFormat
+	if inRedis {
+		f.Raised.Store(true)
+	}
 	if !inRedis && !allReadIt && f.seenUnmarked {
 		return nil
 	}
@@ -69,6 +74,9 @@ func (f *FormatLatch) Pass(ctx context.Context) error {
 	}
 	f.seenUnmarked = false
 	_, err = f.Store.Format(ctx, NewestFormat)
+	if err == nil {
+		f.Raised.Store(true)
+	}
 	return err
 }
 

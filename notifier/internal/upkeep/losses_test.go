@@ -106,7 +106,7 @@ func TestAClockIsWarnedOfOnlyIfNoDelayOfTheAnswerExplainsIt(t *testing.T) {
 func TestTheFormatRisesOnlyWhenEveryInstanceReadsItAndOutlivesEitherStore(t *testing.T) {
 	w := enginetest.New(t, 0)
 	heartbeat, old := newHeartbeat(w, "new"), store.Heartbeat{Name: "old", Beat: 1}
-	newLatch := func() *FormatLatch { return &FormatLatch{Store: w.Store, Broker: w.Broker, Log: w.Log} }
+	newLatch := func() *FormatLatch { return &FormatLatch{Store: w.Store, Broker: w.Broker, Raised: w.Copies.MayShare, Log: w.Log} }
 	latch := newLatch()
 	enginetest.Must(w.Store.Beat(t.Context(), old))
 	passUntil(w, "the list of instances is whole", func() bool { return enginetest.Must(w.Store.Format(t.Context(), 0)).Readable > 0 }, heartbeat.Pass, latch.Pass)
@@ -187,7 +187,7 @@ func TestARaiseOfTheFormatThatWasCutShortIsFinishedAndIsNoLoss(t *testing.T) {
 	w := enginetest.New(t, 0)
 	w.Check(w.Store.AnnounceFormat(t.Context(), NewestFormat))
 	w.Check(w.Broker.SetMark(t.Context(), formatMark))
-	w.Check((&FormatLatch{Store: w.Store, Broker: w.Broker, Log: w.Log}).Pass(t.Context()))
+	w.Check((&FormatLatch{Store: w.Store, Broker: w.Broker, Raised: w.Copies.MayShare, Log: w.Log}).Pass(t.Context()))
 	if s := summary(w); s.Format != NewestFormat || s.Losses != (store.Losses{}) {
 		t.Errorf("format %d, %+v", s.Format, s.Losses)
 	}

@@ -1,0 +1,26 @@
+// Package spare lends the buffers that each notification needs for a moment, so that they are not made anew for each.
+package spare
+
+import (
+	"bytes"
+	"sync"
+)
+
+// maxKept keeps the buffer of a large document from staying in memory, outside every budget.
+const maxKept = 16 << 10
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Buffer returns an empty one.
+func Buffer() *bytes.Buffer {
+	buffer, _ := buffers.Get().(*bytes.Buffer)
+	return buffer
+}
+
+// GiveBack takes a buffer whose bytes nobody refers to any more.
+func GiveBack(buffer *bytes.Buffer) {
+	if buffer.Cap() <= maxKept {
+		buffer.Reset()
+		buffers.Put(buffer)
+	}
+}

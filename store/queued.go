@@ -1,0 +1,45 @@
+package store
+
+// A version is marked as unqueued until its message is confirmed. This file clears those marks.
+
+import (
+	"context"
+	"strconv"
+	"sync"
+)
+
+var queuedScript = newScript("queued")
+
+// mark is the version's name while it is unqueued, as in record.lua.
+func (v Version) mark() string {
+	return strconv.FormatInt(v.Epoch, 10) + " " + strconv.Itoa(v.Step) + " " + v.State + " " + v.ID
+}
+
+// Queued notes that a message of this version is in RabbitMQ.
+func (s *Store) Queued(ctx context.Context, version Version) error {
+	_, err := run[struct{}](ctx, s, queuedScript, version.mark())
+	return err
+}
+
+// QueuedLater is Queued with no script and no wait. The note goes in front of the store's next change, whatever that is,
+// and is lost if that fails. So it suits a version whose message is about to be leased, which notes it too.
+func (s *Store) QueuedLater(version Version) {
+	mark := version.mark()
+	s.confirmed.mu.Lock()
+	defer s.confirmed.mu.Unlock()
+	s.confirmed.marks = append(s.confirmed.marks, mark)
+}
+
+// confirmedMarks wait to be cleared, all by one command.
+type confirmedMarks struct {
+	mu    sync.Mutex
+	marks []string
+}
+
+func (c *confirmedMarks) take() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	taken := c.marks
+	c.marks = nil
+	return taken
+}
