@@ -37,8 +37,9 @@ type Receipt struct {
 // Accept takes notifications, in order, and gives an id to each that has none.
 // If tracing is on, their attempts join the trace of ctx.
 func (n *Notifier) Accept(ctx context.Context, caller Caller, notifications ...wire.Notification) []Receipt {
-	receipts := make([]Receipt, len(notifications))
-	for i, receipt := range n.acceptor.Accept(ctx, acceptor.Submitter(caller), notifications...) {
+	accepted := n.acceptor.Accept(ctx, acceptor.Submitter(caller), notifications...)
+	receipts := make([]Receipt, len(accepted)) // only now, so that a batch that waits for its turn holds no receipts
+	for i, receipt := range accepted {
 		receipts[i] = Receipt(receipt)
 	}
 	return receipts

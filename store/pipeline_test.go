@@ -58,7 +58,26 @@ func TestLargeRepliesTakeSeveralCallsAndAllArrive(t *testing.T) {
 	for _, r := range requests {
 		equal(t, "a whole reply", len(must(b.await(r))) > len(record.Body), true)
 	}
-	var calls int
+	equal(t, "at most two bodies in a call", b.scriptCalls() >= reads/2, true)
+}
+
+func TestNotesOfQueuedVersionsRideWithTheNextChangeAndCostNoScript(t *testing.T) {
+	b := open(t, Options{URL: privateRedis(t).URL()})
+	for _, id := range []string{"a", "b"} {
+		b.gives(Accepted)(b.Accept(b.ctx, Acceptance{Record: sample(id)})())
+	}
+	queued := func(id string) bool { return must(b.Read(b.ctx, Read{ID: id})).Record.Queued }
+	b.QueuedLater(must(b.Read(b.ctx, Read{ID: "a"})).Record.Version)
+	equal(t, "queued before any change", queued("a"), false)
+
+	must(b.client.ConfigResetStat(b.ctx).Result())
+	equal(t, "queued, as its repeat finds it", b.gives(Repeated)(b.Accept(b.ctx, Acceptance{Record: sample("a")})()).Queued, true)
+	equal(t, "script calls", b.scriptCalls(), 1)
+	equal(t, "the other is queued", queued("b"), false)
+	b.audit()
+}
+
+func (b bench) scriptCalls() (calls int) {
 	must(fmt.Sscanf(must(b.client.InfoMap(b.ctx, "commandstats").Result())["Commandstats"]["cmdstat_evalsha"], "calls=%d", &calls))
-	equal(t, "at most two bodies in a call", calls >= reads/2, true)
+	return calls
 }

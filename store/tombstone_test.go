@@ -65,6 +65,21 @@ func TestATombstoneWaitsAWholeTierAfterTheLastPublishCanHaveLanded(t *testing.T)
 	equal(t, "keys at last", b.keys(), []string{b.prefix + "namespace"})
 }
 
+func TestATombstoneOutlastsAMessageThatWasParkedDuringItsAttempt(t *testing.T) {
+	b := newBenchAtFormat2(t)
+	b.gives(Missing)(b.WillPark(b.ctx, "a", time.Hour))
+	lease := leaseOf(b.accept(sample("a"), 0))
+	b.gives(Leased)(b.Lease(b.ctx, lease))
+	b.gives(Done)(b.WillPark(b.ctx, "a", time.Hour))
+	equal(t, "the attempt still counts", b.gives(Done)(b.Finish(b.ctx, ending(lease, "acknowledged", false))).State, Delivered)
+	landed := b.now() + 1
+	b.sweepUpTo(landed)
+	b.sweepUpTo(landed + hourMS - 1000)
+	equal(t, "tombstones while the message may be in its tier", b.tombstones(), 1)
+	b.sweepUpTo(farFuture)
+	equal(t, "tombstones at last", b.tombstones(), 0)
+}
+
 func TestEveryTombstoneGoesInTheEndAndItsIDIsFreeAgain(t *testing.T) {
 	b := newBenchAtFormat2(t)
 	const count = 300 // more than one batch of records, and of shards

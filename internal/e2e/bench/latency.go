@@ -21,16 +21,20 @@ func (b *bench) steady(s *subject, seconds, try int) []time.Duration {
 }
 
 func (b *bench) latency() {
-	var first, retry [2][]time.Duration
+	names, starts := []string{"relay", "Redial"}, []func() *subject{b.relay, func() *subject { return b.redial("") }}
+	if b.against != "" {
+		names, starts = append(names, b.against), append(starts, func() *subject { return b.redialFrom(b.against, "") })
+	}
+	first, retry := make([][]time.Duration, len(names)), make([][]time.Duration, len(names))
 	for range 3 {
-		for i, start := range []func() *subject{b.relay, func() *subject { return b.redial("") }} {
+		for i, start := range starts {
 			s := start()
 			b.steady(s, 1, 0)
 			first[i], retry[i] = append(first[i], b.steady(s, 4, 0)...), append(retry[i], b.steady(s, 4, 1)...)
 			s.end()
 		}
 	}
-	for i, name := range []string{"relay", "Redial"} {
+	for i, name := range names {
 		fmt.Printf("%s: submission to receipt, p99 %s; lateness of a 5s retry, p99 %s, least %s\n", name,
 			ms(percentile(first[i], 0.99)), ms(percentile(retry[i], 0.99)-5*time.Second), ms(slices.Min(retry[i])-5*time.Second))
 	}

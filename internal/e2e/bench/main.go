@@ -23,7 +23,7 @@ type bench struct {
 	ctx       context.Context
 	dir       string
 	binary    string
-	against   string // a second Redial for the rate, if any
+	against   string // a second Redial for the rate and the latency, if any
 	rounds    int
 	shrink    int // divides the sizes of the discard, hung and memory scenarios
 	stack     *localstack.Stack
@@ -44,7 +44,7 @@ var scenarios = []scenario{
 func main() {
 	b := &bench{}
 	flag.StringVar(&b.binary, "binary", "bin/redial", "the Redial to measure")
-	flag.StringVar(&b.against, "against", "", "a second Redial, whose rate is measured in turn with the first one's")
+	flag.StringVar(&b.against, "against", "", "a second Redial, whose rate and latency are measured in turn with the first one's")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to measure each rate")
 	flag.IntVar(&b.shrink, "shrink", 1, "divide the sizes of discard, hung and memory by this, for a quick try")
 	flag.Parse()

@@ -122,8 +122,15 @@ func (b *bench) baseline() float64 {
 	return b.relayRate
 }
 
-// burst freezes the broker until every retry is due, so that they all expire from their tier at once.
+// burst has fewer rounds than the rate, as each takes over a minute.
 func (b *bench) burst() {
+	for range min(b.rounds, 3) {
+		b.oneBurst()
+	}
+}
+
+// oneBurst freezes the broker until every retry is due, so that they all expire from their tier at once.
+func (b *bench) oneBurst() {
 	const count = 50_000
 	wait := time.Duration(max(45, 5*count/b.baseline())) * time.Second // longer than the first attempts take
 	s, l := b.redial(fmt.Sprintf("profiles.default.ladder = ['0s', '%s']\nrecovery.grace = '1h'", wire.Duration(wait))), b.newLoad(count, 1)

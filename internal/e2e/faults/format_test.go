@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"encoding/json"
 	"net/http"
 	"os"
 	"slices"
@@ -14,7 +15,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-// fixture is a message as the first release wrote it. Never change one: a new format gets new files.
+// fixture is a message as the first release with its format wrote it. Never change one: a new format gets new files.
 func fixture(t *testing.T, name string) []byte {
 	message, err := os.ReadFile("testdata/" + name)
 	rig.Check(t, err)
@@ -51,19 +52,57 @@ func TestMessagesOfFormat1AreStillRead(t *testing.T) {
 	}
 }
 
+func TestEachPartOfASharedMessageGoesItsOwnWay(t *testing.T) {
+	t.Parallel()
+	merchant := rig.NewMerchant(t, func(w http.ResponseWriter, _ *http.Request, call rig.Call) {
+		if call.ID == "shared-2" {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	})
+	redial := rig.New(t, `profiles.shop = { ladder = ["0s", "250ms"], proxy = "http://`+merchant.Host+`" }`).Start()
+	broker := rig.Connect(t, rig.Shared.RabbitMQ.URL(), redial.Namespace())
+	const damaged = `{"format":1,"id":"damaged"}`
+	broker.Publish("ready", amqp.Publishing{Body: bytes.Replace(fixture(t, "format2-shared.json"), []byte(",\n"), []byte(",\n"+damaged+",\n"), 1)})
+
+	redial.Reaches("shared-1", wire.Delivered)
+	redial.Reaches("shared-2", wire.Exhausted)
+	redial.Reaches("shared-3", wire.Delivered)
+	for id, requests := range map[string]int{"1": 1, "2": 2, "3": 1} {
+		if calls := merchant.Calls("shared-" + id); len(calls) != requests || calls[0].Body != body(id) {
+			t.Errorf("part %s arrived as %+v", id, calls)
+		}
+	}
+	var exhausted struct {
+		Format int
+		ID     string
+	}
+	rig.Check(t, json.Unmarshal(broker.Peek("exhausted").Body, &exhausted))
+	if exhausted.Format != 1 || exhausted.ID != "shared-2" {
+		t.Errorf("the exhausted queue has %+v", exhausted)
+	}
+	if rejected := broker.Peek("rejected").Body; string(rejected) != damaged {
+		t.Errorf("the rejected queue has %s", rejected)
+	}
+	redial.Stop()
+	rig.Eventually(t, "only those two messages are left", func() bool {
+		return broker.Depth("ready") == 0 && broker.Depth("exhausted") == 1 && broker.Depth("rejected") == 1
+	})
+}
+
 func TestAMessageThatCannotBeReadIsSetAsideWithTheReason(t *testing.T) {
 	t.Parallel()
 	redial := rig.New(t, "").Start()
 	broker := rig.Connect(t, rig.Shared.RabbitMQ.URL(), redial.Namespace())
 	newer := func(name string) []byte {
-		return bytes.Replace(fixture(t, name), []byte(`"format":1`), []byte(`"format":2`), 1)
+		return bytes.Replace(fixture(t, name), []byte(`"format":1`), []byte(`"format":3`), 1)
 	}
 	for _, bad := range []struct {
 		queue, reason string
 		body          []byte
 	}{
-		{"ready", "unknown message format 2", newer("format1-pending.json")},
-		{"exhausted", "unknown message format 2", newer("format1-exhausted.json")},
+		{"ready", "unknown message format 3", newer("format1-pending.json")},
+		{"exhausted", "unknown message format 3", newer("format1-exhausted.json")},
+		{"exhausted", "unknown message format 2", fixture(t, "format2-shared.json")},
 		{"ready", "not a message of Redial's own format", []byte("no JSON")},
 	} {
 		broker.Publish(bad.queue, amqp.Publishing{Body: bad.body})

@@ -25,7 +25,7 @@ func TestTheCapOnPendingPushesBackAndDropsNothing(t *testing.T) {
 	rig.Check(t, err)
 
 	for id := range limit + 1 {
-		if accepted, err := producer.post(redial.URL, document(id)); err != nil || accepted != (id < limit) {
+		if accepted, err := producer.post(redial.URL+onePath, document(id)); err != nil || accepted != (id < limit) {
 			t.Fatalf("submission %d: accepted %t, %v", id, accepted, err)
 		}
 	}
@@ -33,7 +33,7 @@ func TestTheCapOnPendingPushesBackAndDropsNothing(t *testing.T) {
 		broker.Publish("", amqp.Publishing{Body: document(limit + id)})
 	}
 	rig.Eventually(t, "Redial has taken the messages", func() bool { return broker.Depth("intake") == 0 })
-	if accepted, err := producer.post(redial.URL, document(0)); !accepted || producer.refusals.Load() != 1 {
+	if accepted, err := producer.post(redial.URL+onePath, document(0)); !accepted || producer.refusals.Load() != 1 {
 		t.Errorf("a repeat at the cap: accepted %t, %v, after %d refusals", accepted, err, producer.refusals.Load())
 	}
 	if status, err := redial.API.Status(t.Context()); status.Counts[wire.Pending] != limit {

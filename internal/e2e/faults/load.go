@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -22,10 +23,14 @@ import (
 
 const (
 	producers = 16
+	// together is how many notifications every fourth producer submits at once, so that each fault meets shared messages.
+	together = 4
 	// thinking is how long the merchant takes, so that a fault always finds requests in flight.
 	thinking = 40 * time.Millisecond
 	// hang is far beyond the four seconds for which Redial waits for a store, and beyond any freeze.
 	hang = 30 * time.Second
+
+	onePath, batchPath = "/v1/notifications", "/v1/notifications/batch"
 )
 
 // order is one notification, as its producer and the merchant know it. Its id is its index.
@@ -103,14 +108,22 @@ func (l *load) start(instances []*rig.Redial) (stop func()) {
 	ctx, cancel := context.WithCancel(l.t.Context())
 	var running sync.WaitGroup
 	every := func(period time.Duration, do func()) {
-		for tick := time.Tick(period); ctx.Err() == nil; <-tick {
+		for tick := time.Tick(period); ctx.Err() == nil; {
 			do()
+			select {
+			case <-tick:
+			case <-ctx.Done():
+			}
 		}
 	}
 	for i := range producers {
 		running.Go(func() {
 			time.Sleep(time.Duration(i) * time.Second / time.Duration(l.rate)) // spreads the producers evenly
-			every(producers*time.Second/time.Duration(l.rate), func() { l.submit(instances) })
+			count := 1
+			if i%4 == 0 {
+				count = together
+			}
+			every(time.Duration(count)*producers*time.Second/time.Duration(l.rate), func() { l.submit(instances, count) })
 		})
 	}
 	running.Go(func() { every(time.Second, func() { l.judgeMessages(ctx, instances[len(instances)-1]) }) })
@@ -121,14 +134,21 @@ func (l *load) start(instances []*rig.Redial) (stop func()) {
 }
 
 // submit does what the docs ask of a producer: it repeats a submission, on any instance, until that is accepted.
-func (l *load) submit(instances []*rig.Redial) {
-	index, document := l.next()
-	for turn := index / 8; !l.t.Failed(); turn++ {
-		accepted, err := l.post(instances[turn%len(instances)].URL, document)
+func (l *load) submit(instances []*rig.Redial, count int) {
+	indexes, documents := make([]int, count), make([][]byte, count)
+	for i := range count {
+		indexes[i], documents[i] = l.next()
+	}
+	path, document := onePath, documents[0]
+	if count > 1 {
+		path, document = batchPath, fmt.Appendf(nil, `{"notifications":[%s]}`, bytes.Join(documents, []byte(",")))
+	}
+	for turn := indexes[0] / 8; !l.t.Failed(); turn++ {
+		accepted, err := l.post(instances[turn%len(instances)].URL+path, document)
 		if err != nil {
-			l.t.Errorf("submitting %d: %v", index, err)
+			l.t.Errorf("submitting %v: %v", indexes, err)
 		} else if accepted {
-			l.accept(index)
+			l.accept(indexes...)
 			return
 		}
 		time.Sleep(100 * time.Millisecond)
@@ -136,8 +156,8 @@ func (l *load) submit(instances []*rig.Redial) {
 }
 
 // post fails on whatever is neither an acceptance, a proper 503 nor a dead instance.
-func (l *load) post(server string, document []byte) (accepted bool, _ error) {
-	response, err := l.client.Post(server+"/v1/notifications", "application/json", bytes.NewReader(document))
+func (l *load) post(url string, document []byte) (accepted bool, _ error) {
+	response, err := l.client.Post(url, "application/json", bytes.NewReader(document))
 	if os.IsTimeout(err) {
 		return false, err
 	} else if err != nil {
@@ -146,6 +166,8 @@ func (l *load) post(server string, document []byte) (accepted bool, _ error) {
 	defer func() { _ = response.Body.Close() }()
 	answer, _ := io.ReadAll(response.Body)
 	switch status := response.StatusCode; {
+	case status == http.StatusOK && strings.HasSuffix(url, batchPath):
+		return l.judgeBatch(answer)
 	case status == http.StatusAccepted, status == http.StatusOK:
 		return true, nil
 	case status == http.StatusServiceUnavailable && response.Header.Get("Retry-After") != "":
@@ -155,10 +177,30 @@ func (l *load) post(server string, document []byte) (accepted bool, _ error) {
 	return false, fmt.Errorf("%s, %v: %s", response.Status, response.Header, answer)
 }
 
-func (l *load) accept(index int) {
+// judgeBatch is post's judgement of each of a batch's results.
+func (l *load) judgeBatch(answer []byte) (allAccepted bool, _ error) {
+	var batch wire.BatchResults
+	if json.Unmarshal(answer, &batch) != nil { // the instance died while it answered
+		return false, nil
+	}
+	for _, result := range batch.Results {
+		if result.Status == http.StatusServiceUnavailable {
+			l.refusals.Add(1)
+			return false, nil
+		}
+		if result.Status != http.StatusAccepted && result.Status != http.StatusOK {
+			return false, fmt.Errorf("%+v", result)
+		}
+	}
+	return true, nil
+}
+
+func (l *load) accept(indexes ...int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.orders[index].accepted = true
+	for _, index := range indexes {
+		l.orders[index].accepted = true
+	}
 }
 
 // Publish adds count notifications to the load over AMQP.

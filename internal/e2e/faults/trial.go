@@ -84,6 +84,9 @@ func Begin(t *testing.T, fault Fault, rate int) *Trial {
 	for _, instance := range tr.Instances {
 		instance.Start()
 	}
+	if first.Binary == rig.Binary { // and not an earlier release, which shares no messages
+		first.AwaitFormat(2)
+	}
 	return tr
 }
 

@@ -3,6 +3,7 @@ package deliverer
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/redial-notifier/redial/store"
@@ -12,23 +13,23 @@ import (
 // slowRequest is how long a request may keep a shared message from being acknowledged.
 const slowRequest = time.Second
 
-// letGoIfSlow calls letGo for a part of a shared message, unless the function that it returns is called soon.
+// letGoIfSlow calls letGo for a part of a shared message, unless its request ends soon.
+// The function that it returns stops a letGo that is under way, and waits for it.
 func (d *Deliverer) letGoIfSlow(ctx context.Context, j *job, timeout time.Duration) (requestEnded func()) {
 	if j.message == nil || j.message.LetGo == nil {
 		return func() {}
 	}
-	started := make(chan func(), 1)
+	ctx, cancel := context.WithCancel(ctx)
+	var lettingGo sync.WaitGroup
+	lettingGo.Add(1)
 	timer := time.AfterFunc(slowRequest, func() {
-		ctx, cancel := context.WithCancel(ctx)
-		done := make(chan struct{})
-		defer close(done)
-		started <- func() { cancel(); <-done }
+		defer lettingGo.Done()
 		d.letGo(ctx, j, timeout)
 	})
 	return func() {
+		cancel()
 		if !timer.Stop() {
-			stop := <-started
-			stop()
+			lettingGo.Wait()
 		}
 	}
 }

@@ -62,7 +62,8 @@ func FromMessage(body []byte) (Entry, error) {
 	var m message
 	err := json.Unmarshal(body, &m)
 	if m.Format != messageFormat && (err == nil || m.Format != 0) {
-		return Entry{}, &failure.UnreadableError{Err: fmt.Errorf("unknown message format %d; this Redial reads format %d", m.Format, messageFormat)}
+		return Entry{}, &failure.UnreadableError{Err: fmt.Errorf(
+			"unknown message format %d; this Redial reads format %d, and in the ready queue the shared messages that it writes", m.Format, messageFormat)}
 	}
 	target, targetErr := wire.ParseTarget(m.NotifyURL)
 	if m.ID == "" || m.Digest == "" || m.Rung < 0 || m.CreatedAt.IsZero() || m.State != store.Pending && m.State != store.Exhausted {

@@ -106,17 +106,23 @@ func TestAClockIsWarnedOfOnlyIfNoDelayOfTheAnswerExplainsIt(t *testing.T) {
 func TestTheFormatRisesOnlyWhenEveryInstanceReadsItAndOutlivesEitherStore(t *testing.T) {
 	w := enginetest.New(t, 0)
 	heartbeat, old := newHeartbeat(w, "new"), store.Heartbeat{Name: "old", Beat: 1}
-	newLatch := func() *FormatLatch { return &FormatLatch{Store: w.Store, Broker: w.Broker, Raised: w.Copies.MayShare, Log: w.Log} }
+	newLatch := func() *FormatLatch {
+		return &FormatLatch{Store: w.Store, Broker: w.Broker, Raised: w.Copies.MayShare, Log: w.Log}
+	}
 	latch := newLatch()
 	enginetest.Must(w.Store.Beat(t.Context(), old))
 	passUntil(w, "the list of instances is whole", func() bool { return enginetest.Must(w.Store.Format(t.Context(), 0)).Readable > 0 }, heartbeat.Pass, latch.Pass)
 	w.Check(latch.Pass(t.Context()))
 	enginetest.Equal(t, "format beside an old instance", summary(w).Format, 1)
+	enginetest.Equal(t, "messages may be shared beside it", w.Copies.MayShare.Load(), false)
 
 	old.Leaving = true
 	enginetest.Must(w.Store.Beat(t.Context(), old))
 	passUntil(w, "it rises", func() bool { return summary(w).Format == 2 }, heartbeat.Pass, latch.Pass)
 	enginetest.Equal(t, "losses", summary(w).Losses, store.Losses{})
+	enginetest.Equal(t, "messages may be shared", w.Copies.MayShare.Swap(false), true)
+	w.Check(newLatch().Pass(t.Context()))
+	enginetest.Equal(t, "an instance that starts later shares too", w.Copies.MayShare.Load(), true)
 
 	w.EmptyRedis()
 	w.Check(newLatch().Pass(t.Context()))
