@@ -222,7 +222,7 @@ func (c *Consumer) startHandlers(sub *subscription, delivery amqp.Delivery, hand
 		start(message, acknowledge)
 		return
 	}
-	ticket.holders = len(parts)
+	sub.gate.divide(ticket, len(parts))
 	for _, part := range parts {
 		start(part, part.LetGo)
 	}

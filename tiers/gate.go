@@ -137,6 +137,13 @@ func (g *gate) claim() *ticket {
 	return t
 }
 
+// divide gives a claimed ticket several holders in place of its one.
+func (g *gate) divide(t *ticket, holders int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t.holders = holders
+}
+
 // settle is called once by each of the ticket's holders.
 func (g *gate) settle(t *ticket) {
 	g.mu.Lock()

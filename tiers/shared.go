@@ -22,8 +22,7 @@ import (
 )
 
 const (
-	maxParts = 64
-	// maxSharedBytes is small because a part keeps the whole message in memory for as long as it is in hand.
+	maxParts       = 64
 	maxSharedBytes = 64 << 10
 
 	sharedStart, betweenParts, sharedEnd = "{\"format\":2,\"notifications\":[\n", ",\n", "\n]}"
@@ -68,6 +67,7 @@ func (g *sharing) close(group *group) {
 
 // Share is Publish to Ready, but JSON documents that come at the same moment go in one message. None waits for company,
 // and one that has none goes as it is. Every consumer of Ready must be of a release that has Share.
+// If ctx ends first, the document may still be published later, so the caller must not change it.
 func (b *Broker) Share(ctx context.Context, document []byte) error {
 	if len(document) > maxSharedBytes/2 || bytes.IndexByte(document, '\n') >= 0 {
 		return b.Publish(ctx, Ready, document)
@@ -134,6 +134,7 @@ func splitParts(message Message, acknowledge func()) []Message {
 	}
 	parts := make([]Message, len(bodies))
 	for i, body := range bodies {
+		body = bytes.Clone(body) // or one slow part would keep the whole message in memory, outside the allowance
 		parts[i] = Message{Body: body, LetGo: sync.OnceFunc(settleOne), contentType: message.contentType, arrived: message.arrived}
 	}
 	return parts

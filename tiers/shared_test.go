@@ -144,6 +144,13 @@ func TestASharedMessageIsAcknowledgedOnlyOnceEveryPartIsSettledOrLetGo(t *testin
 	}
 }
 
+func TestAPartDoesNotKeepItsSharedMessageInMemory(t *testing.T) {
+	body := joinParts([][]byte{[]byte(`"slow"`), []byte(`"quick"`)}).Body
+	parts := splitParts(Message{Body: body}, func() {})
+	clear(body)
+	equal(t, "the part has bytes of its own", string(parts[0].Body), `"slow"`)
+}
+
 func TestOnlyTheReadyQueuesMessagesAreTakenApart(t *testing.T) {
 	b := newBench(t)
 	message := joinParts([][]byte{[]byte("{}"), []byte("{}")})

@@ -26,6 +26,13 @@ groups:
         labels: {severity: warning}
         annotations: {summary: The workers are not keeping up.}
 
+      # One message of the ready queue can hold many notifications, so its depth alone can miss a backlog.
+      - alert: RedialLate
+        expr: histogram_quantile(0.5, sum by (job, le) (rate(redial_attempt_lateness_seconds_bucket[5m]))) > 2.5
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: Most attempts begin late. The workers or a busy host are not keeping up.}
+
       - alert: RedialHeld
         expr: max by (job) (redial_held) > 0
         for: 30m

@@ -65,6 +65,20 @@ tests:
           - exp_labels: {job: redial, queue: redial.ready, severity: warning}
             exp_annotations: {summary: The workers are not keeping up.}
 
+  - name: few attempts are late, and then most
+    interval: 1m
+    input_series:
+      - {series: 'redial_attempt_lateness_seconds_bucket{job="redial", le="2.5"}', values: 0+90x20 1800x20}
+      - {series: 'redial_attempt_lateness_seconds_bucket{job="redial", le="5"}', values: 0+100x40}
+      - {series: 'redial_attempt_lateness_seconds_bucket{job="redial", le="+Inf"}', values: 0+100x40}
+    alert_rule_test:
+      - {alertname: RedialLate, eval_time: 30m}
+      - alertname: RedialLate
+        eval_time: 38m
+        exp_alerts:
+          - exp_labels: {job: redial, severity: warning}
+            exp_annotations: {summary: Most attempts begin late. The workers or a busy host are not keeping up.}
+
   - name: a hold lasts
     interval: 1m
     input_series:

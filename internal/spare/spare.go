@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// maxKept keeps the buffer of a large document from staying in memory, outside every budget.
-const maxKept = 16 << 10
+// maxKept keeps the buffer of a large document from staying in memory. No budget counts these buffers, and a slow upload holds one.
+const maxKept = 4 << 10
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 

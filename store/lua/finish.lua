@@ -1,8 +1,7 @@
 -- Records an attempt and moves the ladder, if the attempt's lease and version still stand.
--- Inputs: id, digest, state, epoch, step as leased; event, url; last (no rung is left);
--- stop (exhaust it whatever is left); wait (before the next rung); rung (that wait without jitter or Retry-After);
--- alert (count an exhaustion for the alert webhook);
--- unsent (the request never left).
+-- Inputs: id, digest, state, epoch, step as leased; url; wait (before the next rung); rung (that wait without jitter or Retry-After);
+-- last (no rung is left); stop (exhaust it whatever is left); alert (count an exhaustion for the alert webhook);
+-- unsent (the request never left); and then the event's fields.
 -- Verdicts: climbed (the record waits on its next rung), done, missing, conflict.
 local EVENT_NUMBER, EVENT_OUTCOME, EVENT_ERROR, EVENT_URL = 2, 5, 9, 11
 input = reused_input

@@ -1,6 +1,6 @@
 -- Decides whether an attempt may start, and if so counts it and leases the record.
--- Inputs: id, digest, state, epoch, step; token, duration; claimed (from the line, with no message in hand);
--- hold (why the caller cannot send now); rate; alert; body_size (of the message in hand, or 0).
+-- Inputs: id, digest, state, epoch, step; token; hold (why the caller cannot send now); duration;
+-- body_size (of the message in hand, or 0); rate; claimed (from the line, with no message in hand); alert.
 -- Verdicts: leased; early; held, with how long to park the message; stale, missing, conflict.
 input = reused_input
 input.id, input.digest, input.state, input.epoch, input.step,

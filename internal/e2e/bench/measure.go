@@ -56,7 +56,8 @@ func (s *subject) allocatedBytes() int {
 	if s.api == nil {
 		return 0
 	}
-	response := must(http.Get("http://" + s.address + "/metrics"))
+	response, err := http.Get("http://" + s.address + "/metrics")
+	check(err)
 	metrics := must(io.ReadAll(response.Body))
 	check(response.Body.Close())
 	_, rest, _ := strings.Cut(string(metrics), "\ngo_memstats_alloc_bytes_total ")

@@ -52,11 +52,10 @@ func (d *Deliverer) attempt(ctx context.Context, j *job, slot *slots.Slot) outco
 	r := &request{entry: j.entry, profile: means.Profile, token: lease.Token, at: leased.Now}
 	r.entry.Record = leased.Record
 	started := time.Now()
-	requestEnded := d.letGoIfSlow(ctx, j, means.Profile.Timeout)
+	d.letGoIfSlow(ctx, j, means.Profile.Timeout)
 	r.result = d.send(r.entry, means)
 	r.took = time.Since(started)
 	d.requesting.RUnlock()
-	requestEnded()
 	if gotNoAnswer(r.result) && d.suspensions.Since(started) { // the merchant did not get its full time, or gave up on us
 		r.result.Outcome, r.result.Error = wire.OutcomeInterrupted, "Redial was suspended during the request"
 	}

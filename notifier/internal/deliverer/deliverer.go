@@ -94,6 +94,8 @@ func (d *Deliverer) Run(ctx context.Context) {
 type job struct {
 	entry   stored.Entry
 	message *tiers.Message // nil if it came from its host's line
+	// lettingGo is nil unless the message is a part of a shared one, and its request has begun.
+	lettingGo *lettingGo
 }
 
 // handleMessage works on one message of the ready queue. It returns nil, and so has the message acknowledged,
@@ -104,6 +106,7 @@ func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) er
 		return d.Copies.Reject(ctx, message, err)
 	}
 	j := &job{entry: e, message: &message}
+	defer func() { j.lettingGo.stop() }()
 	for ctx.Err() == nil {
 		slot := d.Slots.TakeSoon(ctx, slots.Want{Host: e.Host, Limit: d.Settings.Load().Limits(e.Host).Concurrency, Bytes: len(message.Body)})
 		if d.work(ctx, j, slot) {

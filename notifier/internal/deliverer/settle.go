@@ -24,7 +24,8 @@ func (d *Deliverer) settle(ctx context.Context, j *job, o outcome) (settled bool
 		if record := o.result.Record; record.Held == store.HoldBusy || record.Held == store.HoldRate {
 			d.lines.wake(record.Host) // so that it starts as soon as its host allows, and not at the next tick
 		}
-		return d.Copies.Park(ctx, *j.message, stored.Duration(o.result.Park)) == nil
+		parkedAlready := j.lettingGo.stop()
+		return parkedAlready || d.Copies.Park(ctx, *j.message, stored.Duration(o.result.Park)) == nil
 	case early:
 		remaining := stored.Duration(o.result.Record.Due - o.result.Now)
 		if tiers.Hop(remaining) > 0 {
