@@ -35,9 +35,9 @@ func newSharedBatch(t *testing.T) *sharedBatch {
 		tr.Set("REDIAL_PROFILES_DEFAULT_LADDER", "0s,30s") // so that tier is declared before a proxy drops any reply
 	}}, 1)
 	b := &sharedBatch{Trial: tr, redial: tr.Instances[0], broker: tr.Broker()}
-	b.merchant = rig.NewMerchant(t, func(_ http.ResponseWriter, r *http.Request, call rig.Call) {
+	b.merchant = rig.NewMerchant(t, func(w http.ResponseWriter, r *http.Request, call rig.Call) {
 		if slices.Contains(b.slow, call.ID) {
-			<-r.Context().Done()
+			hang(w, r, call)
 		}
 	})
 	for i := range batchSize {

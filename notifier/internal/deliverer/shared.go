@@ -49,7 +49,7 @@ func (l *lettingGo) stop() (parked bool) {
 }
 
 // letGo parks a part until its request must be over, and so frees the shared message of it. The attempt goes on undisturbed,
-// and the parked copy is stale by the time that it surfaces. If a step fails, the part stays where it is.
+// and the parked copy is stale by the time that it surfaces, unless the record was held. If a step fails, the part stays where it is.
 func (d *Deliverer) letGo(ctx context.Context, j *job, timeout time.Duration) (parked bool) {
 	hops := tiers.Hops()
 	outlasting, _ := slices.BinarySearch(hops, timeout) // the longest hop is far longer than any timeout
