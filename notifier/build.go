@@ -14,6 +14,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/deliverer"
 	"github.com/redial-notifier/redial/notifier/internal/desk"
 	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/results"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
 	"github.com/redial-notifier/redial/notifier/internal/upkeep"
@@ -35,7 +36,8 @@ func (n *Notifier) openStores() (err error) {
 	}
 	current := n.settings
 	n.broker, err = tiers.New(tiers.Options{Namespace: o.Namespace, URLs: o.RabbitMQURLs, Logger: o.Logger,
-		TLS: brokerTLS, Tiers: func() []time.Duration { return current.Load().Tiers }})
+		TLS: brokerTLS, Tiers: func() []time.Duration { return current.Load().Tiers },
+		Results: func() bool { return current.Load().Results.Queue }})
 	if err != nil {
 		return fmt.Errorf("rabbitmq.urls: %w", err)
 	}
@@ -56,10 +58,12 @@ func (n *Notifier) buildParts() error {
 	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Redis: redis, Memory: budget.NewPool(memory.Reads), Metrics: metrics, Log: log,
 		MayShare: &atomic.Bool{}}
 
+	reporter := results.New(n.settings, n.store, n.broker, log)
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
-		Metrics: metrics, Tracer: tracer})
+		Results: reporter, Metrics: metrics, Tracer: tracer})
+	reporter.Intake = n.acceptor // a result for a URL is a notification, and a rejected notification has a result
 	n.deliverer = deliverer.New(deliverer.Needs{Settings: n.settings, Store: n.store, Redis: redis, Broker: n.broker, Copies: bothCopies,
-		Slots: requestSlots, Metrics: metrics, Tallies: tallies, Tracer: tracer, Log: log})
+		Results: reporter, Slots: requestSlots, Metrics: metrics, Tallies: tallies, Tracer: tracer, Log: log})
 
 	n.acceptor.Consumer.LimitBytes(memory.Intake)
 	n.deliverer.Consumer.LimitBytes(memory.Ready + memory.Requests)
@@ -69,17 +73,18 @@ func (n *Notifier) buildParts() error {
 		Settings: n.settings, Broker: n.broker, Redis: redis, Slots: requestSlots,
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
 	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Tallies: tallies, Log: log}
-	n.upkeep = upkeep.Schedule{Tasks: n.upkeepTasks(bothCopies, metrics), Instance: n.instance, Log: log}
+	n.upkeep = upkeep.Schedule{Tasks: n.upkeepTasks(bothCopies, reporter, metrics), Instance: n.instance, Log: log}
 	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
 		Instance: n.instance, Intake: n.acceptor, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
 
 	if n.options.Metrics == nil {
 		return nil
 	}
-	return metrics.Register(n.options.Metrics, telemetry.Gauges{Instance: n.instance, Status: n.desk.Overview.Status})
+	return metrics.Register(n.options.Metrics, telemetry.Gauges{Instance: n.instance, Status: n.desk.Overview.Status,
+		Troubles: n.desk.Hosts.Troubles})
 }
 
-func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, metrics *telemetry.Metrics) []upkeep.Task {
+func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Reporter, metrics *telemetry.Metrics) []upkeep.Task {
 	recovery := upkeep.Recovery{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies, Metrics: metrics}
 	mender := &upkeep.Mender{Store: n.store, Broker: n.broker, Copies: bothCopies}
 	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo}
@@ -88,6 +93,9 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, metrics *telemetry.Met
 	latch := &upkeep.FormatLatch{Store: n.store, Broker: n.broker, Raised: bothCopies.MayShare, Log: n.options.Logger}
 	census := &upkeep.Census{Store: n.store, Broker: n.broker, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: n.options.Logger}
 	surveyor := &upkeep.Surveyor{Store: n.store, Instance: n.instance}
+	catchUp := upkeep.CatchUp{Settings: n.settings, Store: n.store, Wake: n.deliverer.Wake}
+	cycleBreaker := upkeep.CycleBreaker{Store: n.store, Log: n.options.Logger}
+	rerouter := &upkeep.Rerouter{Settings: n.settings, Store: n.store, Copies: bothCopies, Reroute: n.deliverer.Reroute}
 	return []upkeep.Task{
 		{Name: "heartbeat", Pause: time.Second, Pass: n.heartbeat.Pass},
 		{Name: "probe RabbitMQ", Pause: time.Second, Pass: n.instance.ProbeBroker},
@@ -98,6 +106,10 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, metrics *telemetry.Met
 		{Name: "mend the exhausted queue", Pause: time.Second, Pass: mender.Pass},
 		{Name: "sweep", Pause: time.Second, Pass: sweeper.Pass},
 		{Name: "alert", Pause: time.Second, Pass: alerter.Pass},
+		{Name: "report results", Pause: 250 * time.Millisecond, Pass: reporter.Pass},
+		{Name: "catch up", Pause: 50 * time.Millisecond, Pass: catchUp.Pass},
+		{Name: "break cycles", Pause: time.Second, Pass: cycleBreaker.Pass},
+		{Name: "apply the hosts' rules", Pause: time.Second, Pass: rerouter.Pass},
 		{Name: "declare", Pause: 10 * time.Second, Pass: declarer.Pass},
 	}
 }

@@ -80,15 +80,15 @@ func (n *Notifier) Reconfigure(ctx context.Context, options Options) error {
 	merged := n.options
 	merged.Profiles, merged.EachHost, merged.Hosts, merged.AllowNetworks = options.Profiles, options.EachHost, options.Hosts, options.AllowNetworks
 	merged.Retention, merged.MaxBodyBytes, merged.MaxPending, merged.Alerts = options.Retention, options.MaxBodyBytes, options.MaxPending, options.Alerts
-	merged.Producers = options.Producers
+	merged.Producers, merged.Results, merged.CatchUp, merged.Rules = options.Producers, options.Results, options.CatchUp, options.Rules
 	next, err := merged.settings()
 	if err != nil {
 		return err
 	}
-	if n.broker.Err() == nil { // a tier that cannot be declared now is declared by its first publisher
+	if n.broker.Err() == nil { // a queue that cannot be declared now is declared by its first publisher
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		_ = n.broker.Declare(ctx, next.Tiers)
+		_ = upkeep.Declare(ctx, n.broker, next)
 	}
 	n.settings.Swap(next).CloseIdleConnections()
 	n.logWarnings()

@@ -43,6 +43,9 @@ type Options struct {
 	Alerts        Alerts
 	// Producers are callers' names. A message on the intake queue whose user_id is one of them belongs to that caller.
 	Producers []string
+	Results   Results
+	CatchUp   CatchUp
+	Rules     map[string]HostRule // by host
 }
 
 // HostLimits keep a host from being overrun.
@@ -56,6 +59,21 @@ type Alerts struct {
 	URL     string // none if empty
 	Profile string
 	Quiet   time.Duration // the least time between two alerts about one host
+}
+
+// Results say where producers learn that a notification has ended. With neither Queue nor URL there are none.
+type Results struct {
+	Queue   bool   // publishes each to the queue NAMESPACE.results
+	URL     string // is called with each, until it acknowledges
+	Profile string // of those calls
+	Limit   int    // the most that may wait for the queue's consumer, for the URL, or for RabbitMQ; any more are dropped
+}
+
+// CatchUp says when a host counts as failing, and paces the extra attempts of the profiles that have CatchUp.
+type CatchUp struct {
+	FailingAfter  time.Duration // how long a host has only failures before it counts as failing
+	ProbeInterval time.Duration // the least time between two probes of a failing host
+	Rate          float64       // extra attempts a second to one host, across all instances
 }
 
 // DefaultOptions returns the options of an empty config file.
@@ -75,8 +93,16 @@ func DefaultOptions() Options {
 		Retention:    7 * 24 * time.Hour,
 		MaxBodyBytes: 1 << 20,
 		Alerts:       Alerts{Profile: "default", Quiet: time.Hour},
+		Results:      defaultResults,
+		CatchUp:      defaultCatchUp,
 	}
 }
+
+// The first release has neither group of options, so a caller that leaves one wholly zero gets these.
+var (
+	defaultResults = Results{Profile: "default", Limit: 500_000}
+	defaultCatchUp = CatchUp{FailingAfter: time.Minute, ProbeInterval: 5 * time.Minute, Rate: 50}
+)
 
 // Validate checks the options as New would, and connects to nothing.
 func (o Options) Validate() error {
@@ -130,6 +156,14 @@ func (o Options) checkBounds() error {
 		return errors.New("limits.pending: must not be negative")
 	case o.Alerts.Quiet < time.Second:
 		return errors.New("alerts.quiet: must be at least 1s")
+	case o.Results.Limit < 1:
+		return errors.New("results.limit: must be at least 1")
+	case o.CatchUp.FailingAfter < time.Millisecond:
+		return errors.New("delivery.failing_after: must be at least 1ms")
+	case o.CatchUp.ProbeInterval < 100*time.Millisecond:
+		return errors.New("delivery.probe_interval: must be at least 100ms")
+	case o.CatchUp.Rate == 0 || !validRate(o.CatchUp.Rate):
+		return errors.New("delivery.catch_up_rate: must be from 0.001 to 1000000 a second")
 	}
 	return nil
 }

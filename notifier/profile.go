@@ -35,6 +35,7 @@ type Profile struct {
 	StopStatus []string `json:",omitzero"` // statuses or classes that exhaust at once, unless they acknowledge
 	UserAgent  string   `json:",omitzero"` // Redial and its version if empty
 	TLSLegacy  bool     `json:",omitzero"` // allows TLS 1.0, 1.1 and RSA key exchange; certificates are still checked
+	CatchUp    bool     `json:",omitzero"` // a host that is back gets what waits for it at once, and a failing one is probed
 
 	// Signing names the scheme. While its key is missing, notifications are held.
 	Signing         string

@@ -17,25 +17,31 @@ import (
 
 // settings checks the options, and returns them in the form that the engine's parts use.
 func (o Options) settings() (_ *settings.Settings, err error) {
+	o.Results, o.CatchUp = cmp.Or(o.Results, defaultResults), cmp.Or(o.CatchUp, defaultCatchUp)
 	if err := o.checkBounds(); err != nil {
 		return nil, err
 	}
 	s := &settings.Settings{Namespace: o.Namespace, Version: o.Version, Grace: o.Grace, EachHost: settings.HostLimits(o.EachHost),
-		Retention: o.Retention, MaxBodyBytes: o.MaxBodyBytes, MaxPending: o.MaxPending, Producers: o.Producers, Alerts: settings.Alerts(o.Alerts)}
+		Retention: o.Retention, MaxBodyBytes: o.MaxBodyBytes, MaxPending: o.MaxPending, Producers: o.Producers, Alerts: settings.Alerts(o.Alerts),
+		Results: settings.Results(o.Results),
+		CatchUp: settings.CatchUp{FailingAfter: o.CatchUp.FailingAfter, ProbeInterval: o.CatchUp.ProbeInterval, Rate: o.CatchUp.Rate}}
 	if err := o.addProfiles(s); err != nil {
 		return nil, err
 	}
-	if err := o.addHosts(s); err != nil {
+	s.Hosts, err = byCanonicalHost(o.Hosts, HostLimits.check)
+	if err := cmp.Or(err, o.addRules(s), o.checkOwnWebhook(s, "alerts", o.Alerts.URL, o.Alerts.Profile),
+		o.checkOwnWebhook(s, "results", o.Results.URL, o.Results.Profile)); err != nil {
 		return nil, err
 	}
-	if err := o.checkAlerts(s); err != nil {
-		return nil, err
-	}
+	// The first release lacks the fields that are tagged, so they are left out while they are unused.
 	compared, err := json.Marshal(struct {
 		Profiles map[string]Profile
 		EachHost HostLimits
 		Hosts    map[string]settings.HostLimits
-	}{o.Profiles, o.EachHost, s.Hosts})
+		Rules    map[string]settings.Rule `json:",omitempty"`
+		ToQueue  bool                     `json:",omitzero"`
+		ToURL    bool                     `json:",omitzero"` // the URL itself may hold a secret
+	}{o.Profiles, o.EachHost, s.Hosts, s.Rules, o.Results.Queue, o.Results.URL != ""})
 	s.Fingerprint = fmt.Sprintf("%.4x", sha256.Sum256(compared))
 	s.KeysFingerprint = o.keysFingerprint()
 	return s, err
@@ -65,7 +71,7 @@ func (o Options) addProfiles(s *settings.Settings) error {
 	if _, found := o.Profiles[wire.DefaultProfile]; !found {
 		return errors.New("profiles.default: is missing")
 	}
-	s.Profiles = map[string]*settings.Profile{}
+	s.Profiles, s.CatchUp.Profiles = map[string]*settings.Profile{}, map[string]bool{}
 	var waits tiers.Ladder
 	for _, name := range slices.Sorted(maps.Keys(o.Profiles)) {
 		if !plainName.MatchString(name) {
@@ -79,41 +85,56 @@ func (o Options) addProfiles(s *settings.Settings) error {
 			s.Warnings = append(s.Warnings, "profiles."+name+"."+warning)
 		}
 		s.Profiles[name] = profile
+		if o.Profiles[name].CatchUp {
+			s.CatchUp.Profiles[name] = true
+		}
 		waits = append(waits, profile.Ladder...)
 	}
 	s.Tiers = waits.Tiers()
 	return nil
 }
 
-func (o Options) addHosts(s *settings.Settings) error {
-	s.Hosts = map[string]settings.HostLimits{}
-	for written, limits := range o.Hosts {
+// byCanonicalHost checks a table whose keys are hosts as people write them. The errors of check start with a key within a host.
+func byCanonicalHost[Written HostLimits | HostRule, Checked settings.HostLimits | settings.Rule](
+	table map[string]Written, check func(Written) (Checked, error)) (map[string]Checked, error) {
+	checked := map[string]Checked{}
+	for written, value := range table {
 		host, err := wire.ParseHost(written)
-		_, repeated := s.Hosts[host]
-		switch {
-		case err != nil:
-			return fmt.Errorf("hosts.%q: %w", written, err)
-		case repeated:
-			return fmt.Errorf("hosts.%q: is given twice", host)
-		case limits.Concurrency < 0:
-			return fmt.Errorf("hosts.%q.concurrency: must not be negative", written)
-		case !validRate(limits.Rate):
-			return fmt.Errorf("hosts.%q.rate: %s", written, rateBounds)
+		if err != nil {
+			return nil, fmt.Errorf("hosts.%q: %w", written, err)
 		}
-		s.Hosts[host] = settings.HostLimits(limits)
+		if _, repeated := checked[host]; repeated {
+			return nil, fmt.Errorf("hosts.%q: is given twice", host)
+		}
+		checked[host], err = check(value)
+		if err != nil {
+			return nil, fmt.Errorf("hosts.%q.%w", written, err)
+		}
 	}
-	return nil
+	return checked, nil
 }
 
-func (o Options) checkAlerts(s *settings.Settings) error {
-	if o.Alerts.URL == "" {
+func (l HostLimits) check() (_ settings.HostLimits, err error) {
+	switch {
+	case l.Concurrency < 0:
+		err = errors.New("concurrency: must not be negative")
+	case !validRate(l.Rate):
+		err = errors.New("rate: " + rateBounds)
+	}
+	return settings.HostLimits(l), err
+}
+
+// checkOwnWebhook checks the keys url and profile of a table that has Redial send notifications of its own.
+func (o Options) checkOwnWebhook(s *settings.Settings, table, url, profile string) error {
+	if url == "" {
 		return nil
 	}
-	if _, _, err := s.AdmitTarget(o.Alerts.Profile, o.Alerts.URL); err != nil {
-		return fmt.Errorf("alerts: %w", err)
+	_, _, err := s.AdmitTarget(profile, url)
+	if refusal, is := errors.AsType[*wire.InvalidError](err); is {
+		return fmt.Errorf("%s.%s: %s", table, strings.TrimPrefix(refusal.Field, "notify_"), refusal.Reason)
 	}
-	if o.Profiles[cmp.Or(o.Alerts.Profile, wire.DefaultProfile)].MerchantSecrets != nil {
-		return errors.New("alerts.profile: has a secrets_dir, but an alert has no merchant to choose a key by")
+	if o.Profiles[cmp.Or(profile, wire.DefaultProfile)].MerchantSecrets != nil {
+		return fmt.Errorf("%s.profile: has a secrets_dir, but %[1]s have no merchant to choose a key by", table)
 	}
-	return nil
+	return err
 }

@@ -46,6 +46,24 @@ func (r *Record) write(s *sequence) {
 	s.flags(&r.Queued)
 	stored := storedRecord{Record: *r, HeadSize: len(r.Head)}
 	stored.fields(s)
+	if r.After != "" {
+		noEvent, noWait := false, 0
+		s.flags(&noEvent)
+		s.ints(&noWait)
+		s.texts(&r.After)
+	}
+}
+
+// read takes the stored form, whose last fields may be left out.
+func (r *storedRecord) read(s *sequence) {
+	const lengthWithAfter = 30
+	length := s.startOfArray()
+	r.fields(s)
+	if length >= lengthWithAfter {
+		s.note(s.decoder.Skip()) // the last event
+		s.note(s.decoder.Skip()) // the wait
+		s.texts(&r.After)
+	}
 }
 
 // fields are in the order in which lease.lua and finish.lua take a version.
@@ -65,7 +83,7 @@ func (e *Event) fields(s *sequence) {
 	s.texts(&e.RemoteIP, &e.Reply, &e.Error)
 	s.flags(&e.Operator)
 	s.texts(&e.URL, &e.Action, &e.By, &e.ReplyCharset)
-	s.flags(&e.ReplyCut)
+	s.flags(&e.ReplyCut, &e.CatchUp)
 }
 
 // DecodeMsgpack reads what export in record.lua writes.
@@ -80,14 +98,13 @@ func (r *storedRecord) DecodeMsgpack(decoder *msgpack.Decoder) error {
 	s.decoder = msgpack.GetDecoder()
 	defer msgpack.PutDecoder(s.decoder)
 	s.decoder.Reset(bytes.NewReader(packed))
-	s.startOfArray()
-	r.fields(&s)
+	r.read(&s)
 	return s.err
 }
 
 // decodeResult reads what answer in record.lua writes.
 func decodeResult(reply string) (result Result, _ error) {
-	const lengthWithRecord = 5
+	const lengthWithRecord = 7
 	s := sequence{decoder: msgpack.GetDecoder()}
 	defer msgpack.PutDecoder(s.decoder)
 	s.decoder.Reset(strings.NewReader(reply))
@@ -97,10 +114,13 @@ func decodeResult(reply string) (result Result, _ error) {
 	if hasRecord {
 		var r storedRecord
 		s.texts(&r.ID)
-		s.flags(&r.Queued)
-		s.startOfArray()
-		r.fields(&s)
+		s.flags(&r.Queued, &result.Followed)
+		s.texts(&result.Owed.Packed)
+		r.read(&s)
 		result.Record = r.Record
+		if result.Owed.Packed != "" {
+			result.Owed.Key = r.mark()
+		}
 	}
 	return result, s.err
 }

@@ -107,9 +107,9 @@ func TestAnEventKeepsItsReplysCharsetUnlessTheFirstReleaseIsRunning(t *testing.T
 		return fmt.Sprintf("%q %t in %d", read.ReplyCharset, read.ReplyCut, len(fields))
 	}
 	must(b.Beat(b.ctx, Heartbeat{Name: "new", Beat: 1, Reads: 2}))
-	equal(t, "in GBK", fails("a", "gbk", false), `"gbk" false in 15`)
-	equal(t, "broken off", fails("a", "", true), `"" true in 15`)
-	equal(t, "exactly 1 KiB", fails(long, "", false), `"" false in 15`)
+	equal(t, "in GBK", fails("a", "gbk", false), `"gbk" false in 16`)
+	equal(t, "broken off", fails("a", "", true), `"" true in 16`)
+	equal(t, "exactly 1 KiB", fails(long, "", false), `"" false in 16`)
 	equal(t, "short", fails("a", "", false), `"" false in 13`)
 	equal(t, "long", fails(long, "", true), `"" true in 13`)
 	must(b.Beat(b.ctx, Heartbeat{Name: "old", Beat: 1}))

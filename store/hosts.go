@@ -27,6 +27,15 @@ type Host struct {
 	Paused           bool   `msgpack:"paused"`
 	PauseBy          string `msgpack:"pause_by"`
 	Unseen           bool   `msgpack:"unseen"` // no record names it, and no attempt at it is remembered
+
+	// These two are zero unless every attempt since some time has failed.
+	FailuresSince int64 `msgpack:"failures_since"`
+	FailuresForMS int64 `msgpack:"failures_for"`
+
+	// These three are zero unless it is catching up.
+	BackAt    int64 `msgpack:"back_at"`
+	CaughtUp  int   `msgpack:"caught_up"`   // the records that have been given their extra attempt
+	ToCatchUp int   `msgpack:"to_catch_up"` // the pending records that are still to be looked at
 }
 
 // Hosts describes one host or, given "", all of HostNames.
@@ -41,10 +50,10 @@ func (s *Store) Hosts(ctx context.Context, only string) ([]Host, error) {
 	return s.DescribeHosts(ctx, names)
 }
 
-// HostNames returns, in order, every host that is paused or has a pending or exhausted record, and the thousand last called.
+// HostNames returns, in order, every host that is paused, is failing or has a pending or exhausted record, and the thousand last called.
 func (s *Store) HostNames(ctx context.Context) (names []string, _ error) {
 	const startAndEnd = "0"
-	for _, set := range []string{"paused", "held", "causes", "lines", "active"} {
+	for _, set := range []string{"paused", "held", "causes", "lines", "active", "failing"} {
 		for cursor, more := startAndEnd, true; more; more = cursor != startAndEnd {
 			part, err := run[struct {
 				Names  []string `msgpack:"names"`

@@ -9,6 +9,7 @@ var (
 	openPinScript  = newScript("open_pin", "pins")
 	addToPinScript = newScript("add_to_pin", "pins")
 	passOverScript = newScript("pass_over", "pins")
+	isPinnedScript = newScript("is_pinned")
 )
 
 // Pin keeps which records a count found, and what a bulk change has done with them so far.
@@ -90,4 +91,15 @@ func (s *Store) PassOver(ctx context.Context, name string, entry PinEntry, refus
 		Refusal string   `msgpack:"refusal"`
 	}{name, entry, refusal})
 	return err
+}
+
+// IsPinned reports whether a pin has an entry among those that are left.
+func (s *Store) IsPinned(ctx context.Context, name string, entry PinEntry) (bool, error) {
+	result, err := run[struct {
+		IsLeft bool `msgpack:"is_left"`
+	}](ctx, s, isPinnedScript, struct {
+		Name  string   `msgpack:"name"`
+		Entry PinEntry `msgpack:"entry"`
+	}{name, entry})
+	return result.IsLeft, err
 }

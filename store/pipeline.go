@@ -64,9 +64,7 @@ func (s *Store) send(ctx context.Context, calls []call, evaluate evaluator) (unk
 	// Given two keys that do not exist, a cluster's node refuses a script while it has only a part of the slot.
 	pipe, keys := s.client.Pipeline(), []string{s.prefix, s.prefix + "-"}
 	if !calls[0][0].isRead() {
-		if marks := s.confirmed.take(); len(marks) > 0 {
-			pipe.ZRem(ctx, s.prefix+"unqueued", marks)
-		}
+		s.addRemovals(ctx, pipe)
 	}
 	commands := make([]*redis.Cmd, len(calls))
 	for i, c := range calls {

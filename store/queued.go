@@ -5,7 +5,6 @@ package store
 import (
 	"context"
 	"strconv"
-	"sync"
 )
 
 var queuedScript = newScript("queued")
@@ -23,23 +22,4 @@ func (s *Store) Queued(ctx context.Context, version Version) error {
 
 // QueuedLater is Queued with no script and no wait. The note goes in front of the store's next change, whatever that is,
 // and is lost if that fails. So it suits a version whose message is about to be leased, which notes it too.
-func (s *Store) QueuedLater(version Version) {
-	mark := version.mark()
-	s.confirmed.mu.Lock()
-	defer s.confirmed.mu.Unlock()
-	s.confirmed.marks = append(s.confirmed.marks, mark)
-}
-
-// confirmedMarks wait to be cleared, all by one command.
-type confirmedMarks struct {
-	mu    sync.Mutex
-	marks []string
-}
-
-func (c *confirmedMarks) take() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	taken := c.marks
-	c.marks = nil
-	return taken
-}
+func (s *Store) QueuedLater(version Version) { s.confirmed.add(version.mark()) }

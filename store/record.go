@@ -17,6 +17,7 @@ const (
 	HoldRate    = "rate"
 	HoldProfile = "profile"
 	HoldKey     = "key"
+	HoldAfter   = "after"
 )
 
 // Version names one state of one notification. Acceptance and each operator's action start an epoch,
@@ -47,10 +48,18 @@ type Record struct {
 	Error     string
 	Held      string
 	Operator  bool  // an operator asked for the next attempt
-	Resume    int64 // when the ladder's own attempt is due, if the operator's fails
+	Resume    int64 // when the ladder's own attempt is due, if an extra one fails
+	// After is the id of a record that must not be pending when this one is sent. It is emptied to break a cycle.
+	After string
 
 	Document
 }
+
+// IsCatchingUp reports whether the record's next attempt is an extra one that CatchUp asked for.
+func (r Record) IsCatchingUp() bool { return r.Resume > 0 && !r.Operator }
+
+// ResultsOwner owns the records that carry results to a URL. They have a cap of their own, and give no result.
+const ResultsOwner = "redial:results"
 
 // Document is the notification itself, opaque to the store. Lists read only the head.
 type Document struct {
@@ -72,13 +81,14 @@ type Event struct {
 	Reply      string
 	Error      string
 	Operator   bool
-	// URL is, for a retarget, the URL before it. An attempt has one only if it ended after a retarget.
+	// URL is, for a retarget, the URL before it. An attempt has one only if it was moved, or ended after a retarget.
 	URL    string
 	Action string
 	By     string
 
 	ReplyCharset string // as the reply declared it; empty for none
 	ReplyCut     bool   // Reply is only the start of it
+	CatchUp      bool   // it was an extra attempt that CatchUp asked for
 }
 
 // NewToken makes the mark of one lease or action.
@@ -103,6 +113,8 @@ const (
 	Restored Verdict = "restored"
 	Skipped  Verdict = "skipped"
 	Done     Verdict = "done"
+	// Premature refuses a record that the first release would mishandle, while an instance of that is live.
+	Premature Verdict = "premature"
 )
 
 // Result is a verdict with the record as the script left it, without its document.
@@ -111,4 +123,9 @@ type Result struct {
 	Record  Record
 	Now     int64
 	Park    int64 // milliseconds to keep a held record's message away
+
+	// These two are set only if the script has just ended the record.
+
+	Followed bool // others wait for it, so ReleaseFollowers has work
+	Owed     Owed // its result, which is left to the caller for some seconds; zero if there is none
 }

@@ -14,7 +14,7 @@ var sources embed.FS
 // The libraries that a script may use, in the order in which they build on each other.
 var (
 	readingRecords  = []string{"record", "tombstone", "history"}
-	changingRecords = []string{"record", "tombstone", "history", "save"}
+	changingRecords = []string{"record", "tombstone", "history", "outbox", "save"}
 )
 
 // newScript runs the named file, which may use the others. It may run while Redis is out of memory,

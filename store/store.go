@@ -32,11 +32,11 @@ type Store struct {
 	grace  string
 
 	// Reads of documents have a lane of their own, so that large ones on a slow link delay no change.
-	changes, reads chan *request
-	confirmed      confirmedMarks
-	stop           context.CancelFunc
-	stopped        <-chan struct{}
-	running        sync.WaitGroup
+	changes, reads  chan *request
+	confirmed, paid removals // from the unqueued marks, and from the outbox
+	stop            context.CancelFunc
+	stopped         <-chan struct{}
+	running         sync.WaitGroup
 }
 
 // Open checks the options; it does not wait for Redis. The caller must Close the store.

@@ -25,6 +25,17 @@ type Summary struct {
 	Losses       Losses   `msgpack:"losses"`
 	Damaged      []string `msgpack:"damaged"` // some of the ids that are set aside
 	DamagedTotal int      `msgpack:"damaged_total"`
+
+	Followers int          `msgpack:"followers"` // those of Held that wait for a predecessor
+	Results   ResultCounts `msgpack:"results"`
+}
+
+// ResultCounts say how many results Redis holds, and how many found no room.
+type ResultCounts struct {
+	Outbox    int   `msgpack:"outbox"`
+	Pending   int   `msgpack:"pending"` // the records of ResultsOwner
+	Dropped   int   `msgpack:"dropped"`
+	DroppedAt int64 `msgpack:"dropped_at"` // the latest
 }
 
 // Count is a named number.

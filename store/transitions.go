@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -10,7 +11,7 @@ var (
 	acceptScript   = newGrowingScript("accept", changingRecords...)
 	restoreScript  = newScript("restore", changingRecords...)
 	judgeScript    = newScript("judge", readingRecords...)
-	leaseScript    = newScript("lease", append(changingRecords, "rate")...)
+	leaseScript    = newScript("lease", append(changingRecords, "rate", "predecessor")...)
 	parkedScript   = newScript("parked", changingRecords...)
 	setAsideScript = newScript("set_aside", "record")
 	finishScript   = newScript("finish", changingRecords...)
@@ -22,12 +23,12 @@ type Acceptance struct {
 	Record     Record
 	Wait       time.Duration
 	NotBefore  int64
-	MaxPending int // zero for no cap
+	MaxPending int // zero for no cap; the records of ResultsOwner and all others are counted apart
 	// Rung is the first rung's own wait. A record that waits for longer counts as scheduled.
 	Rung time.Duration
 }
 
-// Accept queues the creation of a record and returns the wait for its verdict: Accepted, Repeated, Conflict or Full.
+// Accept queues the creation of a record and returns the wait for its verdict: Accepted, Repeated, Conflict, Full or Premature.
 // Records are created in the order of the calls.
 func (s *Store) Accept(ctx context.Context, a Acceptance) func() (Result, error) {
 	return s.create(ctx, a, NewToken())
@@ -71,17 +72,23 @@ type Lease struct {
 	Alert      bool    // as in Finish, for a record that is set aside
 	// BodySize is that of the message in hand, or zero. If the record's differs, the verdict is Missing, so that it is restored.
 	BodySize int
+	Results  int // as in Finish
+
+	// Host, if set, is the one that is really called. The record is listed under it, whatever the verdict.
+	Host     string
+	MovedURL string // for the event of an interrupted attempt, if Host is not that of the record's own URL
+	Retired  bool   // exhausts the record, due or not, unless it is leased; the verdict is then Stale
 }
 
 // Lease gives the verdict Leased, Early, Held, Stale, Missing or Conflict.
 func (s *Store) Lease(ctx context.Context, lease Lease) (Result, error) {
 	r := newRequest(ctx, leaseScript)
 	lease.fields(&r.inputs)
-	r.inputs.texts(&lease.Token, &lease.Hold)
+	r.inputs.texts(&lease.Token, &lease.Hold, &lease.Host, &lease.MovedURL)
 	r.inputs.longs(&lease.DurationMS)
-	r.inputs.ints(&lease.BodySize)
+	r.inputs.ints(&lease.BodySize, &lease.Results)
 	r.inputs.floats(&lease.Rate)
-	r.inputs.flags(&lease.Claimed, &lease.Alert)
+	r.inputs.flags(&lease.Claimed, &lease.Alert, &lease.Retired)
 	return s.awaitVerdict(s.submit(r))
 }
 
@@ -105,6 +112,10 @@ type Finish struct {
 	Alert  bool
 	// Unsent gives the attempt back, because its request never left: it is not counted, and leaves no event.
 	Unsent bool
+	// SameRung has a failure wait on the record's present rung again.
+	SameRung bool
+	// Results, unless it is zero, has an end put its result in the outbox, if that holds fewer than this.
+	Results int
 }
 
 // Finish gives the verdict Climbed, Done, Missing or Conflict.
@@ -113,7 +124,8 @@ func (s *Store) Finish(ctx context.Context, finish Finish) (Result, error) {
 	finish.fields(&r.inputs)
 	r.inputs.texts(&finish.URL)
 	r.inputs.longs(&finish.WaitMS, &finish.RungMS)
-	r.inputs.flags(&finish.Last, &finish.Stop, &finish.Alert, &finish.Unsent)
+	r.inputs.ints(&finish.Results)
+	r.inputs.flags(&finish.Last, &finish.SameRung, &finish.Stop, &finish.Alert, &finish.Unsent)
 	finish.Event.fields(&r.inputs)
 	return s.awaitVerdict(s.submit(r))
 }
@@ -131,6 +143,9 @@ type Operation struct {
 	PinEntry PinEntry `msgpack:"pin_entry"`
 	// LacksMeans has the pin count a retry as held, as it does anyway if the host is paused.
 	LacksMeans bool `msgpack:"lacks_means"`
+	Results    int  `msgpack:"results"` // as in Finish
+	// Host, if set, is the one that a retry will really call. The record is listed under it.
+	Host string `msgpack:"host"`
 	// Retarget, if set, is the record as it was read, with its new Host and Document.
 	Retarget *Record `msgpack:"-"`
 }
@@ -139,16 +154,15 @@ type Operation struct {
 func (s *Store) Operate(ctx context.Context, operation Operation) (Result, error) {
 	input := struct {
 		Operation `msgpack:",inline"`
-		Moved     bool   `msgpack:"retarget"`
-		Host      string `msgpack:"host"`
-		HeadSize  int    `msgpack:"head_size"`
-		Epoch     int64  `msgpack:"epoch"`
+		Moved     bool  `msgpack:"retarget"`
+		HeadSize  int   `msgpack:"head_size"`
+		Epoch     int64 `msgpack:"epoch"`
 	}{Operation: operation}
 	moved := operation.Retarget
 	if moved == nil {
 		return decide(ctx, s, operateScript, input, Document{})
 	}
-	input.Moved, input.Host, input.HeadSize, input.Epoch = true, moved.Host, len(moved.Head), moved.Epoch
+	input.Moved, input.Host, input.HeadSize, input.Epoch = true, cmp.Or(operation.Host, moved.Host), len(moved.Head), moved.Epoch
 	return decide(ctx, s, operateScript, input, moved.Document)
 }
 

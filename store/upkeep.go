@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	heartbeatScript = newScript("heartbeat", "recency")
+	heartbeatScript = newScript("heartbeat", "recency", "failing")
 	sweepScript     = newScript("sweep", changingRecords...)
 	mendScript      = newScript("mend")
 	alertsScript    = newScript("alerts")
@@ -28,6 +28,9 @@ type Heartbeat struct {
 	Entered  []Entered `msgpack:"entered"`
 	// Unanswered repeats the tallies of the beats since the last that Redis answered. It adds those that it had not.
 	Unanswered []EarlierTallies `msgpack:"unanswered"`
+	// With CatchUp, an acknowledgement from a host that has had only failures for FailingAfterMS begins its catch-up.
+	CatchUp        bool  `msgpack:"catch_up"`
+	FailingAfterMS int64 `msgpack:"failing_after"`
 }
 
 // EarlierTallies are those of an earlier Heartbeat.
@@ -49,6 +52,7 @@ type Tally struct {
 	Acknowledged int    `msgpack:"acknowledged"`
 	Failed       int    `msgpack:"failed"`
 	Error        string `msgpack:"error"`
+	FailedLast   bool   `msgpack:"failed_last"` // the latest of them was a failure
 }
 
 // Pulse answers a Heartbeat.

@@ -19,8 +19,10 @@ type Options struct {
 	URLs      []string // the nodes of one cluster, tried in turn
 	TLS       *tls.Config
 	// Tiers returns the tiers to declare on each new connection.
-	Tiers  func() []time.Duration
-	Logger *slog.Logger
+	Tiers func() []time.Duration
+	// Results, if set, reports whether to declare the Results queue with them.
+	Results func() bool
+	Logger  *slog.Logger
 }
 
 // Broker keeps a namespace's connections to RabbitMQ alive. The client library's own recovery is not used:

@@ -34,6 +34,13 @@ func (b *Broker) Schedule(ctx context.Context, due time.Time, rung time.Duration
 	return b.publish(ctx, func() Queue { return Tier(route(time.Until(due), rung)) }, document(body))
 }
 
+// PublishResult is Publish to Results, with a message_id by which a consumer can tell a repeat.
+func (b *Broker) PublishResult(ctx context.Context, id string, body []byte) error {
+	message := document(body)
+	message.MessageId = id
+	return b.publish(ctx, func() Queue { return Results }, message)
+}
+
 // Landed waits until the broker has taken every message that was written to it before the call.
 // That includes those whose publisher gave up: an alarm keeps them in the socket, and they reach their queues when it ends.
 func (b *Broker) Landed(ctx context.Context) error {

@@ -52,6 +52,9 @@ func (s *session) open(options Options) (err error) {
 	if err := s.declareAll(channel, options.Tiers()); err != nil {
 		return err
 	}
+	if options.Results != nil && options.Results() {
+		s.tryDeclaringResults()
+	}
 	if err := channel.Confirm(false); err != nil {
 		return err
 	}

@@ -25,6 +25,9 @@ var (
 	Rejected  = Queue{role: "rejected"}
 )
 
+// Results is the queue that producers consume. It exists only once it has been asked for.
+var Results = Queue{role: "results"}
+
 // Tier is the TTL queue that holds a message for delay and then dead-letters it to Ready. Tier(0) is Ready.
 func Tier(delay time.Duration) Queue {
 	if delay == 0 {
@@ -95,6 +98,20 @@ func (b *Broker) Declare(ctx context.Context, tiers []time.Duration) error {
 	return b.withChannel(ctx, func(s *session, channel *amqp.Channel) error {
 		return s.declareAll(channel, tiers)
 	})
+}
+
+// tryDeclaringResults lets the session begin even if the queue is refused, as when a consumer has made it with other arguments.
+// Each publish of a result then says so.
+func (s *session) tryDeclaringResults() {
+	if channel, err := s.control.Channel(); err == nil {
+		_ = s.declare(channel, Results)
+		_ = channel.Close()
+	}
+}
+
+// DeclareResults makes the Results queue, so that it can be consumed before the first result.
+func (b *Broker) DeclareResults(ctx context.Context) error {
+	return b.withChannel(ctx, func(s *session, channel *amqp.Channel) error { return s.declare(channel, Results) })
 }
 
 func (s *session) declareAll(channel *amqp.Channel, tiers []time.Duration) error {

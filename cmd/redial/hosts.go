@@ -52,7 +52,9 @@ func (d desk) noteUnseen(host string) {
 
 func printHosts(hosts ...wire.Host) {
 	rows := table{{"HOST", "PENDING", "HELD", "EXHAUSTED", "FAILING", "PAUSED", "LAST ERROR"}}
+	var notes table
 	for _, host := range hosts {
+		notes = append(notes, hostNotes(host)...)
 		paused := "no"
 		if host.Paused {
 			paused = "by " + host.PauseChangedBy
@@ -61,4 +63,22 @@ func printHosts(hosts ...wire.Host) {
 			fmt.Sprintf("%.0f%%", 100*host.FailureRate), paused, excerpt(host.LastError, 80))
 	}
 	rows.print()
+	if len(notes) > 0 {
+		fmt.Println()
+		notes.print()
+	}
+}
+
+// hostNotes says what is true of few hosts, and so has no column.
+func hostNotes(host wire.Host) (notes table) {
+	if rule := words.Rule(host); rule != "" {
+		notes.add(host.Host, rule)
+	}
+	if !host.FailingSince.IsZero() {
+		notes.add(host.Host, "failing since "+clock(host.FailingSince))
+	}
+	if catchUp := host.CatchUp; !catchUp.Since.IsZero() {
+		notes.add(host.Host, "catching up since "+clock(catchUp.Since)+": "+words.Progress(catchUp))
+	}
+	return notes
 }

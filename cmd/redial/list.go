@@ -64,7 +64,9 @@ func printRecords(page wire.Page[wire.Record]) {
 	rows := table{{"ID", "STATE", "ATTEMPTS", "CREATED", "HOST", "MERCHANT", "REFERENCE", "LAST ERROR"}}
 	for _, r := range page.Items {
 		state := string(r.State)
-		if r.Held != "" {
+		if r.Held == "after" {
+			state += " (held: after " + r.After + ")"
+		} else if r.Held != "" {
 			state += " (held: " + r.Held + ")"
 		}
 		rows.add(r.ID, state, strconv.Itoa(r.Attempts), clock(r.CreatedAt), r.Host, r.Merchant, r.Reference, excerpt(r.LastError, 60))

@@ -16,6 +16,7 @@ func sendCommand() *cobra.Command {
 		n                                wire.Notification
 		file, bodyFile, delay, deliverAt string
 		headers                          []string
+		startRung                        int
 	)
 	command := &cobra.Command{Use: "send {URL | --file FILE}", Short: "Submit one notification, or a JSON Lines file of them",
 		Args: cobra.MaximumNArgs(1),
@@ -52,6 +53,9 @@ func sendCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if command.Flags().Changed("start-rung") {
+			n.StartRung = &startRung
+		}
 		record, err := d.api.Send(d.ctx, n)
 		if isUnavailable(err) {
 			err = fmt.Errorf("%w\nIt may still be sent, so repeat it with --id %s", err, record.ID)
@@ -70,7 +74,10 @@ func sendCommand() *cobra.Command {
 	flags.StringVar(&n.Reference, "reference", "", "the merchant's order number")
 	flags.StringVar(&delay, "delay", "", "put off the first attempt by a `DURATION`, such as 30m")
 	flags.StringVar(&deliverAt, "deliver-at", "", "put it off until a `TIME` in RFC 3339")
-	fields := []string{"id", "body", "body-file", "content-type", "method", "header", "profile", "merchant", "reference", "delay", "deliver-at"}
+	flags.StringVar(&n.After, "after", "", "do not send it while the notification with this `ID` is pending")
+	flags.IntVar(&startRung, "start-rung", 0, "begin on this `RUNG` of the ladder, counted from 0, without its wait")
+	fields := []string{"id", "body", "body-file", "content-type", "method", "header", "profile", "merchant", "reference", "delay", "deliver-at",
+		"after", "start-rung"}
 	flags.StringVarP(&file, "file", "f", "", "a `FILE` with one notification's JSON on each line; - is standard input")
 	for _, field := range fields {
 		command.MarkFlagsMutuallyExclusive("file", field)

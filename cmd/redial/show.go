@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/redial-notifier/redial/internal/readable"
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -38,11 +39,26 @@ func describeReply(event wire.Event) string {
 	return label + excerpt(strings.TrimRight(textOrBytes(event.Reply, event.ReplyBase64), "\r\n"), 200)
 }
 
+// describePredecessor gives the command that shows what a record is waiting for.
+func describePredecessor(r wire.Record) string {
+	if r.Held != "after" {
+		return r.After
+	}
+	return fmt.Sprintf("%s, which it waits for: redial show %[1]s", r.After)
+}
+
+func describeAction(event wire.Event) string {
+	if event.Action == "break_cycle" {
+		return words.BrokeCycle
+	}
+	return "by " + event.By
+}
+
 func printRecord(r wire.Record) {
 	if r.NotifyURL == "" {
 		note("This record is damaged, so only its id and its state are sure.")
 	}
-	fields := table{{"id", r.ID}, {"state", string(r.State)}, {"held", r.Held}, {"request", r.Method + " " + r.NotifyURL},
+	fields := table{{"id", r.ID}, {"state", string(r.State)}, {"held", r.Held}, {"after", describePredecessor(r)}, {"request", r.Method + " " + r.NotifyURL},
 		{"profile", r.Profile}, {"merchant", r.Merchant}, {"reference", r.Reference}, {"submitted by", r.SubmittedBy},
 		{"created", clock(r.CreatedAt)}, {"next attempt", clock(r.NextAttemptAt)}, {"finished", clock(r.FinishedAt)},
 		{"attempts", strconv.Itoa(r.Attempts)}, {"rung", strconv.Itoa(r.Rung)}, {"last error", r.LastError}, {"content type", r.ContentType}}
@@ -58,10 +74,13 @@ func printRecord(r wire.Record) {
 	history := table{{"#", "AT", "OUTCOME", "STATUS", "ADDRESS", "TOOK", "DETAIL"}}
 	for _, event := range r.History {
 		if event.Action != "" {
-			history.add("", clock(event.At), event.Action, "", "", "", "by "+event.By)
+			history.add("", clock(event.At), event.Action, "", "", "", describeAction(event))
 		} else {
 			history.add(strconv.Itoa(event.Number), clock(event.At), string(event.Outcome), strconv.Itoa(event.Status),
 				cmp.Or(event.RemoteIP, "-"), fmt.Sprintf("%dms", event.DurationMS), event.Error)
+		}
+		if event.Trigger == "catch_up" {
+			history.add("", "", "", "", "", "", "catch_up: an extra attempt, which used no rung")
 		}
 		if event.URL != r.NotifyURL || event.Action == "retarget" {
 			history.add("", "", "", "", "", "", "url: "+event.URL)

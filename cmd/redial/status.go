@@ -26,6 +26,12 @@ func printStatus(status wire.Status) {
 		counts.add(string(state), strconv.Itoa(status.Counts[state]))
 	}
 	counts.add("held", strconv.Itoa(status.Held))
+	if status.Followers > 0 {
+		counts.add("held for a predecessor", strconv.Itoa(status.Followers))
+	}
+	if results := status.Results; results != nil {
+		counts.add("results waiting", fmt.Sprintf("%d in the outbox, %d in the queue, %d for the URL", results.Outbox, results.InQueue, results.ForURL))
+	}
 	scheduled, retired := 0, 0
 	for _, rung := range status.Rungs {
 		scheduled, retired = scheduled+rung.Scheduled, retired+rung.Retired

@@ -33,8 +33,9 @@ groups:
         labels: {severity: warning}
         annotations: {summary: Most attempts begin late. The workers or a busy host are not keeping up.}
 
+      # A follower is held for as long as its predecessor climbs the ladder, and that needs nobody.
       - alert: RedialHeld
-        expr: max by (job) (redial_held) > 0
+        expr: max by (job) (redial_held - (redial_followers or 0 * redial_held)) > 0
         for: 30m
         labels: {severity: warning}
         annotations: {summary: Notifications are due but held. See redial hosts and redial status.}
@@ -56,6 +57,17 @@ groups:
         expr: max by (job) (redial_queue_depth{queue=~".+[.]rejected"}) > 0
         labels: {severity: warning}
         annotations: {summary: Messages were set aside. See redial dlq rejected.}
+
+      - alert: RedialResultsPilingUp
+        expr: max by (job, in) (redial_results_waiting) / on (job) group_left() min by (job) (redial_results_limit) >= 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: Results are not being taken. Past results.limit they are dropped. See redial status.}
+
+      - alert: RedialResultsDropped
+        expr: max by (job) (increase(redial_results_dropped_total[15m])) > 0
+        labels: {severity: critical}
+        annotations: {summary: Results were dropped. Their producers must reconcile.}
 
       - alert: RedialOneCopy
         expr: max by (job, lost) (redial_one_copy) == 1

@@ -471,7 +471,7 @@ components:
       type: string
       anyOf: [{$ref: "#/components/schemas/State"}, {type: string, pattern: "^[a-z]+(,[a-z]+)+$"}]
     Scheduled: {type: string, enum: [only, exclude], description: What to do with those that still wait for their delay or deliver_at.}
-    Outcome: {type: string, enum: [acknowledged, status, not_acknowledged, timeout, dns, connect, tls, blocked, interrupted]}
+    Outcome: {type: string, enum: [acknowledged, status, not_acknowledged, timeout, dns, connect, tls, blocked, interrupted, retired]}
     Time: {type: string, format: date-time}
     Limit: {type: integer, minimum: 1, maximum: 1000, description: 100 if left out.}
     Ladder: {type: array, items: {type: string, examples: [30s]}}
@@ -494,6 +494,8 @@ components:
         reference: {type: [string, integer, "null"], maxLength: 128}
         delay: {type: [string, "null"], description: "With a unit, up to 365d.", examples: [30m, 15d]}
         deliver_at: {type: [string, "null"], format: date-time}
+        after: {type: [string, integer, "null"], pattern: "^[A-Za-z0-9_:-]{1,128}$", description: Another notification's id. This one is not sent while that one is pending.}
+        start_rung: {type: [integer, "null"], minimum: 0, description: "The rung to begin on, with no wait of its own. Past the ladder's end it means the last."}
     Record:
       type: object
       required: [id, notify_url, method, profile, host, state, attempts, rung, created_at]
@@ -511,7 +513,9 @@ components:
         reference: {type: string}
         delay: {type: string}
         deliver_at: {$ref: "#/components/schemas/Time"}
-        host: {type: string}
+        after: {type: string}
+        start_rung: {type: integer}
+        host: {type: string, description: "Under a standing move, the one that is really called."}
         state: {$ref: "#/components/schemas/State"}
         attempts: {type: integer, description: All that were begun.}
         rung: {type: integer, description: "Its position on the ladder, from 0."}
@@ -520,13 +524,13 @@ components:
         finished_at: {$ref: "#/components/schemas/Time"}
         outcome: {$ref: "#/components/schemas/Outcome"}
         last_error: {type: string}
-        held: {type: string, enum: [busy, paused, rate, profile, key]}
+        held: {type: string, enum: [busy, paused, rate, profile, key, after]}
         submitted_by: {type: string}
         revision: {type: string, description: Changes with the state and with each operator's action.}
         history: {type: array, items: {$ref: "#/components/schemas/Event"}}
     Event:
       type: object
-      description: An attempt or, if it has an action, something that an operator did.
+      description: An attempt or, if it has an action, something that an operator did. Only break_cycle is Redial's own action.
       required: [at, trigger]
       properties:
         number: {type: integer}
@@ -541,9 +545,21 @@ components:
         reply_base64: {type: string, description: "The bytes, unless reply is those very bytes."}
         reply_charset: {type: string, description: "As the reply's Content-Type declared it. Absent for none, and for UTF-8."}
         reply_cut: {type: boolean, description: "The merchant sent more, or had not finished."}
-        trigger: {type: string, enum: [ladder, operator]}
-        action: {type: string, enum: [retry, retarget, cancel]}
+        trigger: {type: string, enum: [ladder, operator, catch_up]}
+        action: {type: string, enum: [retry, retarget, cancel, break_cycle]}
         by: {type: string}
+    Result:
+      description: What goes to the queue redial.results and to results.url when a notification ends.
+      type: object
+      required: [result_id]
+      properties:
+        result_id: {type: string, description: "The same on a repeat, and new when a replayed notification ends again."}
+      oneOf:
+        - {$ref: "#/components/schemas/Record"}
+        - type: object
+          description: An intake message that was set aside.
+          required: [state, last_error]
+          properties: {state: {const: rejected}, id: {type: string}, last_error: {type: string}}
     BatchResult:
       type: object
       required: [id, status]
@@ -597,6 +613,17 @@ components:
         paused: {type: boolean}
         pause_changed_by: {type: string}
         unseen: {type: boolean, description: "No notification names it, and none was sent to it in the last day."}
+        failing_since: {$ref: "#/components/schemas/Time"}
+        catch_up:
+          type: object
+          description: Present while a host that is back gets its waiting notifications.
+          required: [since, tried, left]
+          properties:
+            since: {$ref: "#/components/schemas/Time"}
+            tried: {type: integer}
+            left: {type: integer, description: "At most. Those that are scheduled, or whose profile lacks catch_up, will be passed over."}
+        moved_to: {type: string, description: The origin at the end of its standing moves.}
+        retired: {type: boolean}
     Status:
       type: object
       required: [namespace, ladders, queues, counts, held, rungs, recent, instances, warnings]
@@ -605,6 +632,18 @@ components:
         ladders: {$ref: "#/components/schemas/Ladders"}
         counts: {type: object, description: By state., additionalProperties: {type: integer}}
         held: {type: integer}
+        followers: {type: integer, description: Those of held that wait for the notification that their after names.}
+        results:
+          type: object
+          description: The results that have not reached the producer. Absent while results are off.
+          required: [limit, outbox, in_queue, for_url, dropped]
+          properties:
+            limit: {type: integer, description: "Of the next three, each by itself."}
+            outbox: {type: integer}
+            in_queue: {type: integer}
+            for_url: {type: integer}
+            dropped: {type: integer}
+            last_dropped_at: {$ref: "#/components/schemas/Time"}
         oldest_pending: {$ref: "#/components/schemas/Time"}
         warnings: {type: array, items: {type: string}}
         format: {type: integer, description: The newest stored format that the namespace may hold.}

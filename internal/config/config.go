@@ -147,9 +147,12 @@ func engineOptions(d document, f *files) notifier.Options {
 	o.EachHost = notifier.HostLimits{Concurrency: d.Delivery.HostConcurrency, Rate: d.Delivery.HostRate}
 	o.Grace, o.Retention, o.MaxBodyBytes, o.MaxPending = d.Recovery.Grace, d.Retention.Finished, d.Limits.BodyBytes, d.Limits.Pending
 	o.BytesInHand = cmp.Or(d.Limits.BytesInHand, o.BytesInHand)
-	o.Alerts, o.Hosts = notifier.Alerts(d.Alerts), map[string]notifier.HostLimits{}
-	for host, limits := range d.Hosts {
-		o.Hosts[host] = notifier.HostLimits(limits)
+	o.Alerts, o.Results = notifier.Alerts(d.Alerts), notifier.Results(d.Results)
+	o.CatchUp = notifier.CatchUp{FailingAfter: d.Delivery.FailingAfter, ProbeInterval: d.Delivery.ProbeInterval, Rate: d.Delivery.CatchUpRate}
+	o.Hosts, o.Rules = map[string]notifier.HostLimits{}, map[string]notifier.HostRule{}
+	for host, keys := range d.Hosts {
+		o.Hosts[host] = notifier.HostLimits{Concurrency: keys.Concurrency, Rate: keys.Rate}
+		o.Rules[host] = notifier.HostRule{MoveTo: keys.MoveTo, Retired: keys.Retired}
 	}
 	for name, p := range d.Profiles {
 		in := "profiles." + name + "."
@@ -162,7 +165,7 @@ func engineOptions(d document, f *files) notifier.Options {
 		o.Profiles[name] = notifier.Profile{
 			Ladder: p.Ladder, Timeout: p.Timeout, ContentType: p.ContentType, Jitter: p.Jitter, RetryAfterMax: p.RetryAfterMax,
 			AckStatus: p.AckStatus, AckBody: p.AckBody, AckExact: p.AckExact, AckJSON: p.AckJSON, AckXML: p.AckXML,
-			StopStatus: p.StopStatus, UserAgent: p.UserAgent, TLSLegacy: p.TLSLegacy,
+			StopStatus: p.StopStatus, UserAgent: p.UserAgent, TLSLegacy: p.TLSLegacy, CatchUp: p.CatchUp,
 			Signing: p.Signing, Serial: p.Serial, Secret: f.secret(in+"secret_file", p.SecretFile),
 			MerchantSecrets: f.secrets(in+"secrets_dir", p.SecretsDir),
 			HTTPSOnly:       p.HTTPSOnly, Proxy: p.Proxy, CA: f.need(in+"ca_file", p.CAFile),

@@ -123,7 +123,7 @@ func TestAMistakeIsRefusedByName(t *testing.T) {
 		"[log]\nformat = 'xml'":                           "log.format",
 		"[tracing]\nendpoint = 'collector:4318'":          "tracing.endpoint",
 		"[limits]\nrequest_bytes = 10":                    "limits.request_bytes",
-		"[alerts]\nurl = 'pager'":                         "alerts: notify_url: the scheme is missing",
+		"[alerts]\nurl = 'pager'":                         "alerts.url: the scheme is missing",
 		"alerts.url = 'https://a/'\n[profiles.default]\nsigning = 'standard'\nsecrets_dir = 'keys'": "alerts.profile: has a secrets_dir",
 		"[profiles.a]\nsigning = 'standard'":                       "profiles.a.signing: goes together with",
 		"[profiles.a]\nsecret_file = 'shop.key'":                   "profiles.a.signing: goes together with",

@@ -30,6 +30,9 @@ type document struct {
 		HostConcurrency int            `koanf:"host_concurrency"`
 		HostRate        float64        `koanf:"host_rate"`
 		AllowNetworks   []netip.Prefix `koanf:"allow_networks"`
+		FailingAfter    time.Duration  `koanf:"failing_after"`
+		ProbeInterval   time.Duration  `koanf:"probe_interval"`
+		CatchUpRate     float64        `koanf:"catch_up_rate"`
 	} `koanf:"delivery"`
 	Recovery struct {
 		Grace time.Duration `koanf:"grace"`
@@ -48,6 +51,12 @@ type document struct {
 		Profile string        `koanf:"profile"`
 		Quiet   time.Duration `koanf:"quiet"`
 	} `koanf:"alerts"`
+	Results struct {
+		Queue   bool   `koanf:"queue"`
+		URL     string `koanf:"url"`
+		Profile string `koanf:"profile"`
+		Limit   int    `koanf:"limit"`
+	} `koanf:"results"`
 	Log struct {
 		Level  string `koanf:"level"`
 		Format string `koanf:"format"`
@@ -63,6 +72,8 @@ type document struct {
 type hostKeys struct {
 	Concurrency int     `koanf:"concurrency"`
 	Rate        float64 `koanf:"rate"`
+	MoveTo      string  `koanf:"move_to"`
+	Retired     bool    `koanf:"retired"`
 }
 
 type profileKeys struct {
@@ -71,6 +82,7 @@ type profileKeys struct {
 	ContentType    string          `koanf:"content_type"`
 	Jitter         float64         `koanf:"jitter"`
 	RetryAfterMax  time.Duration   `koanf:"retry_after_max"`
+	CatchUp        bool            `koanf:"catch_up"`
 	AckStatus      []string        `koanf:"ack_status"`
 	AckBody        []string        `koanf:"ack_body"`
 	AckExact       bool            `koanf:"ack_exact"`
@@ -108,6 +120,8 @@ func defaults() document {
 	d.Recovery.Grace, d.Retention.Finished = o.Grace, o.Retention
 	d.Limits.BodyBytes, d.Limits.RequestBytes, d.Limits.BytesInHand = o.MaxBodyBytes, 16<<20, o.BytesInHand
 	d.Alerts.Profile, d.Alerts.Quiet = o.Alerts.Profile, o.Alerts.Quiet
+	d.Results.Profile, d.Results.Limit = o.Results.Profile, o.Results.Limit
+	d.Delivery.FailingAfter, d.Delivery.ProbeInterval, d.Delivery.CatchUpRate = o.CatchUp.FailingAfter, o.CatchUp.ProbeInterval, o.CatchUp.Rate
 	d.Log.Level, d.Log.Format = "info", "text"
 	return d
 }

@@ -22,6 +22,7 @@ var functions = template.FuncMap{
 	"otherReading": readable.OtherReading,
 	"link":         link, "cause": cause, "outcomes": wire.Outcomes,
 	"heldBecause": words.HeldBecause, "warnings": words.Warnings, "exceptions": words.Exceptions, "target": words.Target,
+	"rule": words.Rule, "progress": words.Progress, "brokeCycle": func() string { return words.BrokeCycle },
 }
 
 // line spells out whatever is invisible or would reorder its neighbours, and each byte that is not UTF-8.
@@ -115,6 +116,7 @@ var causes = map[wire.Outcome]string{
 	wire.OutcomeAcknowledged: "Acknowledged", wire.OutcomeStatus: "Bad status", wire.OutcomeNotAcknowledged: "Not acknowledged",
 	wire.OutcomeTimeout: "Timeout", wire.OutcomeDNS: "DNS failure", wire.OutcomeConnect: "Connection failure",
 	wire.OutcomeTLS: "TLS failure", wire.OutcomeBlocked: "Blocked address", wire.OutcomeInterrupted: "Interrupted",
+	wire.OutcomeRetired: "Retired host",
 }
 
 func cause(outcome wire.Outcome) string { return cmp.Or(causes[outcome], string(outcome)) }

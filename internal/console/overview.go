@@ -43,7 +43,8 @@ func (c *console) overview(v *visit) error {
 			slices.ContainsFunc(health.Outages, func(outage wire.Outage) bool { return strings.HasPrefix(warning, outage.Meaning) })
 	})
 	troubled := slices.DeleteFunc(hosts.Items, func(host wire.Host) bool {
-		return !host.Paused && host.Held+host.Exhausted == 0 && host.FailureRate == 0 && (host.Pending == 0 || host.LastError == "")
+		return !host.Paused && host.Held+host.Exhausted == 0 && host.CatchUp.Since.IsZero() &&
+			host.FailureRate == 0 && (host.Pending == 0 || host.LastError == "")
 	})
 	return render(v, http.StatusOK, "overview", overviewPage{Status: status, Chart: newChart(status.Recent),
 		Profiles: newLadders(status), Troubled: troubled})

@@ -31,5 +31,9 @@ func HeldBecause(reason string) string {
 		"rate":    "its host is at its rate limit",
 		"profile": "its profile is not in the config",
 		"key":     "its signing key is missing",
+		"after":   "it waits for its predecessor to end",
 	}[reason]
 }
+
+// BrokeCycle explains the action break_cycle in a history.
+const BrokeCycle = "It and its predecessors waited for each other, so Redial let it go first."

@@ -51,6 +51,10 @@ type Notification struct {
 	Reference   string            `json:"reference,omitempty"`
 	Delay       Duration          `json:"delay,omitzero"`
 	DeliverAt   time.Time         `json:"deliver_at,omitzero"`
+	// After is another notification's id. This one is not sent while that one is pending.
+	After string `json:"after,omitempty"`
+	// StartRung is the rung to begin on, from 0, with no wait but that of Delay or DeliverAt. Past the ladder's end it means the last.
+	StartRung *int `json:"start_rung,omitzero"`
 }
 
 // InvalidError says which field of a document was refused, and why.
@@ -133,6 +137,12 @@ func (n *Notification) validateAllButURL() error {
 	switch {
 	case n.ID != "" && !idPattern.MatchString(n.ID):
 		return invalid("id", "must be 1 to 128 of A-Z a-z 0-9 _ - :")
+	case n.After != "" && !idPattern.MatchString(n.After):
+		return invalid("after", "must be a notification's id, which is 1 to 128 of A-Z a-z 0-9 _ - :")
+	case n.After != "" && n.After == n.ID:
+		return invalid("after", "is the notification's own id, so it would wait for ever")
+	case n.StartRung != nil && *n.StartRung < 0:
+		return invalid("start_rung", wantedRung)
 	case n.Body != "" && len(n.BodyBase64) > 0:
 		return invalid("body_base64", "cannot be given together with body")
 	case !utf8.ValidString(n.Body):
@@ -222,6 +232,9 @@ func (n Notification) Digest() string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		parts = append(parts, name, headers[name])
+	}
+	if n.After != "" { // the headers come in pairs, so one more part cannot be taken for one of them
+		parts = append(parts, n.After)
 	}
 	hash := sha256.New()
 	for _, part := range parts {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -78,8 +79,10 @@ var wantedForms = map[string]string{
 	"id": ` or a whole number, such as "paid-1001"`, "merchant": ` or a whole number, such as "shop-7"`, "reference": ` or a whole number, such as "1001"`,
 	"notify_url": `, such as "https://shop.example/notify"`, "body_base64": " of base64", "content_type": `, such as "application/json"`,
 	"method": `: "POST", "PUT" or "GET"`, "profile": ` that names a profile, such as "default"`,
-	"deliver_at": " in RFC 3339 with a time zone, such as " + timeExamples,
+	"deliver_at": " in RFC 3339 with a time zone, such as " + timeExamples, "after": ` or a whole number that is another notification's id, such as "paid-1001"`,
 }
+
+const wantedRung = "must be a whole number from 0, such as 3"
 
 var integer = regexp.MustCompile(`^-?\d+$`)
 
@@ -103,7 +106,9 @@ func (n *Notification) set(name string, value []byte) (err error) {
 		field = &n.Merchant
 	case "reference":
 		field = &n.Reference
-	case "body_base64", "headers", "delay", "deliver_at":
+	case "after":
+		field = &n.After
+	case "body_base64", "headers", "delay", "deliver_at", "start_rung":
 	default:
 		return invalid("notification", fmt.Sprintf("unknown field %.64q", name))
 	}
@@ -112,10 +117,12 @@ func (n *Notification) set(name string, value []byte) (err error) {
 		return nil
 	case name == "headers":
 		return n.setHeaders(value)
+	case name == "start_rung":
+		return n.setStartRung(value)
 	case value[0] == '"':
 		*field, err = decodeString(value)
 	case name == "body", name == "delay", // a bare delay is told that it needs a unit
-		(name == "id" || name == "merchant" || name == "reference") && integer.Match(value):
+		(name == "id" || name == "after" || name == "merchant" || name == "reference") && integer.Match(value):
 		*field = string(value)
 		n.BodyIsJSON = n.BodyIsJSON || name == "body" && (value[0] == '{' || value[0] == '[')
 	default:
@@ -125,6 +132,8 @@ func (n *Notification) set(name string, value []byte) (err error) {
 	case err != nil:
 	case name == "id" && n.ID == "":
 		err = errors.New("is empty; leave it out to have one made")
+	case name == "after" && n.After == "":
+		err = errors.New("is empty; leave it out if there is nothing to wait for")
 	case name == "body_base64":
 		n.BodyBase64, err = decodeBase64(text)
 	case name == "delay":
@@ -133,6 +142,15 @@ func (n *Notification) set(name string, value []byte) (err error) {
 		n.DeliverAt, err = ParseTime(text)
 	}
 	return err
+}
+
+func (n *Notification) setStartRung(number []byte) error {
+	rung, err := strconv.Atoi(string(number))
+	if err != nil {
+		return errors.New(wantedRung)
+	}
+	n.StartRung = &rung
+	return nil
 }
 
 func (n *Notification) setHeaders(object []byte) error {

@@ -30,12 +30,14 @@ const (
 	OutcomeTLS             Outcome = "tls"
 	OutcomeBlocked         Outcome = "blocked"
 	OutcomeInterrupted     Outcome = "interrupted"
+	// OutcomeRetired is that of a record that was exhausted with no request, because the config has retired its host.
+	OutcomeRetired Outcome = "retired"
 )
 
 // Outcomes lists every outcome.
 func Outcomes() []Outcome {
 	return []Outcome{OutcomeAcknowledged, OutcomeStatus, OutcomeNotAcknowledged, OutcomeTimeout,
-		OutcomeDNS, OutcomeConnect, OutcomeTLS, OutcomeBlocked, OutcomeInterrupted}
+		OutcomeDNS, OutcomeConnect, OutcomeTLS, OutcomeBlocked, OutcomeInterrupted, OutcomeRetired}
 }
 
 // Record is a notification and what has become of it, with its credentials masked.
@@ -45,7 +47,7 @@ type Record struct {
 	// BodyText is the body decoded by the charset that its content type declares, where that reads differently from Body.
 	// Only a record that was asked for by its id has it.
 	BodyText      string    `json:"body_text,omitempty"`
-	Host          string    `json:"host"`
+	Host          string    `json:"host"` // under a standing move, the one that is really called
 	State         State     `json:"state"`
 	Attempts      int       `json:"attempts"` // all that were begun
 	Rung          int       `json:"rung"`     // its position on the ladder, from 0
@@ -54,7 +56,7 @@ type Record struct {
 	FinishedAt    time.Time `json:"finished_at,omitzero"`
 	Outcome       Outcome   `json:"outcome,omitempty"` // of the last attempt
 	LastError     string    `json:"last_error,omitempty"`
-	// Held says why a due notification is not being sent: busy, paused, rate, profile or key.
+	// Held says why a due notification is not being sent: busy, paused, rate, profile, key or after.
 	Held        string `json:"held,omitempty"`
 	SubmittedBy string `json:"submitted_by,omitempty"` // a token's name
 	// Revision changes with the state and with each operator's action. An action that names it is made at most once.
@@ -62,7 +64,7 @@ type Record struct {
 	History  []Event `json:"history,omitzero"`
 }
 
-// Event is an attempt or, if Action is set, something that an operator did.
+// Event is an attempt or, if Action is set, something that an operator did. Only break_cycle is Redial's own action.
 type Event struct {
 	Number     int       `json:"number,omitempty"`
 	At         time.Time `json:"at"`
@@ -78,8 +80,8 @@ type Event struct {
 	ReplyBase64  []byte `json:"reply_base64,omitempty"`
 	ReplyCharset string `json:"reply_charset,omitempty"` // as its Content-Type declared; empty for none, and for UTF-8
 	ReplyCut     bool   `json:"reply_cut,omitempty"`     // the merchant sent more, or had not finished
-	Trigger      string `json:"trigger"`                 // ladder or operator
-	Action       string `json:"action,omitempty"`        // retry, retarget or cancel
+	Trigger      string `json:"trigger"`                 // ladder, operator or catch_up
+	Action       string `json:"action,omitempty"`        // retry, retarget, cancel or break_cycle
 	By           string `json:"by,omitempty"`
 }
 

@@ -20,6 +20,10 @@ type Status struct {
 	Outages []Outage `json:"outages,omitempty"`
 	// Format is the newest stored format that the namespace may hold. It rises once every live instance reads the next.
 	Format int `json:"format,omitempty"`
+	// Followers are those of Held that wait for the notification that their After names.
+	Followers int `json:"followers,omitempty"`
+	// Results is nil while results are off.
+	Results *ResultBacklog `json:"results,omitempty"`
 }
 
 // The stores, as OneCopy and Outage name them.
@@ -105,6 +109,19 @@ type Host struct {
 	PauseChangedBy string `json:"pause_changed_by,omitempty"`
 	// Unseen says that no notification names the host, and none was sent to it in the last day. The name may be mistyped.
 	Unseen bool `json:"unseen,omitempty"`
+	// FailingSince is the time of its first failure, once it has had only failures for delivery.failing_after.
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	CatchUp      CatchUp   `json:"catch_up,omitzero"` // zero unless one is under way
+	// MovedTo and Retired are its standing rule. MovedTo is the origin at the end of its moves.
+	MovedTo string `json:"moved_to,omitempty"`
+	Retired bool   `json:"retired,omitempty"`
+}
+
+// CatchUp is the progress of the extra attempts at a host that is back.
+type CatchUp struct {
+	Since time.Time `json:"since"` // when the host acknowledged again
+	Tried int       `json:"tried"`
+	Left  int       `json:"left"` // at most; those that are scheduled, or whose profile lacks catch_up, will be passed over
 }
 
 // HostQuery asks for one page of the hosts.

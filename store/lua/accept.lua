@@ -1,6 +1,6 @@
 -- Creates a pending record, unless its id is taken.
 -- Inputs: token, wait, not_before, rung (the first rung's own wait), max_pending, the record, and the document.
--- Verdicts: accepted, repeated (same content), conflict, full.
+-- Verdicts: accepted, repeated (same content), conflict, full; premature, if the first release would mishandle it and is running.
 input = reused_input
 input.token, input.wait, input.not_before, input.rung, input.max_pending = ...
 local submitted = import(select(6, ...))
@@ -11,9 +11,13 @@ if r then
   -- On 'accepted' the caller publishes the document that it has in hand, which a retarget has made obsolete.
   return answer(r.token == input.token and r.retargeted == 0 and 'accepted' or 'repeated', r)
 end
+if submitted.after ~= '' and not may_store_newer_fields() then return answer('premature') end
+-- Results and the producers' notifications each have a cap of their own, so that a results URL that is down stops no producer.
 if input.max_pending > 0 then
   flush()
-  if redis.call('ZCARD', P .. 'state:pending') >= input.max_pending then return answer('full') end
+  local results = tonumber(redis.call('ZSCORE', P .. 'totals', 'results') or 0)
+  local pending = submitted.owner == RESULTS_OWNER and results or redis.call('ZCARD', P .. 'state:pending') - results
+  if pending >= input.max_pending then return answer('full') end
 end
 
 r = submitted

@@ -1,13 +1,13 @@
 -- Records an attempt and moves the ladder, if the attempt's lease and version still stand.
 -- Inputs: id, digest, state, epoch, step as leased; url; wait (before the next rung); rung (that wait without jitter or Retry-After);
--- last (no rung is left); stop (exhaust it whatever is left); alert (count an exhaustion for the alert webhook);
--- unsent (the request never left); and then the event's fields.
+-- results; last (no rung is left); same_rung (it waits on this rung again); stop (exhaust it whatever is left);
+-- alert (count an exhaustion for the alert webhook); unsent (the request never left); and then the event's fields.
 -- Verdicts: climbed (the record waits on its next rung), done, missing, conflict.
 local EVENT_NUMBER, EVENT_OUTCOME, EVENT_ERROR, EVENT_URL = 2, 5, 9, 11
 input = reused_input
 input.id, input.digest, input.state, input.epoch, input.step,
-  input.url, input.wait, input.rung, input.last, input.stop, input.alert, input.unsent = ...
-input.event = {select(13, ...)}
+  input.url, input.wait, input.rung, input.results, input.last, input.same_rung, input.stop, input.alert, input.unsent = ...
+input.event = {select(15, ...)}
 input.outcome, input.error = input.event[EVENT_OUTCOME], input.event[EVENT_ERROR]
 local r = load_or_tombstone(input.id)
 local was, verdict = snapshot(r), judge(r)
@@ -26,7 +26,7 @@ if input.unsent then -- the attempt is given back, as if it had never been lease
   return answer('done', r)
 end
 
--- An event names its URL only where the retargets around it do not tell.
+-- An event names its URL only where the retargets around it do not tell. The caller has set that of a standing move.
 local same_target = input.epoch >= r.retargeted
 if not same_target then input.event[EVENT_URL] = input.url end
 remember(r, input.event)
@@ -42,6 +42,10 @@ elseif has_lease and not verdict then
   r.outcome, r.error = input.outcome, input.error
   if input.outcome == 'interrupted' then
     if not count_interruption(r) then r.held = 'busy' end
+  elseif is_catching_up(r) and not input.stop then
+    -- The record keeps its version, so the message that waits in its rung's tier is still its timer.
+    -- If that time has come meanwhile, the message has been parked, and the line must start the attempt.
+    r.due, r.held, r.resume, r.interruptions = r.resume, r.resume <= now and 'busy' or '', 0, 0
   elseif r.resume > 0 and not input.stop then -- an operator's extra attempt: back to its place
     r.due, r.operator, r.resume, r.interruptions = math.max(r.resume, now), false, 0, 0
     advance(r, 'pending')
@@ -49,7 +53,7 @@ elseif has_lease and not verdict then
     r.operator, r.resume, r.interruptions = false, 0, 0
     exhaust(r)
   else
-    r.due, r.rung, r.operator, r.interruptions = now + input.wait, r.rung + 1, false, 0
+    r.due, r.rung, r.operator, r.interruptions = now + input.wait, r.rung + (input.same_rung and 0 or 1), false, 0
     set_wait(r, input.rung)
     advance(r, 'pending')
     result = 'climbed'

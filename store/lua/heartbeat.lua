@@ -16,6 +16,7 @@ local function add_tally(host, tally, age)
   if tally.failed > 0 then redis.call('HSET', key, 'error', tally.error, 'error_at', now) end
   if redis.call('SISMEMBER', P .. 'paused', host) == 0 then redis.call('PEXPIRE', key, HOST_MEMORY) end
   redis.call('ZADD', P .. 'active', now, host)
+  follow_failures(host, tally, now - age)
 end
 
 -- entered:TIER counts the messages that entered a tier, by the time, in steps of a 32nd of its delay. census.lua reads it.
@@ -51,6 +52,7 @@ if previous.beat < input.beat then -- else this is a repeat
   for host, tally in pairs(input.tallies or {}) do add_tally(host, tally, 0) end
   for _, entered in ipairs(input.entered or {}) do add_entered(entered) end
 end
+forget_some_silent_hosts()
 redis.call('ZREMRANGEBYRANK', P .. 'active', 0, -1001)
 redis.call('ZREMRANGEBYSCORE', P .. 'active', '-inf', now - HOST_MEMORY)
 

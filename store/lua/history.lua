@@ -1,17 +1,18 @@
 -- A record's history. The record itself holds the last event, so that a delivery at the first try needs no third key,
 -- and the list h:ID holds those before it. An event is an array in the order of Go's Event.
-local EVENT_TOKEN, EVENT_REPLY, EVENT_CHARSET, EVENT_CUT, HISTORY_LIMIT = 1, 8, 14, 15, 200
+local EVENT_TOKEN, EVENT_REPLY, EVENT_CHARSET, EVENT_CUT, EVENT_CATCH_UP, HISTORY_LIMIT = 1, 8, 14, 15, 16, 200
 -- The first release's events end before the reply's charset, and it cannot read a longer one.
-local SHORT_EVENT, LONG_EVENT = 13, 15
+local SHORT_EVENT, LONG_EVENT = 13, 16
 
--- Returns the charset and the cut that a short event stands for: none, and a cut if the reply has the most that is kept.
-local function implied_by_short(event) return '', type(event[EVENT_REPLY]) == 'string' and #event[EVENT_REPLY] >= 1024 end
+-- Returns the last three fields that a short event stands for: no charset, a cut if the reply has the most that is kept,
+-- and no catch-up.
+local function implied_by_short(event) return '', type(event[EVENT_REPLY]) == 'string' and #event[EVENT_REPLY] >= 1024, false end
 
 -- An event is stored short if that loses nothing, and while an instance of the first release is running.
 local function shorten_if_due(event)
   local charset, cut = implied_by_short(event)
-  local loses_nothing = #event == SHORT_EVENT or (event[EVENT_CHARSET] == charset and event[EVENT_CUT] == cut)
-  if loses_nothing or not may_store_newer_fields() then event[EVENT_CHARSET], event[EVENT_CUT] = nil, nil end
+  local loses_nothing = #event == SHORT_EVENT or (event[EVENT_CHARSET] == charset and event[EVENT_CUT] == cut and not event[EVENT_CATCH_UP])
+  if loses_nothing or not may_store_newer_fields() then event[EVENT_CHARSET], event[EVENT_CUT], event[EVENT_CATCH_UP] = nil, nil, nil end
 end
 
 local function remember(r, event)
@@ -35,7 +36,7 @@ local function history(r)
   local function add(event)
     if type(event) ~= 'table' or #event < SHORT_EVENT then return end
     local long = {unpack(event, 1, LONG_EVENT)}
-    if #event < LONG_EVENT then long[EVENT_CHARSET], long[EVENT_CUT] = implied_by_short(event) end
+    if #event < LONG_EVENT then long[EVENT_CHARSET], long[EVENT_CUT], long[EVENT_CATCH_UP] = implied_by_short(event) end
     events[#events + 1] = long
   end
   for _, packed in ipairs(redis.pcall('LRANGE', P .. 'h:' .. r.id, 0, -1)) do add(select(2, pcall(cmsgpack.unpack, packed))) end

@@ -1,10 +1,12 @@
 -- Decides whether an attempt may start, and if so counts it and leases the record.
 -- Inputs: id, digest, state, epoch, step; token; hold (why the caller cannot send now); duration;
--- body_size (of the message in hand, or 0); rate; claimed (from the line, with no message in hand); alert.
+-- body_size (of the message in hand, or 0); rate; claimed (from the line, with no message in hand); alert; results;
+-- host, moved_url and retired, which say what the standing rules make of its target.
 -- Verdicts: leased; early; held, with how long to park the message; stale, missing, conflict.
 input = reused_input
 input.id, input.digest, input.state, input.epoch, input.step,
-  input.token, input.hold, input.duration, input.body_size, input.rate, input.claimed, input.alert = ...
+  input.token, input.hold, input.host, input.moved_url, input.duration, input.body_size, input.results, input.rate,
+  input.claimed, input.alert, input.retired = ...
 local r = load_or_tombstone(input.id)
 local was = snapshot(r)
 local verdict = judge(r)
@@ -16,8 +18,22 @@ if not input.claimed then
   -- needs_repair may miss what was added just now, as it asks only once in a call whether anything is damaged.
   if wrong_size or needs_repair(r) then return answer('missing') end
 end
+
+if input.host ~= '' then r.host = input.host end
+if input.retired and r.lease_end <= now then
+  r.lease, r.lease_end, r.operator, r.resume = '', 0, false, 0
+  r.outcome, r.error = 'retired', 'no request was made, because the config has retired the host ' .. r.host
+  exhaust(r)
+  save(r, was)
+  return answer('stale', r)
+end
+
+if is_catching_up(r) and r.resume <= now and r.lease == '' then r.resume = 0 end -- the ladder's own attempt is due by now
 if r.due > now then
-  if r.held == '' then return answer('early', r) end
+  if r.held == '' then
+    if r.host ~= was.host then save(r, was) end
+    return answer('early', r)
+  end
   r.due = now -- only what is due is ever held, so Redis's clock has stepped back
 end
 
@@ -26,7 +42,7 @@ if r.wait == SCHEDULED and r.resume == 0 then r.wait = 0 end -- its time has com
 if r.lease ~= '' and r.lease ~= input.token and r.lease_end <= now then
   r.lease, r.lease_end = '', 0
   r.outcome, r.error = 'interrupted', 'Redial was interrupted during the request, which may or may not have arrived'
-  remember(r, {'', r.attempts, now, 0, r.outcome, 0, '', '', r.error, r.operator, '', '', ''})
+  remember(r, {'', r.attempts, now, 0, r.outcome, 0, '', '', r.error, r.operator, input.moved_url, '', '', '', false, is_catching_up(r)})
   if count_interruption(r) then
     save(r, was)
     return answer('stale', r)
@@ -38,6 +54,12 @@ local function obstacle()
   if r.lease == input.token then return '' end
   if r.lease ~= '' then return 'busy' end
   if input.hold == 'profile' or input.hold == 'key' then return input.hold end
+  local must_wait, predecessor = waits_for_predecessor(r)
+  if must_wait then
+    -- Each member of a cycle has a predecessor that has one too, so the last of them to be held starts a search for it.
+    if predecessor and predecessor.after ~= '' and was.held ~= 'after' then redis.call('SADD', P .. 'chained', r.id) end
+    return 'after'
+  end
   if in_use('paused') and redis.call('SISMEMBER', P .. 'paused', r.host) == 1 then return 'paused' end
   if input.hold ~= '' or input.claimed or input.rate == 0 then return input.hold end
   -- Under a rate limit a message must not pass those already waiting.

@@ -1,7 +1,7 @@
 -- An operator's retry, retarget or cancel: a new epoch, which makes every earlier message stale.
 -- Inputs: id, event, cancel; only_state (some states, with commas) and only_epoch, which the record must still have;
--- at_now, pin, pin_entry and lacks_means, as in Go's Operation. For a retarget also retarget, host, head_size and epoch (that of the record
--- whose document was changed), and the new document.
+-- at_now, pin, pin_entry, lacks_means, host and results, as in Go's Operation. For a retarget also retarget, head_size and epoch
+-- (that of the record whose document was changed), and the new document.
 -- Verdicts: done, missing, skipped (not as expected), conflict (delivered), stale (changed meanwhile).
 local EVENT_AT = 3
 local r = load(input.id)
@@ -38,8 +38,9 @@ else
   r.due, r.operator = now, true
   begin_epoch(r)
   advance(r, 'pending')
+  if input.host ~= '' then r.host = input.host end
   if input.retarget then
-    r.host, r.head_size, r.retargeted = input.host, input.head_size, r.epoch
+    r.head_size, r.retargeted = input.head_size, r.epoch
     redis.call('SET', P .. 'd:' .. r.id, document)
   end
 end

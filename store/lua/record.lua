@@ -2,19 +2,22 @@
 --
 -- r:ID is a MessagePack array, as encode lists it. d:ID is the document: the head and then the body.
 -- New fields go at the end, and none may be nil: an array with a hole is packed as a map.
-local FORMAT, FIELDS = 1, 29
+local FORMAT, FIELDS = 1, 31
 local NEWER = 'the record was written by a newer Redial'
 
 -- A pending record's `wait` is that of the rung on which it was put, in milliseconds, or SCHEDULED while its submitter's
 -- delay runs. It is 0 if there is neither or it is not known, and is then left out, as the first release stored none.
 local SCHEDULED = -1
 
+-- `after` is the id of the record's predecessor, or ''. `caught_up` is one more than the rung on which it has had an attempt
+-- of a catch-up, or 0. They are left out in the same way.
 local function encode(r)
+  local has_all = r.unknown or r.after ~= '' or r.caught_up ~= 0
   local packed = cmsgpack.pack({
     FORMAT, r.state, r.epoch, r.step, r.created, r.due, r.rung, r.attempts, r.host, r.profile, r.merchant,
     r.reference, r.owner, r.digest, r.head_size, r.outcome, r.error, r.operator, r.resume, r.held, r.lease, r.lease_end,
     r.interruptions, r.retargeted, r.horizon, r.finished, r.token, r.last or false,
-    (r.wait ~= 0 or r.unknown) and r.wait or nil,
+    (has_all or r.wait ~= 0) and r.wait or nil, has_all and r.after or nil, has_all and r.caught_up or nil,
   })
   -- The fields of a later release are kept as the bytes that it wrote, under the array's old length.
   return r.unknown and r.unknown.header .. packed:sub(4) .. r.unknown.fields or packed
@@ -22,13 +25,14 @@ end
 
 local function from_fields(id, state, epoch, step, created, due, rung, attempts, host, profile, merchant, reference, owner,
     digest, head_size, outcome, last_error, operator, resume, held, lease, lease_end, interruptions, retargeted, horizon,
-    finished, token, last, wait)
+    finished, token, last, wait, after, caught_up)
   return {
     id = id, state = state, epoch = epoch, step = step, created = created, due = due, rung = rung, attempts = attempts,
     host = host, profile = profile, merchant = merchant, reference = reference, owner = owner, digest = digest,
     head_size = head_size, outcome = outcome, error = last_error, operator = operator, resume = resume, held = held,
     lease = lease, lease_end = lease_end, interruptions = interruptions, retargeted = retargeted, horizon = horizon,
-    finished = finished, token = token, last = last or nil, wait = wait or 0, packed = false,
+    finished = finished, token = token, last = last or nil, wait = wait or 0, after = after or '', caught_up = caught_up or 0,
+    packed = false,
   }
 end
 
@@ -40,8 +44,8 @@ local function from_elements(id, packed, next_offset, format, ...)
   local r = from_fields(id, ...)
   -- Adding up the numbers and the lengths of the texts is the cheapest way to check that each is of its type.
   assert(IS_STATE[r.state] and r.epoch + r.step + r.created + r.due + r.rung + r.attempts + r.head_size + r.resume
-    + r.lease_end + r.interruptions + r.retargeted + r.horizon + r.finished + r.wait + #r.host + #r.profile + #r.merchant
-    + #r.reference + #r.owner + #r.digest + #r.outcome + #r.error + #r.held + #r.lease + #r.token)
+    + r.lease_end + r.interruptions + r.retargeted + r.horizon + r.finished + r.wait + r.caught_up + #r.host + #r.profile
+    + #r.merchant + #r.reference + #r.owner + #r.digest + #r.outcome + #r.error + #r.held + #r.lease + #r.token + #r.after)
   r.packed = packed
   if next_offset > 0 then r.unknown = {header = packed:sub(1, 3), fields = packed:sub(next_offset + 1)} end
   return r
@@ -104,6 +108,13 @@ end
 
 local function is_final(r) return r.state == 'delivered' or r.state == 'cancelled' end
 
+-- An extra attempt leaves a record's place on the ladder in `resume`. If no operator asked for it, a catch-up did.
+local function is_catching_up(r) return r.resume > 0 and not r.operator end
+
+-- Redial's own notifications have owners whose names no token can have.
+local RESULTS_OWNER = 'redial:results'
+local function is_redials_own(r) return r.owner:sub(1, 7) == 'redial:' end
+
 -- A version is in the set `unqueued` under this name until its message is confirmed.
 -- That is kept out of the record, so that a confirm need not read or write it.
 local function mark(r) return string.format('%d %d %s %s', r.epoch, r.step, r.state, r.id) end
@@ -130,10 +141,10 @@ end
 
 local function export(r) return {r.id, is_queued(r), r.packed} end
 
--- Gives Go's Result.
+-- Gives Go's Result. `followed` and `result` are set, and never stored, on a record that has ended in this run.
 local function answer(verdict, r, park)
   if not r then return cmsgpack.pack({verdict, now, 0}) end
-  return cmsgpack.pack({verdict, now, park or 0, r.id, is_queued(r)}) .. r.packed
+  return cmsgpack.pack({verdict, now, park or 0, r.id, is_queued(r), r.followed or false, r.result or ''}) .. r.packed
 end
 
 -- Compares the message described by the inputs id, digest, state, epoch and step with its record.

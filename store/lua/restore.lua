@@ -12,7 +12,7 @@ local function presumed_snapshot()
   local function waits_in(line) return tonumber(redis.call('ZSCORE', P .. line, r.id)) end
   was.state, was.epoch, was.due = old.state, 0, -1
   was.held = waits_in('aside:' .. r.profile) and 'profile' or waits_in('aside:' .. r.profile .. '/' .. r.merchant) and 'key'
-    or waits_in('line:' .. r.host) == r.due and 'busy' or ''
+    or waits_in('follower:' .. followers_of(r.after, r.owner)) and 'after' or waits_in('line:' .. r.host) == r.due and 'busy' or ''
   return was
 end
 
@@ -25,6 +25,7 @@ if not verdict then -- only the document is damaged
 else
   r.held, r.lease, r.lease_end, r.retargeted = '', '', 0, r.epoch
   r.horizon = math.max(r.due, now)
+  redis.call('HSET', P .. 'namespace', 'restored_at', now)
   if r.state == 'pending' and r.attempts == 0 and r.due > now then set_wait(r, SCHEDULED) end
   if old and old.buried then
     redis.call('HDEL', P .. 't:' .. shard_of(r.id), r.id)

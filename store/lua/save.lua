@@ -5,7 +5,7 @@ local function snapshot(r)
   return r and {
     id = r.id, state = r.state, epoch = r.epoch, step = r.step, due = r.due, rung = r.rung, host = r.host, profile = r.profile,
     merchant = r.merchant, outcome = r.outcome, held = r.held, lease = r.lease, lease_end = r.lease_end, digest = r.digest,
-    wait = r.wait,
+    wait = r.wait, after = r.after, owner = r.owner, created = r.created,
   }
 end
 
@@ -29,7 +29,14 @@ local function wait_bucket(r) return r and r.wait ~= 0 and string.format('%d %d 
 
 local function set_wait(r, wait) r.wait = wait ~= 0 and may_store_newer_fields() and wait or 0 end
 
+-- Counts under a name in `totals` the records of which something is true.
+local function recount_total(name, is, was)
+  if is ~= was then stage_count('totals', name, is and 1 or -1) end
+end
+
 local function recount(r, was)
+  if r.after ~= '' or (was and was.after ~= '') then recount_total('followers', r.held == 'after', was ~= nil and was.held == 'after') end
+  if r.owner == RESULTS_OWNER then recount_total('results', r.state == 'pending', was ~= nil and was.state == 'pending') end
   local wait, old_wait = wait_bucket(r), wait_bucket(was)
   if wait ~= old_wait then
     if old_wait then stage_count('waits', old_wait, -1) end
@@ -48,12 +55,18 @@ local function recount(r, was)
   end
 end
 
--- A pending record stands in one line, scored by when it may be started from Redis. That is its host's line,
--- unless it lacks a profile or a key: then it waits aside with those that lack the same, out of the others' way.
+-- Names the records of one owner that wait for the same predecessor.
+local function followers_of(id, owner) return id .. ' ' .. owner end
+
+local function waiting_since(r) return math.ceil(r.created / 1000) end
+
+-- A pending record stands in one line, scored by when it may be started from Redis. That is its host's line, unless it
+-- lacks a profile or a key, or waits for a predecessor. Then it stands with those that wait for the same, out of the others' way.
 local function place(r)
   if not r or r.state ~= 'pending' or r.digest == DAMAGED then return end
   if r.held == 'profile' then return 'aside', r.profile, r.due end
   if r.held == 'key' then return 'aside', r.profile .. '/' .. r.merchant, r.due end
+  if r.held == 'after' then return 'follower', followers_of(r.after, r.owner), waiting_since(r) end
   if r.lease ~= '' then return 'line', r.host, r.lease_end end
   return 'line', r.host, r.held ~= '' and r.due or r.due + grace
 end
@@ -64,6 +77,13 @@ local function requeue(r, was)
   local moved = kind ~= old_kind or name ~= old_name
   if moved and old_kind then stage_in_line(old_kind, old_name, r.id, false) end
   if kind and (moved or start ~= old_start) then stage_in_line(kind, name, r.id, start) end
+end
+
+-- An end only flags the followers, of which there may be too many for one script.
+local function flag_followers(r)
+  local group = in_use('followers') and followers_of(r.id, r.owner)
+  r.followed = group and redis.call('ZSCORE', P .. 'followers', group) ~= false
+  if r.followed then redis.call('ZADD', P .. 'followers', 0, group) end
 end
 
 -- Takes the record's snapshot from before the change, or nil for a new record.
@@ -82,6 +102,10 @@ local function save(r, was)
   if is_final(r) and r.state ~= was.state then stage_finished(r.id) end
   r.packed = encode(r)
   redis.call('SET', P .. 'r:' .. r.id, r.packed)
+  if r.has_just_ended then
+    flag_followers(r)
+    owe_result(r)
+  end
 end
 
 -- Starts a new version in the given state. Its message is still to be published, unless the state is final.
@@ -89,7 +113,7 @@ local function advance(r, state)
   r.state, r.step, r.held = state, r.step + 1, ''
   r.queued = is_final(r)
   r.finished = state == 'pending' and 0 or now
-  if state ~= 'pending' then r.wait = 0 end
+  if state ~= 'pending' then r.wait, r.caught_up, r.has_just_ended = 0, 0, true end
   -- No message of this record reaches a worker later than its horizon.
   r.horizon = math.max(r.horizon, state == 'pending' and r.due or now)
 end

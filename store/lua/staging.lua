@@ -7,7 +7,7 @@ local function stage(key, member, score)
   staged[key][member] = score
 end
 
--- A line's kind is 'line' or 'aside', and each kind has a list of its lines.
+-- A line's kind is 'line', 'aside' or 'follower', and each kind has a list of its lines.
 local function stage_in_line(kind, name, id, start)
   local key = kind .. ':' .. name
   stage(key, id, start)

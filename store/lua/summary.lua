@@ -20,10 +20,13 @@ local aside = {}
 for _, group in ipairs(redis.call('ZRANGE', P .. 'asides', 0, 99)) do
   aside[#aside + 1] = {name = group, value = redis.call('ZCARD', P .. 'aside:' .. group)}
 end
+local function total(name) return tonumber(redis.call('ZSCORE', P .. 'totals', name) or 0) end
+local dropped, dropped_at = unpack(redis.call('HMGET', P .. 'namespace', 'results_dropped', 'results_dropped_at'))
 
 return reply({
   counts = counts, minutes = minutes, instances = instances, aside = aside,
-  held = tonumber(redis.call('ZSCORE', P .. 'totals', 'held') or 0),
+  held = total('held'), followers = total('followers'),
+  results = {outbox = redis.call('HLEN', P .. 'outbox'), pending = total('results'), dropped = tonumber(dropped), dropped_at = tonumber(dropped_at)},
   oldest = tonumber(redis.call('ZRANGE', P .. 'state:pending', 0, 0, 'WITHSCORES')[2] or 0),
   rungs = scores('rungs', 10000), waits = scores('waits', 10000), causes = scores('causes', 1000), tiers = scores('tiers', 1000),
   cause_total = redis.call('ZCARD', P .. 'causes'), format = stored_format(), readable = readable, losses = read_losses(),

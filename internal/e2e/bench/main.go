@@ -36,7 +36,8 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
-	{"rate", (*bench).rate}, {"latency", (*bench).latency}, {"timers", (*bench).timers}, {"isolation", (*bench).isolation},
+	{"rate", (*bench).rate}, {"results", (*bench).results}, {"latency", (*bench).latency},
+	{"timers", (*bench).timers}, {"isolation", (*bench).isolation},
 	{"burst", (*bench).burst}, {"held", (*bench).held}, {"backlog", (*bench).backlog},
 	{"discard", (*bench).discard}, {"hung", (*bench).hung}, {"memory", (*bench).memory},
 }

@@ -35,6 +35,9 @@ func (b *bench) round(s *subject, perRequest int, fields func(int) string) (r ro
 		before, began := b.redisBytes(), time.Now()
 		l.flood(s, perRequest, connections)
 		l.await(0)
+		if s.awaitResults != nil {
+			s.awaitResults(count)
+		}
 		r.rate = float64(count) / time.Since(began).Seconds()
 		for i, pid := range pids {
 			r.cpu[i] = (cpuTime(pid) - r.cpu[i]) * 1000 / time.Duration(count)
@@ -88,6 +91,17 @@ func (s *series) print(relayRate float64) {
 	}
 }
 
+// inTurns gives each series its rounds, one at a time, so that a drift of the machine's speed meets them all alike.
+func (b *bench) inTurns(all ...*series) {
+	turns := slices.Clone(all)
+	for range b.rounds {
+		for _, s := range turns {
+			s.rounds = append(s.rounds, b.freshRound(s.start, s.perRequest, nil))
+		}
+		slices.Reverse(turns) // so that no subject always follows the same one
+	}
+}
+
 func (b *bench) rate() {
 	redial, other := func() *subject { return b.redial("") }, func() *subject { return b.redialFrom(b.against, "") }
 	relay := &series{name: "relay", start: b.relay, perRequest: 1}
@@ -97,13 +111,7 @@ func (b *bench) rate() {
 	if b.against != "" {
 		all = []*series{relay, single, otherSingle, batched, otherBatched}
 	}
-	turns := slices.Clone(all)
-	for range b.rounds {
-		for _, s := range turns {
-			s.rounds = append(s.rounds, b.freshRound(s.start, s.perRequest, nil))
-		}
-		slices.Reverse(turns) // so that no subject always follows the same one
-	}
+	b.inTurns(all...)
 	b.relayRate = relay.rate()
 	for _, s := range all {
 		s.print(b.relayRate)

@@ -26,6 +26,9 @@ type subject struct {
 	namespace, address string
 	arguments          []string
 	api                *client.Client // nil for the relay
+	// awaitResults, if set, waits until so many more results are where they belong.
+	awaitResults func(count int)
+	closers      []func() error
 }
 
 func (b *bench) newSubject() *subject {
@@ -82,6 +85,9 @@ func (s *subject) end() {
 		queues = s.status().Queues
 	}
 	s.Stop()
+	for _, closer := range s.closers {
+		check(closer())
+	}
 	connection := must(amqp.Dial(s.bench.stack.RabbitMQ.URL()))
 	channel, store := must(connection.Channel()), s.bench.redis()
 	for _, queue := range queues {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/results"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
@@ -26,7 +27,10 @@ import (
 // waits outside, and not in front of the deliverer's own scripts and messages.
 const maxAccepting = 512
 
-var errBusy = errors.New("the stores are not keeping up with the submissions")
+var (
+	errBusy      = errors.New("the stores are not keeping up with the submissions")
+	errPremature = errors.New("after: an instance of an earlier release is running, which would not wait; stop it first")
+)
 
 // Store is the part of *store.Store that the acceptor uses.
 type Store interface {
@@ -39,6 +43,7 @@ type Needs struct {
 	Store    Store
 	Broker   *tiers.Broker
 	Copies   *copies.Copies
+	Results  *results.Reporter
 	Metrics  *telemetry.Metrics
 	Tracer   telemetry.Tracer
 }
@@ -122,23 +127,28 @@ func (a *Acceptor) Accept(ctx context.Context, by Submitter, notifications ...wi
 	return receipts
 }
 
+// AcceptResult is Accept for a notification that carries a result to results.url.
+func (a *Acceptor) AcceptResult(ctx context.Context, notification wire.Notification) error {
+	return a.Accept(ctx, Submitter{Name: store.ResultsOwner}, notification)[0].Err
+}
+
 // begin validates a notification and asks Redis for its record. The function that it returns does the rest.
 func (b batch) begin(ctx context.Context, notification wire.Notification) (complete func() Receipt) {
-	profile, target, err := b.current.Admit(notification)
+	admitted, err := b.current.AdmitFrom(b.by.Name, notification)
 	if err == nil {
 		err = b.awaitStores()
 	}
 	if err != nil {
 		return func() Receipt { return refusal(notification.ID, err) }
 	}
-	e := stored.NewEntry(notification, target, stored.Origin{Digest: notification.Digest(), Owner: b.by.Name, Trace: b.trace})
-	firstRung := profile.Ladder[0]
-	awaitRecord := b.Store.Accept(ctx, store.Acceptance{Record: e.ToRecord(), MaxPending: b.current.MaxPending, Rung: firstRung,
-		Wait: max(firstRung, settings.RoundUp(time.Duration(notification.Delay))), NotBefore: stored.Millis(notification.DeliverAt)})
+	e := stored.NewEntry(notification, admitted.Target, stored.Origin{Digest: notification.Digest(), Owner: b.by.Name, Trace: b.trace})
+	e.Host, e.Rung = b.current.Route(e.Target).Host, admitted.Rung
+	awaitRecord := b.Store.Accept(ctx, store.Acceptance{Record: e.ToRecord(), MaxPending: admitted.MaxPending, Rung: admitted.RungWait,
+		Wait: max(admitted.RungWait, settings.RoundUp(time.Duration(notification.Delay))), NotBefore: stored.Millis(notification.DeliverAt)})
 	return func() Receipt {
 		result, err := awaitRecord()
 		if err == nil {
-			err = b.enqueue(ctx, e, result, firstRung)
+			err = b.enqueue(ctx, e, result, admitted.RungWait)
 		}
 		if err != nil {
 			return refusal(e.ID, err)
@@ -166,6 +176,8 @@ func (b batch) enqueue(ctx context.Context, e stored.Entry, result store.Result,
 		return fmt.Errorf("%w: id: %s was submitted before with other content", failure.ErrConflict, e.ID)
 	case result.Verdict == store.Full:
 		return failure.ErrFull
+	case result.Verdict == store.Premature:
+		return errPremature
 	case result.Verdict == store.Accepted:
 		return b.Copies.EnqueueAccepted(ctx, e, result, firstRung)
 	case !result.Record.Queued: // a repeat, whose first submitter may have died before publishing

@@ -26,12 +26,22 @@ func (a *Acceptor) handleIntake(ctx context.Context, message tiers.Message) erro
 	for {
 		_, err := a.AcceptMessage(ctx, message)
 		if failure.IsBad(err) {
-			return a.Copies.Reject(ctx, message, err)
+			err = a.reject(ctx, message, err)
 		}
 		if err == nil || wait.For(ctx, intakeRetryPause) != nil {
 			return err
 		}
 	}
+}
+
+// reject sets a message aside. Its result comes first, because that may be repeated, while the rejected queue would show a repeat.
+func (a *Acceptor) reject(ctx context.Context, message tiers.Message, reason error) error {
+	if a.Settings.Load().Results.IsOn() {
+		if err := a.Results.ReportRejected(ctx, message, reason); err != nil {
+			return err
+		}
+	}
+	return a.Copies.Reject(ctx, message, reason)
 }
 
 // AcceptMessage makes one try at a submission that came over AMQP. The same message always gets the same id.

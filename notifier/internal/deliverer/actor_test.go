@@ -135,6 +135,10 @@ func (a *actor) ClaimWithin(_ context.Context, room store.Room) (store.Claim, er
 	return call(a, func(ctx context.Context) (store.Claim, error) { return a.system.Store.ClaimWithin(ctx, room) })
 }
 
+func (a *actor) ReleaseFollowers(context.Context) (store.Readied, error) {
+	return call(a, a.system.Store.ReleaseFollowers)
+}
+
 func (a *actor) QueuedLater(version store.Version) {
 	_ = callForError(a, func(context.Context) error { a.system.Store.QueuedLater(version); return nil })
 }

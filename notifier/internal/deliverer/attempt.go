@@ -20,11 +20,14 @@ const (
 	leaseMargin = 3 * time.Second
 	// unsentPause follows a request that could not leave this machine.
 	unsentPause = time.Second
+	// shortestRepeat keeps a result that repeats its last rung from spinning, if that rung has no wait.
+	shortestRepeat = time.Second
 )
 
 // request is one request to a merchant, and what came of it.
 type request struct {
 	entry   stored.Entry // as it was leased
+	route   settings.Route
 	profile *settings.Profile
 	token   string // of the lease
 	at      int64  // when it was leased, on Redis's clock
@@ -37,7 +40,10 @@ type request struct {
 func (d *Deliverer) attempt(ctx context.Context, j *job, slot *slots.Slot) outcome {
 	current := d.Settings.Load()
 	means := current.MeansFor(j.entry.Profile, j.entry.Merchant)
+	route := current.Route(j.entry.Target)
+	j.entry.Host = route.Host
 	lease := newLease(current, j, means, slot)
+	lease.Host, lease.MovedURL, lease.Retired = route.Host, route.MovedURL, route.Retired
 
 	// The lease keeps any other copy of the message from sending at the same time.
 	d.requesting.RLock()
@@ -49,11 +55,11 @@ func (d *Deliverer) attempt(ctx context.Context, j *job, slot *slots.Slot) outco
 		return outcomeOf(j.entry.Version, leased, err)
 	}
 
-	r := &request{entry: j.entry, profile: means.Profile, token: lease.Token, at: leased.Now}
+	r := &request{entry: j.entry, route: route, profile: means.Profile, token: lease.Token, at: leased.Now}
 	r.entry.Record = leased.Record
 	started := time.Now()
 	d.letGoIfSlow(ctx, j, means.Profile.Timeout)
-	r.result = d.send(r.entry, means)
+	r.result = d.send(r.entry, route.Target, means)
 	r.took = time.Since(started)
 	d.requesting.RUnlock()
 	if gotNoAnswer(r.result) && d.suspensions.Since(started) { // the merchant did not get its full time, or gave up on us
@@ -85,11 +91,11 @@ func endingOf(result webhook.Result) slots.Ending {
 
 func newLease(current *settings.Settings, j *job, means settings.Means, slot *slots.Slot) store.Lease {
 	lease := store.Lease{Version: j.entry.Version, Token: store.NewToken(), Claimed: j.message == nil, BodySize: j.entry.BodySize(),
-		Rate: current.Limits(j.entry.Host).Rate, Alert: current.AlertsAbout(j.entry.Owner)}
+		Rate: current.Limits(j.entry.Host).Rate, Alert: current.AlertsAbout(j.entry.Owner), Results: current.Results.OutboxLimit()}
 	switch {
 	case means.Lacking != "":
 		lease.Hold = means.Lacking
-	case slot == nil:
+	case slot == nil, j.slotHost != j.entry.Host:
 		lease.Hold = store.HoldBusy
 	default:
 		lease.DurationMS = (means.Profile.Timeout + leaseMargin).Milliseconds()
@@ -113,8 +119,9 @@ func (d *Deliverer) lease(ctx context.Context, lease store.Lease) (store.Result,
 	return store.Result{}, ctx.Err()
 }
 
-func (d *Deliverer) send(e stored.Entry, means settings.Means) webhook.Result {
-	if err := means.Profile.Allows(e.Target); err != nil { // the profile has changed since the notification was accepted
+func (d *Deliverer) send(e stored.Entry, target wire.Target, means settings.Means) webhook.Result {
+	e.Target = target
+	if err := means.Profile.Allows(e.Target); err != nil { // the config has changed since the notification was accepted
 		return webhook.Result{Outcome: wire.OutcomeBlocked, Error: err.Error()}
 	}
 	headers, endSpan := d.Tracer.StartAttempt(e)
@@ -152,16 +159,25 @@ func (d *Deliverer) record(r *request) outcome {
 func newFinish(current *settings.Settings, r *request) (_ store.Finish, nextRung time.Duration) {
 	e := r.entry
 	profile := cmp.Or(current.Profiles[e.Profile], r.profile)
-	finish := store.Finish{Version: e.Version, URL: wire.MaskURL(e.Notification.NotifyURL),
+	finish := store.Finish{Version: e.Version, URL: cmp.Or(r.route.MovedURL, wire.MaskURL(e.Notification.NotifyURL)),
 		Last: e.Rung+1 >= len(profile.Ladder), Stop: r.result.Stop, Alert: current.AlertsAbout(e.Owner), Unsent: r.result.Unsent,
+		Results: current.Results.OutboxLimit(),
 		Event: store.Event{Token: r.token, Number: e.Attempts, At: r.at, DurationMS: r.took.Milliseconds(),
 			Outcome: string(r.result.Outcome), Status: r.result.Status, RemoteIP: r.result.RemoteIP,
 			Reply: string(r.result.Reply), ReplyCharset: r.result.ReplyCharset, ReplyCut: r.result.ReplyCut,
-			Error: r.result.Error, Operator: e.Operator}}
-	if !finish.Last {
-		nextRung = profile.Ladder[e.Rung+1]
-		finish.RungMS = nextRung.Milliseconds()
-		finish.WaitMS = profile.Lengthen(nextRung, r.result.RetryAfter).Milliseconds()
+			Error: r.result.Error, Operator: e.Operator, CatchUp: e.IsCatchingUp(), URL: r.route.MovedURL}}
+	if e.Owner == store.ResultsOwner { // a result is never given up: it repeats its last rung
+		finish.SameRung, finish.Last, finish.Stop = finish.Last, false, false
 	}
+	switch {
+	case finish.Last:
+		return finish, 0
+	case finish.SameRung:
+		nextRung = max(profile.Ladder[len(profile.Ladder)-1], shortestRepeat)
+	default:
+		nextRung = profile.Ladder[e.Rung+1]
+	}
+	finish.RungMS = nextRung.Milliseconds()
+	finish.WaitMS = profile.Lengthen(nextRung, r.result.RetryAfter).Milliseconds()
 	return finish, nextRung
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/results"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -31,6 +32,7 @@ type Store interface {
 	Finish(context.Context, store.Finish) (store.Result, error)
 	DueHosts(ctx context.Context, skip int) (store.DueHosts, error)
 	ClaimWithin(context.Context, store.Room) (store.Claim, error)
+	ReleaseFollowers(context.Context) (store.Readied, error)
 }
 
 // Needs are what a Deliverer works with.
@@ -40,6 +42,7 @@ type Needs struct {
 	Redis    *health.Redis
 	Broker   *tiers.Broker
 	Copies   *copies.Copies
+	Results  *results.Reporter
 	Slots    *slots.Slots
 	Metrics  *telemetry.Metrics
 	Tallies  *telemetry.Tallies
@@ -53,8 +56,9 @@ type Deliverer struct {
 	// Consumer feeds the ready queue to the deliverer while Run runs.
 	Consumer *tiers.Consumer
 
-	lines       *lines
-	suspensions health.Suspensions
+	lines            *lines
+	predecessorEnded chan struct{} // has room for one signal
+	suspensions      health.Suspensions
 	// requesting is held for reading from each lease to the end of its request, so that a stop can wait for all of them.
 	requesting sync.RWMutex
 	unsentLog  rate.Sometimes
@@ -66,7 +70,8 @@ type Deliverer struct {
 
 // New returns a deliverer that does nothing until Run.
 func New(needs Needs) *Deliverer {
-	d := &Deliverer{Needs: needs, lines: newLines(), unsentLog: rate.Sometimes{Interval: 10 * time.Second}}
+	d := &Deliverer{Needs: needs, lines: newLines(), predecessorEnded: make(chan struct{}, 1),
+		unsentLog: rate.Sometimes{Interval: 10 * time.Second}}
 	d.Consumer = needs.Broker.Consumer(tiers.Ready, max(2*needs.Slots.Total(), 64), d.handleMessage)
 	d.finishing, d.stopFinishing = context.WithCancel(context.Background())
 	return d
@@ -80,6 +85,7 @@ func (d *Deliverer) Run(ctx context.Context) {
 	watching.Go(func() { d.suspensions.Watch(d.finishing) })
 	working.Go(func() { d.Consumer.Run(ctx) })
 	working.Go(func() { d.followLines(ctx) })
+	working.Go(func() { d.releaseFollowers(ctx) })
 
 	<-ctx.Done()
 	// Each request ends by the timeout that it began with. The time for recording the results starts only after the last.
@@ -94,6 +100,8 @@ func (d *Deliverer) Run(ctx context.Context) {
 type job struct {
 	entry   stored.Entry
 	message *tiers.Message // nil if it came from its host's line
+	// slotHost is the host whose slot the attempt is given. A reload may have moved the notification to another since.
+	slotHost string
 	// lettingGo is nil unless the message is a part of a shared one, and its request has begun.
 	lettingGo *lettingGo
 }
@@ -108,12 +116,19 @@ func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) er
 	j := &job{entry: e, message: &message}
 	defer func() { j.lettingGo.stop() }()
 	for ctx.Err() == nil {
-		slot := d.Slots.TakeSoon(ctx, slots.Want{Host: e.Host, Limit: d.Settings.Load().Limits(e.Host).Concurrency, Bytes: len(message.Body)})
+		current := d.Settings.Load()
+		j.slotHost = current.Route(e.Target).Host
+		slot := d.Slots.TakeSoon(ctx, slots.Want{Host: j.slotHost, Limit: current.Limits(j.slotHost).Concurrency, Bytes: len(message.Body)})
 		if d.work(ctx, j, slot) {
 			return nil
 		}
 	}
 	return ctx.Err()
+}
+
+// Reroute applies the standing rules to a pending notification without waiting for its next attempt. It sends nothing.
+func (d *Deliverer) Reroute(ctx context.Context, whole stored.Entry) {
+	d.work(ctx, &job{entry: whole}, nil)
 }
 
 // work makes one attempt, settles it, and gives the slot back.

@@ -52,7 +52,7 @@ func TestAFailureClimbsToItsRungsTierAndTheLastIsExhausted(t *testing.T) {
 	exhausted := enginetest.Must(stored.FromMessage(w.Take(tiers.Exhausted).Body))
 	enginetest.Equal(t, "the exhausted message", exhausted.Version, w.Record("a").Version)
 	enginetest.Equal(t, "requests", merchant.Bodies(), []string{"paid", "paid"})
-	enginetest.Equal(t, "statistics", w.Tallies.Take()[merchant.Host], store.Tally{Failed: 2, Error: "HTTP 502 Bad Gateway"})
+	enginetest.Equal(t, "statistics", w.Tallies.Take()[merchant.Host], store.Tally{Failed: 2, Error: "HTTP 502 Bad Gateway", FailedLast: true})
 }
 
 func TestAMessageThatCannotBeSentNowGoesWhereItBelongsWithNoRequest(t *testing.T) {

@@ -61,6 +61,9 @@ func (l *lines) drained(host string) {
 	delete(l.draining, host)
 }
 
+// Wake has the lines of these hosts looked at now, and not at the next tick.
+func (d *Deliverer) Wake(hosts ...string) { d.lines.wake(hosts...) }
+
 // followLines keeps one goroutine draining each line that has work, until ctx ends.
 func (d *Deliverer) followLines(ctx context.Context) {
 	var running sync.WaitGroup
@@ -122,6 +125,6 @@ func (d *Deliverer) drain(ctx context.Context, host string, start func(attempt f
 func (d *Deliverer) startFromLine(ctx context.Context, host, id string, slot *slots.Slot) {
 	defer slot.Release()
 	if e, ok := d.Copies.LoadClaimed(ctx, host, id); ok {
-		d.work(ctx, &job{entry: e}, slot)
+		d.work(ctx, &job{entry: e, slotHost: host}, slot)
 	}
 }

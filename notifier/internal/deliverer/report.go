@@ -14,7 +14,12 @@ import (
 func (d *Deliverer) report(r *request, recorded store.Result) {
 	e, sent, state := r.entry, withoutPath(r.result, r.entry.Target), recorded.Record.State
 	d.Tallies.Add(e.Host, sent.Outcome, sent.Error)
-	d.Metrics.CountAttempt(sent.Outcome, r.took, stored.Duration(r.at-e.Due))
+	d.Metrics.CountAttempt(sent.Outcome, r.took)
+	if e.IsCatchingUp() {
+		d.Metrics.CatchUpAttempts.Inc()
+	} else if e.After == "" { // a follower is late for as long as its predecessor takes, which says nothing of the workers
+		d.Metrics.Lateness.Observe(stored.Duration(r.at - e.Due).Seconds())
+	}
 	if state == store.Exhausted {
 		d.Metrics.Exhausted.Inc()
 	}
@@ -38,10 +43,12 @@ func (d *Deliverer) report(r *request, recorded store.Result) {
 	d.Log.LogAttrs(d.finishing, slog.LevelInfo, "attempt", attributes...)
 }
 
-// reportIfExhausted reports a record that was exhausted just now in place of being leased, for too many interruptions.
+// reportIfExhausted reports a record that was exhausted just now in place of being leased:
+// for too many interruptions, or because its host is retired.
 func (d *Deliverer) reportIfExhausted(refused store.Result) {
 	r := refused.Record
-	if r.State == store.Exhausted && r.Outcome == string(wire.OutcomeInterrupted) && r.Finished == refused.Now {
+	hadNoRequest := r.Outcome == string(wire.OutcomeInterrupted) || r.Outcome == string(wire.OutcomeRetired)
+	if r.State == store.Exhausted && hadNoRequest && r.Finished == refused.Now {
 		d.Metrics.Exhausted.Inc()
 		d.Log.Warn("exhausted", "id", r.ID, "host", r.Host, "error", r.Error)
 	}

@@ -14,6 +14,7 @@ import (
 // so settle says yes only once RabbitMQ has confirmed whatever takes its place. Otherwise the message is attempted again.
 func (d *Deliverer) settle(ctx context.Context, j *job, o outcome) (settled bool) {
 	if o.kind == movedOn {
+		d.announceEnd(o.result)
 		return d.enqueueNext(ctx, j, o)
 	}
 	if j.message == nil {
@@ -21,6 +22,7 @@ func (d *Deliverer) settle(ctx context.Context, j *job, o outcome) (settled bool
 	}
 	switch o.kind {
 	case held:
+		d.Metrics.CountParking(o.result.Record.Held)
 		if record := o.result.Record; record.Held == store.HoldBusy || record.Held == store.HoldRate {
 			d.lines.wake(record.Host) // so that it starts as soon as its host allows, and not at the next tick
 		}
@@ -42,10 +44,21 @@ func (d *Deliverer) settle(ctx context.Context, j *job, o outcome) (settled bool
 	return false
 }
 
+// announceEnd tells those who wait for a record that has just ended: its followers, and its producer.
+// The result goes before the message is acknowledged, so that a loss of Redis cannot take both.
+func (d *Deliverer) announceEnd(ended store.Result) {
+	if ended.Followed {
+		d.noteFollowersMayGo()
+	}
+	if ended.Owed.Key != "" {
+		d.Results.Report(ended.Owed)
+	}
+}
+
 // enqueueNext publishes the message of the version that the record has moved on to, if that still needs one.
 func (d *Deliverer) enqueueNext(ctx context.Context, j *job, o outcome) (settled bool) {
 	if j.message == nil {
-		if j.entry.Held == "" && o.result.Record.Version != j.entry.Version {
+		if j.slotHost != "" && j.entry.Held == "" && o.result.Record.Version != j.entry.Version {
 			d.Metrics.AttemptsWithoutMessage.Inc()
 		}
 		// The lines must go on while RabbitMQ is away. Upkeep publishes whatever is left unqueued here.

@@ -12,6 +12,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -21,7 +22,7 @@ import (
 // The actions, as the history and the log name them.
 const (
 	actionRetry    = "retry"
-	actionRetarget = "retarget"
+	actionRetarget = stored.ActionRetarget
 	actionCancel   = "cancel"
 )
 
@@ -54,6 +55,7 @@ type subject struct {
 	onlyEpoch  *int64
 	pin        string // counts what becomes of it
 	pinEntry   store.PinEntry
+	after      string // the id of another subject of the same page, which is to be changed first
 }
 
 func (s Shown) subject() (subject, error) {
@@ -96,6 +98,12 @@ func (a Actions) obstacle(ctx context.Context, record wire.Record) string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
+	if record.After != "" {
+		predecessor, _ := a.Copies.LoadHead(ctx, record.After)
+		if predecessor.Entry.State == store.Pending && predecessor.Entry.Owner == record.SubmittedBy {
+			return store.HoldAfter
+		}
+	}
 	if hosts, err := a.Store.Hosts(ctx, record.Host); err == nil && hosts[0].Paused {
 		return store.HoldPaused
 	}
@@ -170,6 +178,7 @@ func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.
 		operation.Retarget = new(moved.ToRecord())
 		operation.Event.Action, operation.Event.URL = actionRetarget, wire.MaskURL(e.Notification.NotifyURL)
 	}
+	operation.Host = current.Route(moved.Target).Host
 	operation.LacksMeans = current.MeansFor(e.Profile, e.Merchant).Lacking != ""
 	return a.operate(ctx, operation)
 }
@@ -188,6 +197,7 @@ func newOperation(caller Caller, s subject, action string) store.Operation {
 func (a Actions) operate(ctx context.Context, operation store.Operation) (store.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
+	operation.Results = a.Settings.Load().Results.OutboxLimit()
 	result, err := a.Store.Operate(ctx, operation)
 	switch {
 	case failure.IsAway(err):

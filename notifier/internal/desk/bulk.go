@@ -80,12 +80,30 @@ func (b Bulk) step(ctx context.Context, caller Caller, j job, request wire.Bulk)
 	for i, record := range records {
 		subjects[i] = subject{id: record.ID, onlyStates: record.State}
 	}
+	if !j.Cancel && len(records) > 0 {
+		subjects, err = b.orderPage(ctx, caller, j.Filter, subjects, records[len(records)-1])
+		if err != nil {
+			return wire.BulkResult{}, err
+		}
+	}
 	result, err := b.change(ctx, caller, j, subjects)
 	result.NextCursor = cursor
 	if err != nil {
 		err = fmt.Errorf("stopped after changing at least %d of this page's %d: %w", result.Changed, result.Matched, err)
 	}
 	return result, err
+}
+
+// orderPage is predecessorsFirst for a walk with no pin, whose later pages have what its filter takes after the last record.
+func (b Bulk) orderPage(ctx context.Context, caller Caller, filter wire.Filter, page []subject, last store.Record) ([]subject, error) {
+	selected, err := b.Records.newSelector(ctx, caller, wire.Query{Filter: filter})
+	if err != nil {
+		return nil, err
+	}
+	return b.predecessorsFirst(ctx, page, func(_ context.Context, record store.Record) (subject, bool, error) {
+		isLater := record.Created > last.Created && (filter.Until.IsZero() || time.UnixMicro(record.Created).Before(filter.Until))
+		return subject{id: record.ID, onlyStates: record.State}, isLater && record.State != store.Pending && selected.takes(record), nil
+	})
 }
 
 // findOldest is Records.find for a walk from the oldest record to the newest that there was when the walk began.
@@ -125,12 +143,24 @@ func (b Bulk) change(ctx context.Context, caller Caller, j job, subjects []subje
 	if j.Cancel {
 		changes.SetLimit(cancelsAtOnce)
 	}
+	done := map[string]chan struct{}{}
 	for _, s := range subjects {
+		predecessorDone, ownDone := done[s.after], make(chan struct{})
+		done[s.id] = ownDone
 		changes.Go(func() error {
+			if predecessorDone != nil {
+				select {
+				case <-predecessorDone:
+				case <-failed.Done():
+				}
+			}
 			if failed.Err() != nil {
 				return failed.Err()
 			}
 			changed, refusal, err := b.changeOne(ctx, caller, j, s)
+			if err == nil { // or else its successor must not go
+				close(ownDone)
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			if changed {

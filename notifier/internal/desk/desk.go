@@ -50,7 +50,7 @@ func New(n Needs) Desk {
 		Records:  records,
 		Actions:  actions,
 		Bulk:     Bulk{Store: n.Store, Records: records, Actions: actions},
-		Hosts:    Hosts{Store: n.Store, Log: n.Log},
+		Hosts:    Hosts{Settings: n.Settings, Store: n.Store, Log: n.Log},
 		Rejected: Rejected{Broker: n.Broker, Intake: n.Intake, Log: n.Log},
 		Ladders:  Ladders{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Overview: overview, DrainedUpTo: n.DrainedUpTo, Log: n.Log},
 		Overview: overview,

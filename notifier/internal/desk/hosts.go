@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/internal/telemetry"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -16,14 +19,15 @@ import (
 
 // Hosts shows how merchants' hosts are doing, and pauses them.
 type Hosts struct {
-	Store *store.Store
-	Log   *slog.Logger
+	Settings *settings.Current
+	Store    *store.Store
+	Log      *slog.Logger
 }
 
 // defaultHostsPage is more than the first release ever listed, whose callers know no cursor.
 const defaultHostsPage = 5000
 
-// List returns a page of the hosts that are paused, have a backlog or were called lately, those in most trouble first.
+// List returns a page of the hosts that are paused, have a rule or a backlog, or were called lately, those in most trouble first.
 func (h Hosts) List(ctx context.Context, query wire.HostQuery) (wire.List[wire.Host], error) {
 	list := wire.List[wire.Host]{Items: []wire.Host{}}
 	skip, err := strconv.Atoi(cmp.Or(query.Cursor, "0"))
@@ -40,7 +44,7 @@ func (h Hosts) List(ctx context.Context, query wire.HostQuery) (wire.List[wire.H
 		hosts, list.NextCursor = hosts[:limit], strconv.Itoa(skip+limit)
 	}
 	for _, host := range hosts {
-		list.Items = append(list.Items, presentHost(host))
+		list.Items = append(list.Items, h.present(host))
 	}
 	return list, err
 }
@@ -55,6 +59,9 @@ func (h Hosts) search(ctx context.Context, text string) ([]store.Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	names = slices.AppendSeq(names, maps.Keys(h.Settings.Load().Rules))
+	slices.Sort(names)
+	names = slices.Compact(names)
 	return h.Store.DescribeHosts(ctx, slices.DeleteFunc(names, func(name string) bool { return !strings.Contains(name, text) && name != canonical }))
 }
 
@@ -97,13 +104,43 @@ func (h Hosts) SetPaused(ctx context.Context, caller Caller, host string, paused
 	if err != nil {
 		return wire.Host{}, err
 	}
-	return presentHost(hosts[0]), nil
+	return h.present(hosts[0]), nil
 }
 
-func presentHost(host store.Host) wire.Host {
-	return wire.Host{Host: host.Host, Pending: host.Pending, Held: host.Held, Exhausted: host.Exhausted,
+func (h Hosts) present(host store.Host) wire.Host {
+	current := h.Settings.Load()
+	rule, hasRule := current.Rules[host.Host]
+	shown := wire.Host{Host: host.Host, Pending: host.Pending, Held: host.Held, Exhausted: host.Exhausted,
 		FailureRate: float64(host.FailuresPerMille) / 1000, LastError: host.Error, LastErrorAt: stored.Time(host.ErrorAt),
-		Paused: host.Paused, PauseChangedBy: host.PauseBy, Unseen: host.Unseen}
+		Paused: host.Paused, PauseChangedBy: host.PauseBy, Unseen: host.Unseen && !hasRule, MovedTo: rule.Origin(), Retired: rule.Retired}
+	if stored.Duration(host.FailuresForMS) >= current.CatchUp.FailingAfter {
+		shown.FailingSince = stored.Time(host.FailuresSince)
+	}
+	if current.CatchUp.IsOn() {
+		shown.CatchUp = wire.CatchUp{Since: stored.Time(host.BackAt), Tried: host.CaughtUp, Left: host.ToCatchUp}
+	}
+	return shown
+}
+
+// namedTroubles is how many failing hosts the metrics name, and how many that are catching up.
+const namedTroubles = 50
+
+// Troubles is for the metrics. They need no token, so they name hosts only if catch-up has been asked for.
+func (h Hosts) Troubles(ctx context.Context) (telemetry.Troubles, error) {
+	catchUp := h.Settings.Load().CatchUp
+	found, err := h.Store.Troubles(ctx, catchUp.FailingAfter, namedTroubles)
+	troubles := telemetry.Troubles{Failing: found.FailingTotal}
+	if err != nil || !catchUp.IsOn() {
+		return troubles, err
+	}
+	troubles.CatchingUp = found.CatchingUpTotal
+	names := slices.Concat(found.Failing, found.CatchingUp)
+	slices.Sort(names)
+	hosts, err := h.Store.DescribeHosts(ctx, slices.Compact(names))
+	for _, host := range hosts {
+		troubles.Named = append(troubles.Named, h.present(host))
+	}
+	return troubles, err
 }
 
 // Causes groups the exhausted notifications by host and last outcome: the largest thousand groups, largest first.

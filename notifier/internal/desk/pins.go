@@ -45,7 +45,7 @@ func (b Bulk) pinnedStep(ctx context.Context, caller Caller, asked job, request 
 	case !r.Counted:
 		err = &wire.InvalidError{Field: "pin", Reason: "is not counted yet; repeat the dry run until it is"}
 	default:
-		result, err = b.change(ctx, caller, r.job, r.nextSubjects())
+		result, err = b.changeNext(ctx, caller, r)
 	}
 	if err == nil {
 		r.Pin, err = b.openPin(ctx, r.name, "", sampleSize)
@@ -150,18 +150,32 @@ func (b Bulk) note(notes *store.PinNotes, record store.Record, to wire.Retarget)
 	}
 }
 
-func (r *run) nextSubjects() []subject {
+// changeNext changes as many records as the request took from the pin.
+func (b Bulk) changeNext(ctx context.Context, caller Caller, r *run) (_ wire.BulkResult, err error) {
 	subjects := make([]subject, len(r.Next))
-	// A move of the pending and the exhausted must not miss one that went from the first to the second meanwhile.
-	alsoExhausted := slices.Contains(r.Filter.States(), wire.Exhausted)
 	for i, entry := range r.Next {
-		counted := entry.Version()
-		if counted.State == store.Pending && alsoExhausted {
-			counted.State += "," + store.Exhausted
-		}
-		subjects[i] = subject{id: counted.ID, onlyStates: counted.State, onlyEpoch: &counted.Epoch, pin: r.name, pinEntry: entry}
+		subjects[i] = r.subjectOf(entry)
 	}
-	return subjects
+	if !r.Cancel {
+		subjects, err = b.predecessorsFirst(ctx, subjects, func(ctx context.Context, record store.Record) (subject, bool, error) {
+			entry := store.NewPinned(record).Entry
+			isLeft, err := b.Store.IsPinned(ctx, r.name, entry)
+			return r.subjectOf(entry), isLeft, err
+		})
+	}
+	if err != nil {
+		return wire.BulkResult{}, err
+	}
+	return b.change(ctx, caller, r.job, subjects[:min(len(subjects), len(r.Next))]) // those that predecessors displace stay in the pin
+}
+
+func (r *run) subjectOf(entry store.PinEntry) subject {
+	counted := entry.Version()
+	// A move of the pending and the exhausted must not miss one that went from the first to the second meanwhile.
+	if counted.State == store.Pending && slices.Contains(r.Filter.States(), wire.Exhausted) {
+		counted.State += "," + store.Exhausted
+	}
+	return subject{id: counted.ID, onlyStates: counted.State, onlyEpoch: &counted.Epoch, pin: r.name, pinEntry: entry}
 }
 
 // passOver has a subject's pin, if it has one, count it as refused or, given no refusal, as gone.

@@ -38,11 +38,11 @@ func (r Records) Get(ctx context.Context, caller Caller, id string) (wire.Record
 	}
 	record := loaded.Entry.Present(r.Settings.Load())
 	if charset := readable.Charset(record.ContentType); charset != "" {
-		if text, raw := presentBytes(record.Bytes(), charset, false); raw != nil {
+		if text, raw := stored.PresentBytes(record.Bytes(), charset, false); raw != nil {
 			record.BodyText = text
 		}
 	}
-	record.History = presentHistory(loaded.History, record.NotifyURL)
+	record.History = stored.PresentHistory(loaded.History, record.NotifyURL)
 	return record, nil
 }
 
@@ -69,7 +69,7 @@ func (r Records) List(ctx context.Context, caller Caller, query wire.Query) (wir
 }
 
 // Export returns one page of whole notifications. Unless the query keeps them, their delays are left out,
-// so that they can be submitted again at once. A damaged one has no notify_url, so that submitting it is refused.
+// so that they can be submitted again at once, and on a whole ladder. A damaged one has no notify_url, so that submitting it is refused.
 func (r Records) Export(ctx context.Context, caller Caller, query wire.Query, withCredentials bool) (wire.Page[wire.Notification], error) {
 	records, cursor, err := r.find(ctx, caller, query)
 	page := wire.Page[wire.Notification]{Items: []wire.Notification{}, NextCursor: cursor}
@@ -83,7 +83,7 @@ func (r Records) Export(ctx context.Context, caller Caller, query wire.Query, wi
 			return page, err
 		}
 		notification := loaded.Entry.Notification
-		notification.Delay, notification.DeliverAt = 0, time.Time{}
+		notification.Delay, notification.DeliverAt, notification.StartRung = 0, time.Time{}, nil
 		if askedFor := loaded.Entry.AskedFor(); query.KeepSchedule && askedFor.After(stored.Time(loaded.Result.Now)) {
 			notification.DeliverAt = askedFor
 		}

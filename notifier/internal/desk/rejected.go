@@ -9,6 +9,7 @@ import (
 
 	"github.com/redial-notifier/redial/internal/readable"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/tiers"
@@ -151,7 +152,7 @@ func (r Rejected) pick(ctx context.Context, keys []string, use func(context.Cont
 func presentRejection(rejection tiers.Rejection) wire.Rejected {
 	shown := wire.Rejected{Key: rejection.Key, Reason: rejection.Reason, MessageID: rejection.ID, At: rejection.At.UTC(), Size: rejection.Size}
 	masked := []byte(wire.MaskText(string(rejection.Start)))
-	text, raw := presentBytes(masked, readable.Charset(rejection.ContentType), rejection.Size > len(rejection.Start))
+	text, raw := stored.PresentBytes(masked, readable.Charset(rejection.ContentType), rejection.Size > len(rejection.Start))
 	shown.Body = wire.MaskText(text)
 	if text == "" {
 		shown.BodyBase64 = raw

@@ -1,7 +1,6 @@
 package desk
 
 import (
-	"errors"
 	"maps"
 	"strings"
 
@@ -11,18 +10,14 @@ import (
 )
 
 // checkRetarget refuses a new target that is wrong for any notification.
-func checkRetarget(to wire.Retarget) error {
-	if to.NotifyURL != "" && to.Origin != "" {
-		return &wire.InvalidError{Field: "origin", Reason: "cannot be given together with notify_url"}
-	}
-	if to == (wire.Retarget{}) {
-		return nil
-	}
-	target, err := wire.ParseTarget(to.NotifyURL + to.Origin)
-	if invalid, ok := errors.AsType[*wire.InvalidError](err); ok && to.Origin != "" {
-		invalid.Field = "origin"
-	} else if to.Origin != "" && (target.RequestURI != "/" || strings.Contains(to.Origin, "#")) {
-		return &wire.InvalidError{Field: "origin", Reason: "must be a scheme and a host with no path, as in https://shop.example"}
+func checkRetarget(to wire.Retarget) (err error) {
+	switch {
+	case to.NotifyURL != "" && to.Origin != "":
+		err = &wire.InvalidError{Field: "origin", Reason: "cannot be given together with notify_url"}
+	case to.NotifyURL != "":
+		_, err = wire.ParseTarget(to.NotifyURL)
+	case to.Origin != "":
+		_, err = wire.ParseOrigin(to.Origin)
 	}
 	return err
 }
@@ -40,7 +35,7 @@ func retarget(current *settings.Settings, e stored.Entry, to wire.Retarget) (sto
 	if err != nil {
 		return e, err
 	}
-	if target.Host != e.Host { // one merchant's credentials are not for another's server
+	if target.Host != e.Target.Host { // one merchant's credentials are not for another's server
 		e.Notification.Headers = maps.Clone(e.Notification.Headers)
 		maps.DeleteFunc(e.Notification.Headers, func(name, _ string) bool { return wire.IsCredential(name) })
 	} else if to.Origin != "" && target.User == nil && e.Target.User != nil {

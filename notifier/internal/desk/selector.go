@@ -104,7 +104,7 @@ func (s selector) takes(record store.Record) bool {
 }
 
 func isScheduled(record store.Record) bool {
-	if record.State != store.Pending || record.Rung > 0 { // spares the decoding
+	if record.State != store.Pending { // spares the decoding
 		return false
 	}
 	e, _ := stored.FromHead(record) // a damaged one has no schedule

@@ -41,7 +41,7 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 	current := o.Settings.Load()
 	status := wire.Status{Namespace: current.Namespace, Ladders: map[string][]wire.Duration{}, Counts: map[wire.State]int{},
 		Held: summary.Held, Rungs: rungCounts(summary, current), Instances: o.instances(summary), Queues: []wire.Queue{},
-		Format: summary.Format, OneCopy: oneCopy(summary.Losses)}
+		Format: summary.Format, Followers: summary.Followers, OneCopy: oneCopy(summary.Losses)}
 	for name, profile := range current.Profiles {
 		for _, rung := range profile.Ladder {
 			status.Ladders[name] = append(status.Ladders[name], wire.Duration(rung))
@@ -56,13 +56,13 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 	for _, minute := range summary.Minutes {
 		status.Recent = append(status.Recent, wire.Minute{At: stored.Time(minute.At), Acknowledged: minute.Acknowledged, Failed: minute.Failed})
 	}
-	status.Warnings = o.warnings(summary, status)
 	queues, err := o.queues(ctx, summary)
+	status.Queues, status.Results = append(status.Queues, queues...), resultBacklog(current, summary.Results, queues)
+	status.Warnings = o.warnings(summary, status)
 	if err != nil {
 		outage := health.RabbitMQOutage(err)
 		status.Outages, status.Warnings = []wire.Outage{outage}, append(status.Warnings, outage.Meaning+" ("+outage.Error+")")
 	}
-	status.Queues = append(status.Queues, queues...)
 	return status, nil
 }
 
@@ -138,6 +138,9 @@ func (o Overview) queues(ctx context.Context, summary store.Summary) ([]wire.Que
 		wanted = append(wanted, tiers.Tier(delay))
 	}
 	wanted = append(wanted, tiers.Exhausted, tiers.Rejected)
+	if o.Settings.Load().Results.Queue {
+		wanted = append(wanted, tiers.Results)
+	}
 
 	queues := make([]wire.Queue, len(wanted))
 	var asking errgroup.Group

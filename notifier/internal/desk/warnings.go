@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
@@ -16,7 +17,8 @@ import (
 func (o Overview) warnings(summary store.Summary, status wire.Status) []string {
 	current := o.Settings.Load()
 	return append([]string{}, slices.Concat(lossWarnings(status.OneCopy), damageWarnings(summary), o.Instance.Redis.Warnings(), current.Warnings,
-		instanceWarnings(status.Instances), formatWarnings(summary), intakeWarnings(o.Instance.IntakeConsumer), heldWarnings(current, summary.Aside))...)
+		instanceWarnings(status.Instances), formatWarnings(summary), intakeWarnings(o.Instance.IntakeConsumer), heldWarnings(current, summary.Aside),
+		resultWarnings(status.Results, stored.Time(summary.Now)))...)
 }
 
 func lossWarnings(losses []wire.OneCopy) (warnings []string) {

@@ -5,9 +5,36 @@ import (
 	"fmt"
 	"mime"
 	"strings"
+	"time"
 
 	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
 )
+
+// Admission is how a valid submission begins.
+type Admission struct {
+	Target     wire.Target
+	Rung       int
+	RungWait   time.Duration // before the first attempt, whatever the submitter's own delay
+	MaxPending int           // zero for no cap
+}
+
+// AdmitFrom is Admit for a submission of some owner. The limits on producers do not apply to results, which have one of their own.
+func (s *Settings) AdmitFrom(owner string, notification wire.Notification) (Admission, error) {
+	if owner == store.ResultsOwner {
+		_, target, err := s.AdmitTarget(notification.Profile, notification.NotifyURL)
+		return Admission{Target: target, MaxPending: s.Results.Limit}, err
+	}
+	profile, target, err := s.Admit(notification)
+	if err != nil {
+		return Admission{}, err
+	}
+	admitted := Admission{Target: target, RungWait: profile.Ladder[0], MaxPending: s.MaxPending}
+	if notification.StartRung != nil { // it has done its waiting in another notifier
+		admitted.Rung, admitted.RungWait = min(*notification.StartRung, len(profile.Ladder)-1), 0
+	}
+	return admitted, nil
+}
 
 // Admit is the one validation of every submission. It refuses what could never be sent as meant. Its error is a *wire.InvalidError.
 func (s *Settings) Admit(notification wire.Notification) (*Profile, wire.Target, error) {

@@ -28,6 +28,9 @@ type Settings struct {
 	MaxPending   int
 	Producers    []string // the names that an intake message's user_id can make its owner
 	Alerts       Alerts
+	Results      Results
+	CatchUp      CatchUp
+	Rules        map[string]Rule // by the host's canonical name
 
 	Warnings        []string // what is wrong but does not stop the rest from working
 	Fingerprint     string   // equal on instances that have the same profiles and host limits
@@ -52,6 +55,36 @@ const AlertOwner = "redial:alerts"
 
 // AlertsAbout reports whether the exhaustion of an owner's notification is to be reported. That of an alert never is.
 func (s *Settings) AlertsAbout(owner string) bool { return s.Alerts.URL != "" && owner != AlertOwner }
+
+// Results say where the end of each notification is reported.
+type Results struct {
+	Queue   bool
+	URL     string
+	Profile string
+	Limit   int
+}
+
+// IsOn reports whether results go anywhere.
+func (r Results) IsOn() bool { return r.Queue || r.URL != "" }
+
+// OutboxLimit is what the store's scripts take as their Results.
+func (r Results) OutboxLimit() int {
+	if !r.IsOn() {
+		return 0
+	}
+	return r.Limit
+}
+
+// CatchUp says when a host counts as failing, and how its waiting notifications are tried once it is back.
+type CatchUp struct {
+	FailingAfter  time.Duration
+	ProbeInterval time.Duration
+	Rate          float64
+	Profiles      map[string]bool // those that have catch_up
+}
+
+// IsOn reports whether any profile has catch_up.
+func (c CatchUp) IsOn() bool { return len(c.Profiles) > 0 }
 
 // Limits returns a host's own limits, or else those of every host.
 func (s *Settings) Limits(host string) HostLimits {

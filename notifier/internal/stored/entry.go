@@ -46,7 +46,7 @@ func NewEntry(notification wire.Notification, target wire.Target, origin Origin)
 	}
 	return Entry{Notification: notification, Target: target, Trace: origin.Trace, Record: store.Record{
 		Version: store.Version{ID: notification.ID, Digest: origin.Digest}, Host: target.Host, Owner: origin.Owner,
-		Profile: notification.Profile, Merchant: notification.Merchant, Reference: notification.Reference,
+		Profile: notification.Profile, Merchant: notification.Merchant, Reference: notification.Reference, After: notification.After,
 	}}
 }
 
@@ -84,9 +84,14 @@ func (e Entry) AskedFor() time.Time {
 	return e.Notification.DeliverAt
 }
 
+// IsOnFirstRung reports whether the notification has not climbed since it was submitted.
+func (e Entry) IsOnFirstRung() bool {
+	return e.Rung == 0 || e.Notification.StartRung != nil && e.Rung <= *e.Notification.StartRung
+}
+
 // IsScheduled reports whether the notification still waits for the time that its submitter set.
 func (e Entry) IsScheduled(now time.Time) bool {
-	return e.State == store.Pending && e.Rung == 0 && Time(e.Due).After(now) && e.AskedFor().After(now)
+	return e.State == store.Pending && e.IsOnFirstRung() && Time(e.Due).After(now) && e.AskedFor().After(now)
 }
 
 func (e Entry) nextAttemptAt() time.Time {

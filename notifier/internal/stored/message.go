@@ -14,7 +14,8 @@ import (
 	"github.com/redial-notifier/redial/store"
 )
 
-const messageFormat = 1
+// A message has the first format unless it has a predecessor, which the first release would not wait for.
+const messageFormat, followerFormat = 1, 2
 
 // message is the JSON in every queue after intake. Where it can, it uses the names of the API's record.
 type message struct {
@@ -47,6 +48,9 @@ func (e Entry) ToMessage() []byte {
 		Outcome: e.Outcome, LastError: e.Error, SubmittedBy: e.Owner, Epoch: e.Epoch, Step: e.Step, Digest: e.Digest,
 		ByOperator: e.Operator, ResumeAt: Time(e.Resume), Traceparent: e.Trace.Parent, Tracestate: e.Trace.State,
 		Unknown: e.unknown.except(messageMembers)}
+	if m.After != "" {
+		m.Format = followerFormat
+	}
 	// JSON spends six bytes on a control character, which could take a large body past the broker's limit.
 	if len(m.Body) > 1<<20 && strings.ContainsFunc(m.Body, needsLongEscape) {
 		m.Body, m.BodyBase64 = "", []byte(m.Body)
@@ -61,9 +65,10 @@ func needsLongEscape(r rune) bool { return r < ' ' && r != '\n' && r != '\r' && 
 func FromMessage(body []byte) (Entry, error) {
 	var m message
 	err := json.Unmarshal(body, &m)
-	if m.Format != messageFormat && (err == nil || m.Format != 0) {
+	isKnown := m.Format == messageFormat || m.Format == followerFormat && m.After != ""
+	if !isKnown && (err == nil || m.Format != 0) {
 		return Entry{}, &failure.UnreadableError{Err: fmt.Errorf(
-			"unknown message format %d; this Redial reads format %d, and in the ready queue the shared messages that it writes", m.Format, messageFormat)}
+			"unknown message format %d; this Redial reads format %d, and those of format 2 that it writes", m.Format, messageFormat)}
 	}
 	target, targetErr := wire.ParseTarget(m.NotifyURL)
 	if m.ID == "" || m.Digest == "" || m.Rung < 0 || m.CreatedAt.IsZero() || m.State != store.Pending && m.State != store.Exhausted {

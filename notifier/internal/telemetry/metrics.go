@@ -9,25 +9,29 @@ import (
 
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
 )
 
 // Metrics count what this instance does. They have no label that a producer or a merchant can choose.
 type Metrics struct {
-	Rejected, Exhausted prometheus.Counter
+	Rejected, Exhausted, CatchUpAttempts prometheus.Counter
+	Lateness                             prometheus.Histogram
 	// The recoveries: records rebuilt from a message, messages published again, and attempts made for want of a message.
 	RebuiltRecords, RepublishedMessages, AttemptsWithoutMessage prometheus.Counter
 
-	accepted           prometheus.Counter
-	refused, attempts  *prometheus.CounterVec
-	duration, lateness prometheus.Histogram
-	collectors         []prometheus.Collector
+	accepted                  prometheus.Counter
+	refused, attempts, parked *prometheus.CounterVec
+	duration                  prometheus.Histogram
+	collectors                []prometheus.Collector
 }
 
 // NewMetrics makes the counters, which work whether or not they are registered.
 func NewMetrics() *Metrics {
 	var outcomes []string
 	for _, outcome := range wire.Outcomes() {
-		outcomes = append(outcomes, string(outcome))
+		if outcome != wire.OutcomeRetired { // it is not that of an attempt
+			outcomes = append(outcomes, string(outcome))
+		}
 	}
 	m := &Metrics{}
 	m.accepted = m.counter("redial_accepted_total", "New notifications made durable.")
@@ -35,8 +39,11 @@ func NewMetrics() *Metrics {
 	m.Exhausted = m.counter("redial_exhausted_total", "Notifications that failed their last attempt.")
 	m.refused = m.counters("redial_refused_total", "Well-formed submissions that were not accepted.", "reason", "invalid", "conflict", "full", "unavailable")
 	m.attempts = m.counters("redial_attempts_total", "Attempts, by how they ended.", "outcome", outcomes...)
+	m.CatchUpAttempts = m.counter("redial_catch_up_attempts_total", "Extra attempts at hosts that are back, and probes of those that are failing.")
+	m.parked = m.counters("redial_parked_total", "Messages put back in a tier because their notification was held.", "reason",
+		store.HoldBusy, store.HoldRate, store.HoldPaused, store.HoldProfile, store.HoldKey, store.HoldAfter)
 	m.duration = m.histogram("redial_attempt_duration_seconds", "How long attempts took.")
-	m.lateness = m.histogram("redial_attempt_lateness_seconds", "How long after they were due attempts began.")
+	m.Lateness = m.histogram("redial_attempt_lateness_seconds", "How long after they were due attempts began.")
 	recoveries := m.counters("redial_recoveries_total", "Records rebuilt from a message, messages published again from a record, "+
 		"and attempts started from a record because no message came in time.", "kind")
 	m.RebuiltRecords = recoveries.WithLabelValues("record")
@@ -94,9 +101,11 @@ func (m *Metrics) CountSubmission(err error) {
 	}
 }
 
-// CountAttempt takes how long the request took, and how long after it was due it began.
-func (m *Metrics) CountAttempt(outcome wire.Outcome, took, late time.Duration) {
+// CountAttempt takes how long the request took.
+func (m *Metrics) CountAttempt(outcome wire.Outcome, took time.Duration) {
 	m.attempts.WithLabelValues(string(outcome)).Inc()
 	m.duration.Observe(took.Seconds())
-	m.lateness.Observe(late.Seconds())
 }
+
+// CountParking takes why the notification is held.
+func (m *Metrics) CountParking(reason string) { m.parked.WithLabelValues(reason).Inc() }

@@ -24,11 +24,12 @@ func (t *Tallies) Add(host string, outcome wire.Outcome, errorText string) {
 		t.byHost = map[string]store.Tally{}
 	}
 	tally := t.byHost[host]
-	if outcome == wire.OutcomeAcknowledged {
-		tally.Acknowledged++
-	} else {
+	tally.FailedLast = outcome != wire.OutcomeAcknowledged
+	if tally.FailedLast {
 		tally.Failed++
 		tally.Error = errorText
+	} else {
+		tally.Acknowledged++
 	}
 	t.byHost[host] = tally
 }

@@ -15,5 +15,14 @@ type Declarer struct {
 
 // Pass declares all that the config needs.
 func (d Declarer) Pass(ctx context.Context) error {
-	return d.Broker.Declare(ctx, d.Settings.Load().Tiers)
+	return Declare(ctx, d.Broker, d.Settings.Load())
+}
+
+// Declare makes the queues that some settings need, which need not be in force yet.
+func Declare(ctx context.Context, broker *tiers.Broker, wanted *settings.Settings) error {
+	err := broker.Declare(ctx, wanted.Tiers)
+	if err == nil && wanted.Results.Queue {
+		err = broker.DeclareResults(ctx)
+	}
+	return err
 }

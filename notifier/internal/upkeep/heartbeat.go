@@ -134,6 +134,8 @@ func (h *Heartbeat) next() store.Heartbeat {
 	h.sent++
 	beat := store.Heartbeat{Name: h.Instance.Name, Beat: h.sent, Reads: NewestFormat, Detached: h.Instance.Detached(),
 		Tallies: h.Tallies.Take(), About: string(stored.EncodeJSON(h.Instance.Describe()))}
+	catchUp := h.Instance.Settings.Load().CatchUp
+	beat.CatchUp, beat.FailingAfterMS = catchUp.IsOn(), catchUp.FailingAfter.Milliseconds()
 	for _, earlier := range h.unanswered {
 		beat.Unanswered = append(beat.Unanswered, store.EarlierTallies{Beat: earlier.beat, AgeMS: time.Since(earlier.at).Milliseconds(), Tallies: earlier.tallies})
 	}

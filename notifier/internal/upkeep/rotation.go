@@ -14,12 +14,8 @@ import (
 	"github.com/redial-notifier/redial/tiers"
 )
 
-const (
-	// refillPage is how many records one script reads, so that Redis is never busy for long.
-	refillPage = 250
-	// justExhaustedMS is how shortly before a rotation a record may have been exhausted for its message to arrive behind it.
-	justExhaustedMS = 2000
-)
+// justExhaustedMS is how shortly before a rotation a record may have been exhausted for its message to arrive behind it.
+const justExhaustedMS = 2000
 
 // rotation is one trip through the exhausted queue. It drops the messages that no longer belong there,
 // rebuilds the records that Redis lacks, and then publishes the messages that the queue lacks.
@@ -103,7 +99,7 @@ func (r *rotation) judge(ctx context.Context, message tiers.Message) (_ store.Ve
 
 // refill publishes each exhausted record whose message the rotation did not meet.
 func (r *rotation) refill(ctx context.Context) error {
-	scan := store.Scan{State: store.Exhausted, Limit: refillPage}
+	scan := store.Scan{State: store.Exhausted, Limit: scanPage}
 	for {
 		records, err := r.store.Scan(ctx, scan)
 		if err != nil || len(records) == 0 {

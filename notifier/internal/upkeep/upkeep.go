@@ -12,8 +12,12 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 )
 
-// fanOut is how many records one task works on at once.
-const fanOut = 64
+const (
+	// fanOut is how many records one task works on at once.
+	fanOut = 64
+	// scanPage is how many records one script reads, so that Redis is never busy for long.
+	scanPage = 250
+)
 
 // Task is a pass to repeat.
 type Task struct {

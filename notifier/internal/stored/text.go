@@ -1,4 +1,4 @@
-package desk
+package stored
 
 import (
 	"unicode/utf8"
@@ -6,9 +6,9 @@ import (
 	"github.com/redial-notifier/redial/internal/readable"
 )
 
-// presentBytes returns content as text, in its declared charset or else in UTF-8. It also returns the bytes,
+// PresentBytes returns content as text, in its declared charset or else in UTF-8. It also returns the bytes,
 // unless the text is those very bytes. Content that was cut may end in the middle of a character, which the text leaves out.
-func presentBytes(content []byte, charset string, cut bool) (text string, raw []byte) {
+func PresentBytes(content []byte, charset string, cut bool) (text string, raw []byte) {
 	if text, ok := readable.Decode(content, charset, cut); ok && text != string(content) {
 		return text, content
 	}

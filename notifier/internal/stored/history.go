@@ -1,0 +1,39 @@
+package stored
+
+import (
+	"slices"
+
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+// ActionRetarget is the action whose event keeps the URL from before it.
+const ActionRetarget = "retarget"
+
+// PresentHistory works back from today's URL, as each retarget keeps the one before it.
+func PresentHistory(events []store.Event, url string) []wire.Event {
+	history := make([]wire.Event, len(events))
+	for i, event := range slices.Backward(events) {
+		shown := wire.Event{Number: event.Number, At: Time(event.At), URL: url, RemoteIP: event.RemoteIP,
+			DurationMS: event.DurationMS, Status: event.Status, Outcome: wire.Outcome(event.Outcome), Error: event.Error,
+			ReplyCharset: event.ReplyCharset, ReplyCut: event.ReplyCut, Trigger: triggerOf(event), Action: event.Action, By: event.By}
+		if event.Action == ActionRetarget {
+			url = event.URL
+		} else if event.URL != "" {
+			shown.URL = event.URL
+		}
+		shown.Reply, shown.ReplyBase64 = PresentBytes([]byte(event.Reply), event.ReplyCharset, event.ReplyCut)
+		history[i] = shown
+	}
+	return history
+}
+
+func triggerOf(event store.Event) string {
+	switch {
+	case event.Operator:
+		return "operator"
+	case event.CatchUp:
+		return "catch_up"
+	}
+	return "ladder"
+}
