@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
@@ -70,6 +71,12 @@ func (b bench) audit() map[string]storedRecord {
 			add("held", r.Host, 1)
 			add("totals", "held", 1)
 		}
+		if r.Held == HoldAfter {
+			add("totals", "followers", 1)
+		}
+		if r.Owner == ResultsOwner && r.State == Pending {
+			add("totals", "results", 1)
+		}
 		if wait := all.Waits[id]; wait != 0 {
 			equal(b.t, "the state of a record with a wait", r.State, Pending)
 			add("waits", fmt.Sprint(r.Rung, " ", wait, " ", r.Profile), 1)
@@ -85,18 +92,29 @@ func (b bench) audit() map[string]storedRecord {
 			}
 			add(kind+":"+name, id, start)
 			listed := all.Sorted[kind+"s"][name]
-			if listed > float64(max(start, now)) && (!math.IsInf(listed, 1) || all.Paused == 0) {
+			if kind == "follower" {
+				b.auditFollowers(all, r, listed)
+			} else if listed > float64(max(start, now)) && (!math.IsInf(listed, 1) || all.Paused == 0) {
 				b.t.Fatalf("the line of %s is listed for %.0f, after its record %s at %d", name, listed, id, start)
 			}
 			add(kind+"s", name, 0)
 			want[kind+"s"][name] = listed
 		}
 	}
-	for _, other := range []string{"active", "alerts", "alert-counts", "tiers"} { // not derived from records
+	for _, other := range []string{"active", "alerts", "alert-counts", "tiers", "outbox-due", "failing", "catching-up", "watched"} { // not derived from records
 		delete(all.Sorted, other)
 	}
 	equal(b.t, "counters and indexes", all.Sorted, want)
 	return records
+}
+
+// auditFollowers requires that a follower will be looked at again, unless its predecessor is still to end.
+func (b bench) auditFollowers(all snapshot, follower storedRecord, listed float64) {
+	b.t.Helper()
+	isAwaited := func(r storedRecord) bool { return r.ID == follower.After && r.State == Pending }
+	if math.IsInf(listed, 1) && !slices.ContainsFunc(all.Records, isAwaited) {
+		b.t.Fatalf("%s would wait for ever, as %s is not pending", follower.ID, follower.After)
+	}
 }
 
 // place is where a pending record waits, and until when.
@@ -106,6 +124,8 @@ func (b bench) place(r storedRecord) (kind, name string, start int64) {
 		return "aside", r.Profile, r.Due
 	case r.Held == HoldKey:
 		return "aside", r.Profile + "/" + r.Merchant, r.Due
+	case r.Held == HoldAfter:
+		return "follower", r.After + " " + r.Owner, (r.Created + 999) / 1000
 	case r.Lease != "":
 		return "line", r.Host, r.LeaseEnd
 	case r.Held != "":

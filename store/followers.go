@@ -4,7 +4,7 @@ import "context"
 
 var (
 	releaseFollowersScript = newScript("release_followers", append(changingRecords, "predecessor")...)
-	breakCyclesScript      = newScript("break_cycles", changingRecords...)
+	breakCyclesScript      = newScript("break_cycles", append(changingRecords, "predecessor")...)
 )
 
 // Readied says in whose lines a script has put records that can be started now.

@@ -41,6 +41,7 @@ func TestTheScriptsKeepTheIndexesAndTheLadderExactInAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := &model{bench: open(t, Options{URL: url}), holders: map[string]string{}, applied: map[string]bool{}}
 		defer m.empty()
+		m.settleIn()
 		m.submit(t)
 		m.check(t)
 		t.Repeat(map[string]func(*rapid.T){"": m.check, "submit": m.submit, "lease": m.askLease, "lease again": m.askLease, "finish": m.finish,
@@ -66,7 +67,11 @@ func (m *model) call(script func()) {
 }
 
 func (m *model) submit(t *rapid.T) {
-	record, token := sample(oneOf(t, "id", "a", "b")), NewToken()
+	id := oneOf(t, "id", "a", "b")
+	record, token := sample(id), NewToken()
+	if rapid.Bool().Draw(t, "follows the other") {
+		record = follower(id, map[string]string{"a": "b", "b": "a"}[id])
+	}
 	m.call(func() { must(m.create(m.ctx, Acceptance{Record: record}, token)()) })
 }
 
@@ -82,6 +87,9 @@ func (m *model) askLease(t *rapid.T) {
 		}
 		equal(t, "the leased version", lease.Version, m.records[lease.ID].Version)
 		equal(t, "the leased state", lease.State, Pending)
+		if r := m.records[lease.ID]; r.Lease != lease.Token && m.records[r.After].State == Pending {
+			t.Fatalf("%s was leased while %s is pending", r.ID, r.After)
+		}
 		m.holders[lease.ID], m.leases = lease.Token, append(m.leases, lease)
 	})
 }
@@ -130,6 +138,8 @@ func (m *model) operate(t *rapid.T) {
 
 func (m *model) upkeep(*rapid.T) {
 	must(m.Survey(m.ctx, time.Now()))
+	must(m.ReleaseFollowers(m.ctx))
+	m.breakCycles()
 	overdue := must(m.Overdue(m.ctx, 9))
 	for _, group := range overdue.Aside {
 		must(m.Release(m.ctx, group))
@@ -157,6 +167,7 @@ func (m *model) fault(t *rapid.T) {
 		// Operations within one millisecond take epochs a little ahead of the clock.
 		eventually(t, "the clock passes every epoch", func() bool { return m.now() > m.lastEpoch })
 		m.records = nil
+		m.settleIn()
 	}
 }
 

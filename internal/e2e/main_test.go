@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -156,4 +157,13 @@ func reload(t *testing.T, r *rig.Redial, name, content string) {
 	before := strings.Count(r.Log(), "config reloaded")
 	r.Write(name, content)
 	rig.Eventually(t, "the config is reloaded", func() bool { return strings.Count(r.Log(), "config reloaded") > before })
+}
+
+// awaitMetrics waits until one scrape has all the lines.
+func awaitMetrics(t *testing.T, r *rig.Redial, lines ...string) {
+	t.Helper()
+	rig.Eventually(t, fmt.Sprintf("the metrics have %q", lines), func() bool {
+		scraped := call(t, r, "GET /metrics", "").body
+		return !slices.ContainsFunc(lines, func(line string) bool { return !strings.Contains(scraped, "\n"+line) })
+	})
 }

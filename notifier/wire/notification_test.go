@@ -46,6 +46,8 @@ var accepted = map[string]Notification{
 	`"method":"PUT","profile":"shop"`:             {Method: "PUT", Profile: "shop"},
 	`"method":"get","body":""`:                    {Method: "get"},
 	`"headers":{"X-Shop":"7","X-None":null}`:      {Headers: map[string]string{"X-Shop": "7"}},
+	`"after":1001,"start_rung":0`:                 {After: "1001", StartRung: new(0)},
+	`"after":null,"start_rung":null`:              {},
 	`"headers":[]`:                                {},
 	`"delay":"365d"`:                              {Delay: Duration(MaxDelay)},
 	`"deliver_at":"2020-01-01 08:00:00+08:00"`:    {DeliverAt: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)},
@@ -106,6 +108,13 @@ var refused = map[string]string{
 	with(`"headers":{"Ab":"1","aB":"2"}`):      `headers: "aB" is repeated`,
 	with(`"headers":{"Cookie":"***"}`):         `headers: "Cookie" is a mask`,
 	with(`"headers":{"content-type":"a/b"}`):   `headers: "content-type" is set by the field content_type`,
+	with(`"after":""`):                         "after: is empty",
+	with(`"after":"a b"`):                      "after: must be a notification's id",
+	with(`"after":["a"]`):                      "after: must be a string or a whole number",
+	with(`"id":"a","after":"a"`):               "after: is the notification's own id",
+	with(`"start_rung":-1`):                    "start_rung: must be a whole number from 0",
+	with(`"start_rung":1.5`):                   "start_rung: must be a whole number from 0",
+	with(`"start_rung":"3"`):                   "start_rung: must be a whole number from 0",
 	with(`"delay":30`):                         `delay: "30" has no unit`,
 	with(`"delay":"30"`):                       `delay: "30" has no unit`,
 	with(`"delay":"365d1ms"`):                  "delay: must be from 0s to 365d",
@@ -239,12 +248,12 @@ func TestDigestIsEqualExactlyForTheSameContent(t *testing.T) {
 	t.Parallel()
 	contentOf := map[string]int{}
 	for content, spellings := range [][]string{
-		{with(`"body":null`), with(`"method":"post","profile":"default"`), with(`"delay":"1s"`),
+		{with(`"body":null`), with(`"method":"post","profile":"default"`), with(`"delay":"1s"`), with(`"start_rung":3`),
 			with(`"deliver_at":"2020-01-01T00:00:00Z"`), `{"notify_url":" ` + shop + ` "}`},
 		{with(`"body":"a","merchant":4`), `{"merchant":"4","body_base64":"YQ==","notify_url":"` + shop + `"}`},
 		{with(`"headers":{"A":"1","B":"2"}`), with(`"headers":{"b":"2","a":"1"}`)},
 		{with(`"headers":{"A":"1b2"}`)}, {with(`"body":{"a":1}`)}, {with(`"body":{"a": 1}`)},
-		{with(`"merchant":"a"`)}, {with(`"reference":"a"`)}, {with(`"profile":"a"`)}, {with(`"method":"PUT"`)},
+		{with(`"merchant":"a"`)}, {with(`"reference":"a"`)}, {with(`"profile":"a"`)}, {with(`"method":"PUT"`)}, {with(`"after":"a"`)},
 		{with(`"content_type":"application/json"`)}, {`{"notify_url":"` + shop + `?"}`},
 	} {
 		for i, document := range spellings {

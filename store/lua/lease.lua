@@ -56,6 +56,7 @@ local function obstacle()
   if input.hold == 'profile' or input.hold == 'key' then return input.hold end
   local must_wait, predecessor = waits_for_predecessor(r)
   if must_wait then
+    redis.call('SADD', P .. 'follower-owners', r.owner)
     -- Each member of a cycle has a predecessor that has one too, so the last of them to be held starts a search for it.
     if predecessor and predecessor.after ~= '' and was.held ~= 'after' then redis.call('SADD', P .. 'chained', r.id) end
     return 'after'

@@ -3,10 +3,13 @@
 -- It waits in the line follower:GROUP, with the others of its owner that name the same id. The sorted set `followers` lists
 -- the groups by when each is to be looked at; release_followers.lua does that.
 
+-- One producer's record never waits for another's. A record with no owner is not known to be another's.
+local function can_follow(owner, predecessor) return owner == predecessor.owner or owner == '' or predecessor.owner == '' end
+
 -- Returns 'pending', 'ended' or 'unknown', and the predecessor if it is known. To a producer, another's record is unknown.
 local function standing_of(id, owner)
   local predecessor = read(id) or load_tombstone(id)
-  if not predecessor or (predecessor.owner ~= owner and predecessor.digest ~= DAMAGED) then return 'unknown' end
+  if not predecessor or not (can_follow(owner, predecessor) or predecessor.digest == DAMAGED) then return 'unknown' end
   return predecessor.state == 'pending' and 'pending' or 'ended', predecessor
 end
 

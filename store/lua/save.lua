@@ -80,10 +80,18 @@ local function requeue(r, was)
 end
 
 -- An end only flags the followers, of which there may be too many for one script.
+-- The set `follower-owners` has each owner that has ever had one. Their names are those of the tokens, so they are few.
+local follower_owners
 local function flag_followers(r)
-  local group = in_use('followers') and followers_of(r.id, r.owner)
-  r.followed = group and redis.call('ZSCORE', P .. 'followers', group) ~= false
-  if r.followed then redis.call('ZADD', P .. 'followers', 0, group) end
+  if not in_use('followers') then return end
+  follower_owners = follower_owners or redis.call('SMEMBERS', P .. 'follower-owners')
+  for _, owner in ipairs(follower_owners) do
+    local group = followers_of(r.id, owner)
+    if redis.call('ZSCORE', P .. 'followers', group) then
+      r.followed = true
+      redis.call('ZADD', P .. 'followers', 0, group)
+    end
+  end
 end
 
 -- Takes the record's snapshot from before the change, or nil for a new record.

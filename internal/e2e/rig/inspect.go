@@ -12,9 +12,15 @@ import (
 )
 
 // SendMany submits copies of a notification, and returns their ids in order.
-func (r *Redial) SendMany(count int, notification wire.Notification) (ids []string) {
+func (r *Redial) SendMany(count int, notification wire.Notification) []string {
 	r.t.Helper()
-	for batch := range slices.Chunk(slices.Repeat([]wire.Notification{notification}, count), 100) {
+	return r.SendAll(slices.Repeat([]wire.Notification{notification}, count)...)
+}
+
+// SendAll submits notifications in batches, and returns their ids in order.
+func (r *Redial) SendAll(notifications ...wire.Notification) (ids []string) {
+	r.t.Helper()
+	for batch := range slices.Chunk(notifications, 100) {
 		results, err := r.API.SendBatch(r.t.Context(), batch)
 		Check(r.t, err)
 		for _, result := range results {

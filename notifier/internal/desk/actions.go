@@ -100,7 +100,9 @@ func (a Actions) obstacle(ctx context.Context, record wire.Record) string {
 	defer cancel()
 	if record.After != "" {
 		predecessor, _ := a.Copies.LoadHead(ctx, record.After)
-		if predecessor.Entry.State == store.Pending && predecessor.Entry.Owner == record.SubmittedBy {
+		owner := predecessor.Entry.Owner
+		isAnothers := owner != record.SubmittedBy && owner != "" && record.SubmittedBy != ""
+		if predecessor.Entry.State == store.Pending && !isAnothers {
 			return store.HoldAfter
 		}
 	}

@@ -46,7 +46,7 @@ func TestEitherFormRebuildsTheOtherWithTheSameBytes(t *testing.T) {
 }
 
 func TestMembersOfALaterReleaseSurviveEveryRewrite(t *testing.T) {
-	const later = `"after":{"ids":[12345678901234567890,null]}`
+	const later = `"later":{"ids":[12345678901234567890,null]}`
 	message := bytes.Replace(sample(t, nil).ToMessage(), []byte("{"), []byte("{"+later+","), 1)
 	e := throughBothStores(t, message)
 	e.Step++
