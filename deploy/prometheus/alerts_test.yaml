@@ -91,6 +91,40 @@ tests:
           - exp_labels: {job: redial, severity: warning}
             exp_annotations: {summary: Notifications are due but held. See redial hosts and redial status.}
 
+  - name: only followers are held, and then one more
+    interval: 1m
+    input_series:
+      - {series: 'redial_held{job="redial"}', values: 3x40 4x40}
+      - {series: 'redial_followers{job="redial"}', values: 3x80}
+    alert_rule_test:
+      - {alertname: RedialHeld, eval_time: 40m}
+      - alertname: RedialHeld
+        eval_time: 72m
+        exp_alerts:
+          - exp_labels: {job: redial, severity: warning}
+            exp_annotations: {summary: Notifications are due but held. See redial hosts and redial status.}
+
+  - name: results pile up in their queue, and then some are dropped
+    interval: 1m
+    input_series:
+      - {series: 'redial_results_limit{job="redial"}', values: 1000x20}
+      - {series: 'redial_results_waiting{job="redial", in="outbox"}', values: 5x20}
+      - {series: 'redial_results_waiting{job="redial", in="queue"}', values: 99x9 100x10}
+      - {series: 'redial_results_dropped_total{job="redial"}', values: 0x17 3x2}
+    alert_rule_test:
+      - {alertname: RedialResultsPilingUp, eval_time: 14m}
+      - alertname: RedialResultsPilingUp
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: redial, in: queue, severity: warning}
+            exp_annotations: {summary: Results are not being taken. Past results.limit they are dropped. See redial status.}
+      - {alertname: RedialResultsDropped, eval_time: 17m}
+      - alertname: RedialResultsDropped
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {job: redial, severity: critical}
+            exp_annotations: {summary: Results were dropped. Their producers must reconcile.}
+
   - name: few attempts fail, and then most
     interval: 1m
     input_series:

@@ -163,7 +163,7 @@ func reload(t *testing.T, r *rig.Redial, name, content string) {
 func awaitMetrics(t *testing.T, r *rig.Redial, lines ...string) {
 	t.Helper()
 	rig.Eventually(t, fmt.Sprintf("the metrics have %q", lines), func() bool {
-		scraped := call(t, r, "GET /metrics", "").body
+		scraped := r.Metrics()
 		return !slices.ContainsFunc(lines, func(line string) bool { return !strings.Contains(scraped, "\n"+line) })
 	})
 }

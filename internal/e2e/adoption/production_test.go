@@ -21,6 +21,7 @@ type production struct {
 	redial                     *rig.Redial
 	node                       *localstack.RabbitMQ
 	producerURL, producerToken string
+	resultsURL                 string
 }
 
 func startProduction(t *testing.T) production {
@@ -34,16 +35,20 @@ func startProduction(t *testing.T) production {
 	as := func(user string) string {
 		return "amqp://" + user + ":secret@" + localstack.Loopback(node.Port) + "/%2F"
 	}
-	p := production{node: node, producerURL: as("redial-producer"), redial: rig.New(t, "")}
-	permissions, err := filepath.Abs("deploy/rabbitmq/permissions.json")
-	rig.Check(t, err)
-	p.control(t, "add_user", "redial", "secret")
-	p.control(t, "add_user", "redial-producer", "secret")
-	p.control(t, "import_definitions", permissions)
-	rig.Eventually(t, "the import has ended", func() bool { return strings.Contains(p.control(t, "list_permissions"), "redial-producer") })
+	p := production{node: node, producerURL: as("redial-producer"), resultsURL: as("redial-results"), redial: rig.New(t, "")}
+	for _, user := range []string{"redial", "redial-producer", "redial-results"} {
+		p.control(t, "add_user", user, "secret")
+	}
+	for file, user := range map[string]string{"permissions.json": "redial-producer", "permissions-results.json": "redial-results"} {
+		permissions, err := filepath.Abs("deploy/rabbitmq/" + file)
+		rig.Check(t, err)
+		p.control(t, "import_definitions", permissions)
+		rig.Eventually(t, "the import has ended", func() bool { return strings.Contains(p.control(t, "list_permissions"), user) })
+	}
 
 	dir, env := checkConfig(t, read(t, "deploy/compose/redial/config.toml")), p.redial.Env
 	env["REDIAL_CONFIG"], env["REDIAL_NAMESPACE"], env["REDIAL_RABBITMQ_URLS"] = dir+"/config.toml", "redial", as("redial")
+	env["REDIAL_RESULTS_QUEUE"] = "true"
 	p.redial.API, p.producerToken = p.redial.Client(read(t, dir+"/operator.token")), strings.TrimSpace(read(t, dir+"/producer.token"))
 	p.redial.Start()
 	return p
@@ -63,23 +68,32 @@ func TestOnTheProductionBroker(t *testing.T) {
 		find(t, settings, `^(\[1000,16777216,1800000,2000000000\])$`)
 	})
 	t.Run("Redial's account is enough for the ladder", func(t *testing.T) { deliversOne(t, p.redial) })
-	t.Run("the producer's account is refused all but the intake", p.testProducerAccount)
+	t.Run("the producer's account is refused all but the intake", func(t *testing.T) {
+		expectRefusals(t, p.producerURL, "read the results", func(c *amqp.Channel) error { _, _, err := c.Get("redial.results", false); return err })
+	})
+	t.Run("the results' account is refused all but their queue", func(t *testing.T) {
+		expectRefusals(t, p.resultsURL, "publish to the intake", publish("redial.intake", ""))
+	})
+	t.Run("the example consumer keeps each result once", p.testResultsConsumer)
 	t.Run("each example reaches the merchant", p.testExamples)
 	t.Run("the outbox sends what was committed, once", p.testOutbox)
 	p.redial.Stop() // or it would mend what the rest breaks
 	t.Run("each example fails unless the broker has the message", p.testExamplesFail)
 }
 
-func (p production) testProducerAccount(t *testing.T) {
-	publish := func(exchange, key string) func(*amqp.Channel) error {
-		return func(c *amqp.Channel) error {
-			if err := c.Publish(exchange, key, false, false, amqp.Publishing{Body: []byte("{}")}); err != nil {
-				return err
-			}
-			return c.Qos(1, 0, false) // a publish has no answer, so wait for that of the next method
+func publish(exchange, key string) func(*amqp.Channel) error {
+	return func(c *amqp.Channel) error {
+		if err := c.Publish(exchange, key, false, false, amqp.Publishing{Body: []byte("{}")}); err != nil {
+			return err
 		}
+		return c.Qos(1, 0, false) // a publish has no answer, so wait for that of the next method
 	}
+}
+
+// expectRefusals tries what only Redial's own account may do, and one act more.
+func expectRefusals(t *testing.T, url, name string, act func(*amqp.Channel) error) {
 	for name, act := range map[string]func(*amqp.Channel) error{
+		name:                          act,
 		"publish to a queue":          publish("", "redial.ready"),
 		"publish to another exchange": publish("amq.fanout", ""),
 		"read":                        func(c *amqp.Channel) error { _, _, err := c.Get("redial.intake", false); return err },
@@ -92,7 +106,7 @@ func (p production) testProducerAccount(t *testing.T) {
 			return err
 		},
 	} {
-		channel, err := rig.Connect(t, p.producerURL, "redial").Channel()
+		channel, err := rig.Connect(t, url, "redial").Channel()
 		rig.Check(t, err)
 		closed := channel.NotifyClose(make(chan *amqp.Error, 1))
 		err = act(channel)

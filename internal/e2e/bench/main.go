@@ -37,7 +37,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"rate", (*bench).rate}, {"results", (*bench).results}, {"latency", (*bench).latency},
-	{"timers", (*bench).timers}, {"isolation", (*bench).isolation},
+	{"timers", (*bench).timers}, {"order", (*bench).order}, {"isolation", (*bench).isolation},
 	{"burst", (*bench).burst}, {"held", (*bench).held}, {"backlog", (*bench).backlog},
 	{"discard", (*bench).discard}, {"hung", (*bench).hung}, {"memory", (*bench).memory},
 }

@@ -68,7 +68,7 @@ var alarmUnderShortRetention = faults.Fault{
 	Prepare: func(tr *faults.Trial) { tr.Set("REDIAL_RETENTION_FINISHED", "3s") },
 	Strike: func(tr *faults.Trial) {
 		tr.Instances[0].SetPaused(tr.MerchantHost(), true)
-		tr.Instances[0].Status("some are held", func(status wire.Status) bool { return status.Held >= 50 })
+		tr.Instances[0].Status("some are held", func(status wire.Status) bool { return status.Held-status.Followers >= 50 })
 		underAlarm(tr.T, tr.RabbitMQ, func() {
 			tr.AwaitRefusal()
 			time.Sleep(5 * time.Second) // the parked messages come round

@@ -30,7 +30,7 @@ var (
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "3") // a trial spends most of its time waiting
 	rig.Main(m)
-	fmt.Print("\n| fault | accepted | lost | repeated | seconds to recover |\n| --- | ---: | ---: | ---: | ---: |\n")
+	fmt.Print("\n| fault | accepted | lost | repeated | results lost | seconds to recover |\n| --- | ---: | ---: | ---: | ---: | ---: |\n")
 	slices.Sort(rows[1:len(all)])
 	for _, row := range rows {
 		fmt.Print(row)
@@ -42,7 +42,7 @@ func report(t *testing.T, place int, v *faults.Verdict) {
 	if t.Failed() {
 		v.Fault += " (FAILED)"
 	}
-	rows[place] = fmt.Sprintf("| %s | %d | %d | %d | %.1f |\n", v.Fault, v.Accepted, v.Lost, v.Repeated, v.Recovery.Seconds())
+	rows[place] = fmt.Sprintf("| %s | %d | %d | %d | %d | %.1f |\n", v.Fault, v.Accepted, v.Lost, v.Repeated, v.ResultsLost, v.Recovery.Seconds())
 }
 
 func TestNothingIsLost(t *testing.T) {
@@ -66,6 +66,7 @@ func TestSoak(t *testing.T) {
 	for random := rand.New(rand.NewPCG(*seed, 0)); sum.Accepted < 50_000 && !t.Failed(); count++ {
 		verdict := tr.Endure(singles[random.IntN(len(singles))])
 		sum.Accepted, sum.Repeated = sum.Accepted+verdict.Accepted, sum.Repeated+verdict.Repeated
+		sum.ResultsLost += verdict.ResultsLost
 		sum.Lost, sum.Recovery = verdict.Lost, max(sum.Recovery, verdict.Recovery)
 	}
 	sum.Fault = fmt.Sprintf("Soak: %d of these faults at random", count)

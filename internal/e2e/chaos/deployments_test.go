@@ -53,6 +53,7 @@ func rabbitMQCluster(tr *faults.Trial) {
 		urls = append(urls, node.URL())
 		tr.AddInstance()
 	}
+	tr.OtherNodes = urls[1:]
 	for i, instance := range tr.Instances {
 		instance.Env["REDIAL_RABBITMQ_URLS"] = strings.Join(slices.Concat(urls[i:], urls[:i]), ",")
 	}

@@ -20,11 +20,11 @@ var twoLosses = []faults.Fault{
 	{Name: "Two losses: Redis, then RabbitMQ", Needs: faults.OwnRabbitMQ, Repeats: faults.Forgotten, Strike: func(tr *faults.Trial) {
 		tr.Instances[0].AwaitFormat(2)
 		loseUntilWhole(tr, wire.StoreRedis, tr.EmptyRedis)
-		loseUntilWhole(tr, wire.StoreRabbitMQ, func() { faults.Wipe(tr, tr.RabbitMQ) })
+		loseUntilWhole(tr, wire.StoreRabbitMQ, tr.WipeRabbitMQ)
 	}},
 	{Name: "Two losses: RabbitMQ, then Redis", Needs: faults.OwnRabbitMQ, Repeats: faults.Forgotten, Strike: func(tr *faults.Trial) {
 		tr.Instances[0].AwaitFormat(2)
-		loseUntilWhole(tr, wire.StoreRabbitMQ, func() { faults.Wipe(tr, tr.RabbitMQ) })
+		loseUntilWhole(tr, wire.StoreRabbitMQ, tr.WipeRabbitMQ)
 		loseUntilWhole(tr, wire.StoreRedis, tr.EmptyRedis)
 	}},
 }

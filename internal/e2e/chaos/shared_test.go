@@ -50,13 +50,6 @@ func newSharedBatch(t *testing.T) *sharedBatch {
 	return b
 }
 
-// kill also drops whatever the proxies still hold of the instance.
-func (b *sharedBatch) kill() {
-	b.redial.Kill()
-	b.RabbitMQProxy.Cut(func() {})
-	b.RedisProxy.Cut(func() {})
-}
-
 // submit requires the same status for each notification.
 func (b *sharedBatch) submit(status int) {
 	results, err := b.redial.API.SendBatch(b.Context(), b.notifications)
@@ -108,30 +101,30 @@ var stepsOfASharedMessage = []struct {
 	killAfter func(b *sharedBatch)
 }{
 	{"the records are made", false, func(b *sharedBatch) {
-		b.RabbitMQProxy.Stall(func() { b.submit(http.StatusServiceUnavailable); b.kill() })
+		b.RabbitMQProxy.Stall(func() { b.submit(http.StatusServiceUnavailable); b.KillWithItsTraffic() })
 	}},
 	{"the message is published", false, func(b *sharedBatch) {
-		b.RabbitMQProxy.DropReplies(func() { b.submit(http.StatusServiceUnavailable); b.kill() })
+		b.RabbitMQProxy.DropReplies(func() { b.submit(http.StatusServiceUnavailable); b.KillWithItsTraffic() })
 		rig.Eventually(b, "a shared message is back in the queue", func() bool {
 			return slices.ContainsFunc(b.broker.Bodies("ready"), func(body string) bool { return strings.HasPrefix(body, `{"format":2,`) })
 		})
 	}},
 	{"the quick parts are settled", true, func(b *sharedBatch) {
 		b.submitAndAwaitQuick()
-		b.RedisProxy.Stall(b.kill)
+		b.RedisProxy.Stall(b.KillWithItsTraffic)
 	}},
 	{"Redis notes the parking", true, func(b *sharedBatch) {
 		b.submitAndAwaitQuick()
-		b.RabbitMQProxy.Stall(func() { b.awaitSlowRecordChange(); b.kill() })
+		b.RabbitMQProxy.Stall(func() { b.awaitSlowRecordChange(); b.KillWithItsTraffic() })
 	}},
 	{"a slow part is parked", true, func(b *sharedBatch) {
 		b.submitAndAwaitQuick()
-		b.RabbitMQProxy.DropReplies(func() { b.awaitParked(); b.kill() })
+		b.RabbitMQProxy.DropReplies(func() { b.awaitParked(); b.KillWithItsTraffic() })
 	}},
 	{"the message is acknowledged", true, func(b *sharedBatch) {
 		b.submitAndAwaitQuick()
 		b.awaitLetGo()
-		b.kill()
+		b.KillWithItsTraffic()
 	}},
 }
 

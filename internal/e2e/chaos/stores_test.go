@@ -21,9 +21,7 @@ var rabbitMQFaults = []faults.Fault{
 		tr.AwaitRefusal()
 		rig.Check(tr, tr.RabbitMQ.Restart(tr.Context()))
 	}},
-	{Name: "RabbitMQ: back with no data", Needs: faults.OwnRabbitMQ, Strike: func(tr *faults.Trial) {
-		faults.Wipe(tr, tr.RabbitMQ)
-	}},
+	{Name: "RabbitMQ: back with no data", Needs: faults.OwnRabbitMQ, Strike: (*faults.Trial).WipeRabbitMQ},
 	{Name: "RabbitMQ: a tier deleted", Strike: func(tr *faults.Trial) { tr.EachQueue(deleteQueue, "delay.2s") }},
 	{Name: "RabbitMQ: ready and exhausted deleted", Strike: func(tr *faults.Trial) {
 		broker := tr.Broker()

@@ -19,7 +19,7 @@ const released = "f7bb93c"
 // rollingUpgrade starts with two instances of the release, and replaces one and then the other. In between, each version is killed
 // in turn, so that the other has to take over its leases and messages and serve the namespace alone.
 var rollingUpgrade = faults.Fault{
-	Name: "Redial: upgrade from " + released + ", with kill -9 of each version", Needs: faults.Sibling, Repeats: faults.InFlight,
+	Name: "Redial: upgrade from " + released + ", with kill -9 of each version", Needs: faults.Sibling | faults.FirstRelease, Repeats: faults.InFlight,
 	Prepare: func(tr *faults.Trial) {
 		binary := buildRelease(tr.T)
 		for _, instance := range tr.Instances {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -87,6 +88,19 @@ func TestEachPartOfASharedMessageGoesItsOwnWay(t *testing.T) {
 	rig.Eventually(t, "only those two messages are left", func() bool {
 		return broker.Depth("ready") == 0 && broker.Depth("exhausted") == 1 && broker.Depth("rejected") == 1
 	})
+}
+
+func TestTheMessageOfAFollowerStillWaitsForItsPredecessor(t *testing.T) {
+	t.Parallel()
+	merchant := rig.NewMerchant(t, rig.Status(http.StatusOK, ""))
+	redial := rig.New(t, `profiles.shop.proxy = "http://`+merchant.Host+`"`).Start()
+	redial.Send(wire.Notification{ID: "payment-1", NotifyURL: merchant.URL, Delay: wire.Duration(time.Hour)})
+	rig.Connect(t, rig.Shared.RabbitMQ.URL(), redial.Namespace()).Publish("ready", amqp.Publishing{Body: fixture(t, "format2-follower.json")})
+	redial.Record("refund-1", "is held", func(record wire.Record) bool { return record.Held == "after" })
+	redial.Cancel("payment-1")
+	if call := merchant.Await(1, "refund-1")[0]; call.Body != "refunded" {
+		t.Errorf("it arrived as %+v", call)
+	}
 }
 
 func TestAMessageThatCannotBeReadIsSetAsideWithTheReason(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 type Verdict struct {
 	Fault                    string
 	Accepted, Lost, Repeated int
+	ResultsLost              int
 	// Recovery runs from the fault's end until all that was submitted by then has had every request that it needs.
 	Recovery time.Duration
 }
@@ -103,14 +104,14 @@ func (l *load) ordersFrom(index int) []order {
 }
 
 // judgeMessages allows each notification its message and one stale copy.
-func (l *load) judgeMessages(ctx context.Context, instance *rig.Redial) {
-	status, _ := instance.API.Status(ctx) // there is none during some faults
-	messages := 0
-	for _, queue := range status.Queues {
-		messages += queue.Depth
+func (tr *Trial) judgeMessages(ctx context.Context) {
+	status, _ := tr.Instances[len(tr.Instances)-1].API.Status(ctx) // there is none during some faults
+	messages := rig.Messages(status)
+	if status.Results != nil {
+		messages -= status.Results.InQueue
 	}
-	if submitted := l.tally().submitted; messages > 2*submitted {
-		l.t.Errorf("%d notifications have %d messages: %+v", submitted, messages, status.Queues)
+	if submitted := tr.load.tally().submitted + tr.refunds.submitted(); messages > 2*submitted {
+		tr.Errorf("%d notifications have %d messages: %+v", submitted, messages, status.Queues)
 	}
 }
 

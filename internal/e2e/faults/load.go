@@ -103,19 +103,18 @@ func (l *load) reply(w http.ResponseWriter, _ *http.Request, call rig.Call) {
 	}
 }
 
-// start submits, and watches the queues, until stop. That returns once what was begun has been accepted.
-func (l *load) start(instances []*rig.Redial) (stop func()) {
-	ctx, cancel := context.WithCancel(l.t.Context())
-	var running sync.WaitGroup
-	every := func(period time.Duration, do func()) {
-		for tick := time.Tick(period); ctx.Err() == nil; {
-			do()
-			select {
-			case <-tick:
-			case <-ctx.Done():
-			}
+func every(ctx context.Context, period time.Duration, do func()) {
+	for tick := time.Tick(period); ctx.Err() == nil; {
+		do()
+		select {
+		case <-tick:
+		case <-ctx.Done():
 		}
 	}
+}
+
+// start submits until ctx ends. What was begun by then is still repeated until it is accepted.
+func (l *load) start(ctx context.Context, running *sync.WaitGroup, instances []*rig.Redial) {
 	for i := range producers {
 		running.Go(func() {
 			time.Sleep(time.Duration(i) * time.Second / time.Duration(l.rate)) // spreads the producers evenly
@@ -123,17 +122,11 @@ func (l *load) start(instances []*rig.Redial) (stop func()) {
 			if i%4 == 0 {
 				count = together
 			}
-			every(time.Duration(count)*producers*time.Second/time.Duration(l.rate), func() { l.submit(instances, count) })
+			every(ctx, time.Duration(count)*producers*time.Second/time.Duration(l.rate), func() { l.submit(instances, count) })
 		})
-	}
-	running.Go(func() { every(time.Second, func() { l.judgeMessages(ctx, instances[len(instances)-1]) }) })
-	return func() {
-		cancel()
-		running.Wait()
 	}
 }
 
-// submit does what the docs ask of a producer: it repeats a submission, on any instance, until that is accepted.
 func (l *load) submit(instances []*rig.Redial, count int) {
 	indexes, documents := make([]int, count), make([][]byte, count)
 	for i := range count {
@@ -143,16 +136,23 @@ func (l *load) submit(instances []*rig.Redial, count int) {
 	if count > 1 {
 		path, document = batchPath, fmt.Appendf(nil, `{"notifications":[%s]}`, bytes.Join(documents, []byte(",")))
 	}
-	for turn := indexes[0] / 8; !l.t.Failed(); turn++ {
+	if l.insist(instances, indexes[0]/8, path, document) {
+		l.accept(indexes...)
+	}
+}
+
+// insist does what the docs ask of a producer: it repeats a submission, on any instance, until that is accepted.
+func (l *load) insist(instances []*rig.Redial, firstTurn int, path string, document []byte) (accepted bool) {
+	for turn := firstTurn; !l.t.Failed(); turn++ {
 		accepted, err := l.post(instances[turn%len(instances)].URL+path, document)
 		if err != nil {
-			l.t.Errorf("submitting %v: %v", indexes, err)
+			l.t.Errorf("submitting %s: %v", document, err)
 		} else if accepted {
-			l.accept(indexes...)
-			return
+			return true
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
+	return false
 }
 
 // post fails on whatever is neither an acceptance, a proper 503 nor a dead instance.

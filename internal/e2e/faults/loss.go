@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -25,9 +26,15 @@ func (tr *Trial) EmptyRedis() {
 	tr.LoseRedis(time.Time{}, func() { rig.Check(tr, client.FlushAll(tr.Context()).Err()) })
 }
 
-// longestParking is the longest tier that has held the message of a held notification, or zero if none was ever held.
-// The trial's ladder and delays use only shorter tiers, and a tier is made when it is first needed.
+// parkedButForOrder matches the metrics of an instance that has parked a message for any reason but a predecessor.
+var parkedButForOrder = regexp.MustCompile(`(?m)^redial_parked_total\{reason="(busy|rate|paused|profile|key)"\} [1-9]`)
+
+// longestParking is the longest tier that may have held the message of a held notification of the load, or zero if none was held.
+// The load's ladder and delays use only shorter tiers, and a tier is made when it is first needed.
 func (tr *Trial) longestParking() (longest time.Duration) {
+	if !slices.ContainsFunc(tr.Instances, func(instance *rig.Redial) bool { return parkedButForOrder.MatchString(instance.Metrics()) }) {
+		return 0
+	}
 	broker := tr.Broker()
 	for name, delay := range map[string]time.Duration{"5s": 5 * time.Second, "30s": 30 * time.Second, "5m": 5 * time.Minute} {
 		if broker.Depth("delay."+name) >= 0 {

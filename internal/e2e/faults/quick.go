@@ -29,7 +29,7 @@ var Quick = []Fault{
 	}},
 	{Name: "RabbitMQ: every queue purged", Strike: func(tr *Trial) {
 		tr.EachQueue(func(channel *amqp.Channel, name string) (int, error) { return channel.QueuePurge(name, false) },
-			"delay.1s", "delay.2s", "ready", "exhausted")
+			"delay.1s", "delay.2s", "delay.7s", "ready", "exhausted")
 	}},
 	{Name: "RabbitMQ: connections cut", Needs: Proxies, Strike: func(tr *Trial) { tr.RabbitMQProxy.Cut(tr.AwaitRefusal) }},
 }

@@ -3,8 +3,10 @@
 package faults
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -31,6 +33,8 @@ const (
 	Sibling Needs = 1 << iota
 	OwnRabbitMQ
 	Proxies
+	// FirstRelease leaves out results, after and catch-up, whose keys an instance of that release would refuse.
+	FirstRelease
 )
 
 const (
@@ -57,15 +61,24 @@ type Trial struct {
 	RabbitMQ                  *localstack.RabbitMQ
 	Redis                     *localstack.Redis
 	RabbitMQProxy, RedisProxy Proxy
+	// OtherNodes are the URLs of the rest of RabbitMQ's cluster, for the results' consumer.
+	OtherNodes []string
 
-	load *load
-	loss *loss // nil unless the current fault has made Redis forget
+	config  string
+	load    *load
+	refunds *refunds  // with no shop under FirstRelease
+	loss    *loss     // nil unless the current fault has made Redis forget
+	wipedAt time.Time // when RabbitMQ last lost its data
 }
 
 // Begin starts what a fault needs. The producers will submit rate notifications a second.
 func Begin(t *testing.T, fault Fault, rate int) *Trial {
-	first := rig.New(t, config)
-	tr := &Trial{T: t, Instances: []*rig.Redial{first}, RabbitMQ: rig.Shared.RabbitMQ, Redis: StartRedis(t), load: newLoad(t, rate)}
+	tr := &Trial{T: t, RabbitMQ: rig.Shared.RabbitMQ, Redis: StartRedis(t), config: config, load: newLoad(t, rate), refunds: &refunds{}}
+	if fault.Needs&FirstRelease == 0 {
+		tr.config, tr.refunds.shop = config+unattendedConfig, rig.NewShop(t)
+	}
+	first := rig.New(t, tr.config)
+	tr.Instances = []*rig.Redial{first}
 	if fault.Needs&OwnRabbitMQ != 0 {
 		tr.RabbitMQ = StartRabbitMQ(t, localstack.RabbitMQOptions{})
 	}
@@ -84,19 +97,22 @@ func Begin(t *testing.T, fault Fault, rate int) *Trial {
 	for _, instance := range tr.Instances {
 		instance.Start()
 	}
-	if first.Binary == rig.Binary { // and not an earlier release, which shares no messages
-		first.AwaitFormat(2)
+	if fault.Needs&FirstRelease == 0 {
+		tr.refunds.results = rig.ConsumeResults(t, first.Namespace(), append([]string{tr.RabbitMQ.URL()}, tr.OtherNodes...)...)
+		first.AwaitFormat(2) // so that notifications share messages
 	}
 	return tr
 }
 
 // Endure strikes under load, waits until all is at rest again, and judges. It may be called again.
 func (tr *Trial) Endure(fault Fault) Verdict {
-	before := tr.load.tally()
+	before, refundsBefore := tr.load.tally(), tr.refunds.submitted()
 	tr.loss = nil
-	stop := tr.load.start(tr.Instances)
+	ctx, cancel := context.WithCancel(tr.Context())
+	var running sync.WaitGroup
+	stop := func() { cancel(); running.Wait() }
 	defer stop()
-	rig.Eventually(tr, "notifications stand on every rung", func() bool { return tr.load.tally().exhausted > before.exhausted })
+	tr.startLoads(ctx, &running)
 	fault.Strike(tr)
 	healed, atHealing := time.Now(), tr.load.tally()
 	tr.load.await(atHealing.submitted + 1)
@@ -109,6 +125,9 @@ func (tr *Trial) Endure(fault Fault) Verdict {
 		tr.awaitRest()
 		tr.judgeRecords(before.submitted)
 	}
+	if !tr.Failed() && tr.refunds.shop != nil {
+		verdict.ResultsLost = tr.judgeResults(fault, tr.endsFrom(before.submitted, refundsBefore))
+	}
 	after := tr.load.tally()
 	verdict.Accepted, verdict.Lost, verdict.Repeated = after.accepted-before.accepted, after.owed, after.repeated-before.repeated
 	tr.judgeRepeats(fault, before.submitted, verdict.Repeated)
@@ -116,9 +135,24 @@ func (tr *Trial) Endure(fault Fault) Verdict {
 	return verdict
 }
 
+// startLoads returns once notifications stand on every rung, and the shop is in the middle of a catch-up.
+func (tr *Trial) startLoads(ctx context.Context, running *sync.WaitGroup) {
+	exhausted, refunds := tr.load.tally().exhausted, tr.refunds.submitted()
+	tr.load.start(ctx, running, tr.Instances)
+	running.Go(func() { every(ctx, time.Second, func() { tr.judgeMessages(ctx) }) })
+	if tr.refunds.shop != nil {
+		tr.refunds.start(ctx, running, func(document []byte) { tr.load.insist(tr.Instances, tr.refunds.submitted(), onePath, document) })
+	}
+	rig.Eventually(tr, "notifications stand on every rung", func() bool { return tr.load.tally().exhausted > exhausted })
+	if tr.refunds.shop != nil {
+		tr.refunds.flap(ctx, running)
+		rig.Eventually(tr, "the shop is catching up", func() bool { return tr.refunds.isCatchingUp(refunds) })
+	}
+}
+
 // AddInstance prepares one more instance, with the first one's variables.
 func (tr *Trial) AddInstance() {
-	tr.Instances = append(tr.Instances, tr.Instances[0].Sibling(config))
+	tr.Instances = append(tr.Instances, tr.Instances[0].Sibling(tr.config))
 }
 
 // Set gives every instance a variable.
@@ -157,6 +191,16 @@ func (tr *Trial) AwaitServed() {
 		return true
 	})
 }
+
+// KillWithItsTraffic kills the first instance, and drops whatever the proxies still hold of it.
+func (tr *Trial) KillWithItsTraffic() {
+	tr.Instances[0].Kill()
+	tr.RabbitMQProxy.Cut(func() {})
+	tr.RedisProxy.Cut(func() {})
+}
+
+// Results are what the consumer of the results queue has had.
+func (tr *Trial) Results() *rig.Results { return tr.refunds.results }
 
 // MerchantHost is the host of every notification of the load.
 func (tr *Trial) MerchantHost() string { return tr.load.merchant.Host }

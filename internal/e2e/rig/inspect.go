@@ -2,6 +2,7 @@ package rig
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -56,6 +57,17 @@ func (r *Redial) Retry(ids ...string) {
 		_, err := r.API.Retry(r.t.Context(), id, wire.Retarget{})
 		Check(r.t, err)
 	}
+}
+
+// Metrics returns one scrape.
+func (r *Redial) Metrics() string {
+	r.t.Helper()
+	response, err := http.Get(r.URL + "/metrics")
+	Check(r.t, err)
+	defer func() { _ = response.Body.Close() }()
+	scraped, err := io.ReadAll(response.Body)
+	Check(r.t, err)
+	return string(scraped)
 }
 
 // Key is the full name of one of the namespace's Redis keys, such as "r:ID".
