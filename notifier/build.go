@@ -95,7 +95,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 	surveyor := &upkeep.Surveyor{Store: n.store, Instance: n.instance}
 	catchUp := upkeep.CatchUp{Settings: n.settings, Store: n.store, Wake: n.deliverer.Wake}
 	cycleBreaker := upkeep.CycleBreaker{Store: n.store, Log: n.options.Logger}
-	rerouter := &upkeep.Rerouter{Settings: n.settings, Store: n.store, Copies: bothCopies, Reroute: n.deliverer.Reroute}
+	rerouter := upkeep.Rerouter{Settings: n.settings, Store: n.store, Copies: bothCopies, Reroute: n.deliverer.Reroute}
 	return []upkeep.Task{
 		{Name: "heartbeat", Pause: time.Second, Pass: n.heartbeat.Pass},
 		{Name: "probe RabbitMQ", Pause: time.Second, Pass: n.instance.ProbeBroker},

@@ -34,34 +34,51 @@ func (r HostRule) check() (settings.Rule, error) {
 	return settings.Rule{Scheme: to.Scheme, Host: to.Host}, err
 }
 
-func (o Options) addRules(s *settings.Settings) error {
+// followRules returns each host's rule, with its moves followed to their end.
+func (o Options) followRules() (map[string]settings.Rule, error) {
 	own, err := byCanonicalHost(o.Rules, HostRule.check)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	maps.DeleteFunc(own, func(_ string, rule settings.Rule) bool { return rule == settings.Rule{} })
-	s.Rules = map[string]settings.Rule{}
+	followed, upgrades := map[string]settings.Rule{}, o.upgrades(own)
 	for _, host := range slices.Sorted(maps.Keys(own)) {
-		s.Rules[host], err = followMoves(own, host)
+		followed[host], err = followMoves(own, upgrades, host)
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return followed, nil
+}
+
+// upgrades are the hosts that move from http to https on themselves. That is no loop, if the config spells it out.
+func (o Options) upgrades(own map[string]settings.Rule) map[string]bool {
+	upgrades := map[string]bool{}
+	for written := range o.Rules {
+		from, err := wire.ParseOrigin(written)
+		if err == nil && from.Scheme == "http" && own[from.Host] == (settings.Rule{Scheme: "https", Host: from.Host}) {
+			upgrades[from.Host] = true
+		}
+	}
+	return upgrades
 }
 
 // followMoves returns where a host's notifications end up, through any further moves.
-func followMoves(own map[string]settings.Rule, host string) (end settings.Rule, _ error) {
+func followMoves(own map[string]settings.Rule, upgrades map[string]bool, host string) (end settings.Rule, _ error) {
 	path := []string{host}
-	for next := own[host]; ; next = own[next.Host] {
-		if next.Host == "" {
+	for at := host; ; at = end.Host {
+		switch next := own[at]; {
+		case upgrades[at]:
+			return next, nil
+		case next.Host == "":
 			end.Retired = next.Retired
 			return end, nil
-		}
-		isLoop := slices.Contains(path, next.Host)
-		end, path = next, append(path, next.Host)
-		if isLoop {
-			return end, fmt.Errorf("hosts.%q.move_to: the moves make a loop: %s", host, strings.Join(path, " to "))
+		case next.Host == at:
+			return end, fmt.Errorf(`hosts.%q.move_to: is the same host, which makes a loop; to move it to https, write it as hosts."http://%[1]s"`, at)
+		case slices.Contains(path, next.Host):
+			return end, fmt.Errorf("hosts.%q.move_to: the moves make a loop: %s", host, strings.Join(append(path, next.Host), " to "))
+		default:
+			end, path = next, append(path, next.Host)
 		}
 	}
 }

@@ -29,8 +29,14 @@ func (o Options) settings() (_ *settings.Settings, err error) {
 		return nil, err
 	}
 	s.Hosts, err = byCanonicalHost(o.Hosts, HostLimits.check)
-	if err := cmp.Or(err, o.addRules(s), o.checkOwnWebhook(s, "alerts", o.Alerts.URL, o.Alerts.Profile),
-		o.checkOwnWebhook(s, "results", o.Results.URL, o.Results.Profile)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	s.Rules, err = o.followRules()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(o.checkOwnWebhook(s, "alerts", o.Alerts.URL, o.Alerts.Profile), o.checkOwnWebhook(s, "results", o.Results.URL, o.Results.Profile)); err != nil {
 		return nil, err
 	}
 	// The first release lacks the fields that are tagged, so they are left out while they are unused.
@@ -129,9 +135,12 @@ func (o Options) checkOwnWebhook(s *settings.Settings, table, url, profile strin
 	if url == "" {
 		return nil
 	}
-	_, _, err := s.AdmitTarget(profile, url)
+	_, target, err := s.AdmitTarget(profile, url)
 	if refusal, is := errors.AsType[*wire.InvalidError](err); is {
 		return fmt.Errorf("%s.%s: %s", table, strings.TrimPrefix(refusal.Field, "notify_"), refusal.Reason)
+	}
+	if s.Route(target).Retired {
+		return fmt.Errorf("%s.url: its host is retired", table)
 	}
 	if o.Profiles[cmp.Or(profile, wire.DefaultProfile)].MerchantSecrets != nil {
 		return fmt.Errorf("%s.profile: has a secrets_dir, but %[1]s have no merchant to choose a key by", table)

@@ -89,6 +89,16 @@ func TestCatchUpLeavesAloneWhatDoesNotWaitForARetry(t *testing.T) {
 	equal(t, "tried", o.catchUpWholly(), []string{"exhausted"})
 }
 
+func TestARecordThatWasMovedInOnALaterRungIsCaughtUp(t *testing.T) {
+	o := newOutage(t)
+	movedIn := sample("moved in")
+	movedIn.Rung = 3
+	o.accept(movedIn, time.Hour)
+	o.fails()
+	o.comesBack()
+	equal(t, "tried", o.catchUpWholly(), []string{"moved in"})
+}
+
 func TestAPausedHostIsCaughtUpOnlyOnceItIsResumed(t *testing.T) {
 	o := newOutage(t)
 	o.waiting("a")

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -166,6 +167,39 @@ func TestAfterALossOfRedisAFollowerWaitsPastTheGraceForAPredecessorThatMaySurfac
 	b.lease(refund)
 }
 
+// The exhausted queue keeps a replayed notification's old message for a while, and that is the first to bring it back.
+func TestAfterALossOfRedisAFollowerDoesNotTrustAnExhaustionFromBeforeIt(t *testing.T) {
+	b := newSettledBench(t, 0)
+	b.attempt(b.accept(sample("payment"), 0), "status", true)
+	stale := b.get("payment")
+	eventually(t, "time has passed", func() bool { return b.now() > stale.Finished })
+	b.gives(Done)(b.Operate(b.ctx, retry("payment")))
+	replayed, refund := b.get("payment"), b.accept(follower("refund", "payment"), 0)
+	b.empty()
+	for _, message := range []Record{stale, refund} {
+		b.gives(Restored)(b.Restore(b.ctx, message))
+	}
+	b.gives(Held)(b.Lease(b.ctx, leaseOf(refund)))
+	equal(t, "released", b.releaseFollowers(), 0)
+
+	b.gives(Restored)(b.Restore(b.ctx, replayed))
+	b.attempt(replayed, "status", true)
+	equal(t, "released by an exhaustion since", b.releaseFollowers(), 1)
+}
+
+func TestAnEndThatRedisLearnsFromAMessageReleasesTheFollowersOnceRedisIsWhole(t *testing.T) {
+	b := newSettledBench(t, time.Hour)
+	ahead := b.accept(sample("payment"), 0)
+	b.follow("refund", "payment")
+	eventually(t, "the follower has been looked at", func() bool {
+		b.releaseFollowers()
+		return math.IsInf(b.client.ZScore(b.ctx, b.prefix+"followers", "payment billing").Val(), 1)
+	})
+	ahead.State, ahead.Step, ahead.Finished = Exhausted, ahead.Step+1, b.now()
+	b.gives(Restored)(b.Restore(b.ctx, ahead))
+	eventually(t, "it is released", func() bool { return b.releaseFollowers() == 1 })
+}
+
 func TestAFollowerIsRefusedWhileAnInstanceWouldIgnoreItsPredecessor(t *testing.T) {
 	b := newBench(t)
 	must(b.Beat(b.ctx, Heartbeat{Name: "first release", Beat: 1}))
@@ -196,16 +230,12 @@ func ring(prefix string, count int) (records []Record) {
 	return records
 }
 
-func TestAChainOfTenThousandIsWalkedInSmallStepsAndMovesOneAtATime(t *testing.T) {
-	const count = 10_000
+func TestAChainOfTenThousandNeedsNoSearchForACycleAndMovesOneAtATime(t *testing.T) {
 	b := newSettledBench(t, time.Hour)
 	b.accept(sample("0"), 0)
-	b.followAll(ring("", count)[1:])
-	freed, scripts := b.breakCycles()
-	equal(t, "freed", freed, nil)
-	if scripts < count/mostAtOnce-1 {
-		t.Errorf("%d scripts walked it all", scripts)
-	}
+	b.followAll(ring("", 10_000)[1:])
+	_, scripts := b.breakCycles()
+	equal(t, "scripts of the search", scripts, 1)
 	for i := range 3 {
 		b.attempt(b.get(fmt.Sprint(i)), "acknowledged", false)
 		equal(t, "released", b.releaseFollowers(), 1)
@@ -214,10 +244,14 @@ func TestAChainOfTenThousandIsWalkedInSmallStepsAndMovesOneAtATime(t *testing.T)
 }
 
 func TestACycleOfAnyLengthIsBrokenOnceAtItsOldestMember(t *testing.T) {
+	const long = 10_000
 	b := newSettledBench(t, time.Hour)
 	b.follow("older-than-the-cycle", "long-7")
-	b.followAll(slices.Concat(ring("pair-", 2), ring("three-", 3), ring("long-", 4*mostAtOnce)))
-	freed, _ := b.breakCycles()
+	b.followAll(slices.Concat(ring("pair-", 2), ring("three-", 3), ring("long-", long)))
+	freed, scripts := b.breakCycles()
+	if scripts < long/mostAtOnce {
+		t.Errorf("%d scripts walked it all", scripts)
+	}
 	slices.Sort(freed)
 	equal(t, "freed", freed, []string{"long-0", "pair-0", "three-0"})
 	for _, id := range freed {
@@ -226,6 +260,21 @@ func TestACycleOfAnyLengthIsBrokenOnceAtItsOldestMember(t *testing.T) {
 	}
 	equal(t, "released", b.releaseFollowers(), len(freed))
 	b.audit()
+}
+
+func TestAnotherProducersChainThatLeadsIntoACycleDoesNotHideIt(t *testing.T) {
+	const cycles = 20 // the walks start in no set order
+	b := newSettledBench(t, time.Hour)
+	for i := range cycles {
+		pair := ring(fmt.Sprint(i, "-"), 2)
+		first := follower(fmt.Sprint(i, "-first"), pair[1].ID)
+		second := follower(fmt.Sprint(i, "-second"), first.ID)
+		third := follower(fmt.Sprint(i, "-third"), second.ID)
+		first.Owner, second.Owner, third.Owner = "rival", "rival", "rival"
+		b.followAll(append(pair, first, third, second))
+	}
+	freed, _ := b.breakCycles()
+	equal(t, "freed", len(freed), cycles)
 }
 
 func TestACycleThatAReplayClosesIsBroken(t *testing.T) {

@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/vmihailenco/msgpack/v5"
 )
 
@@ -63,6 +64,14 @@ func (s *Store) TakeOwed(ctx context.Context) (_ []Owed, more bool, _ error) {
 
 // PaidLater takes a result out of the outbox with the store's next change. If that fails, TakeOwed gives the result again.
 func (s *Store) PaidLater(key string) { s.paid.add(key) }
+
+// GiveBack lets TakeOwed have a result at once that was left to the caller.
+func (s *Store) GiveBack(ctx context.Context, key string) error {
+	if err := s.client.ZAddXX(ctx, s.prefix+"outbox-due", redis.Z{Member: key}).Err(); err != nil {
+		return &AwayError{err}
+	}
+	return nil
+}
 
 // CountDroppedResult counts one for which a destination had no room.
 func (s *Store) CountDroppedResult(ctx context.Context) error {

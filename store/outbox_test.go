@@ -42,6 +42,13 @@ func TestAResultKeepsItsEndThroughAReplayAndIsGivenAgainUntilItIsPaid(t *testing
 	equal(t, "keys of the outbox", must(b.client.Exists(b.ctx, b.prefix+"outbox", b.prefix+"outbox-due").Result()), 0)
 }
 
+func TestAResultThatItsWorkerGivesBackCanBeTakenAtOnce(t *testing.T) {
+	b := newBenchAtFormat2(t)
+	_, ended := b.end(b.accept(sample("a"), 0), "acknowledged")
+	equal(t, "give back", b.GiveBack(b.ctx, ended.Owed.Key), nil)
+	equal(t, "taken", b.takeOwed(), []Owed{ended.Owed})
+}
+
 func TestTheResultOfACancelIsForWhoeverAsksFirst(t *testing.T) {
 	b := newBenchAtFormat2(t)
 	operation := cancel(b.accept(sample("a"), time.Hour).ID)

@@ -112,6 +112,8 @@ type Finish struct {
 	Alert  bool
 	// Unsent gives the attempt back, because its request never left: it is not counted, and leaves no event.
 	Unsent bool
+	// RetryAfterMS, unless it is zero, is how long CatchUp is to leave the record's host alone.
+	RetryAfterMS int64
 	// SameRung has a failure wait on the record's present rung again.
 	SameRung bool
 	// Results, unless it is zero, has an end put its result in the outbox, if that holds fewer than this.
@@ -123,7 +125,7 @@ func (s *Store) Finish(ctx context.Context, finish Finish) (Result, error) {
 	r := newRequest(ctx, finishScript)
 	finish.fields(&r.inputs)
 	r.inputs.texts(&finish.URL)
-	r.inputs.longs(&finish.WaitMS, &finish.RungMS)
+	r.inputs.longs(&finish.WaitMS, &finish.RungMS, &finish.RetryAfterMS)
 	r.inputs.ints(&finish.Results)
 	r.inputs.flags(&finish.Last, &finish.SameRung, &finish.Stop, &finish.Alert, &finish.Unsent)
 	finish.Event.fields(&r.inputs)

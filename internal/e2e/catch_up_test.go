@@ -150,6 +150,22 @@ func TestAQuietHostThatRefusesOneOrderGetsOneExtraAttemptOfItAndItsProbes(t *tes
 	merchant.Await(2, refused)
 }
 
+func TestAHostThatAsksForTimeGetsNoExtraAttemptUntilThen(t *testing.T) {
+	r := start(t, catchingUp)
+	merchant := rig.NewMerchant(t, func(w http.ResponseWriter, _ *http.Request, call rig.Call) {
+		if call.Body != "lucky" {
+			w.Header().Set("Retry-After", "6")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	})
+	ids := leaveWaiting(t, r, merchant, 3)
+	r.Send(wire.Notification{NotifyURL: merchant.URL, Body: "lucky"})
+	calls := merchant.Await(len(ids)+1, ids...)
+	if waited := calls[len(ids)].At.Sub(calls[len(ids)-1].At); waited < 6*time.Second {
+		t.Errorf("an extra attempt came after %v", waited)
+	}
+}
+
 func TestWithoutCatchUpAHostThatIsBackGetsNoExtraAttempt(t *testing.T) {
 	r := start(t, strings.Replace(catchingUp, "catch_up = true", "catch_up = false", 1))
 	merchant := rig.NewMerchant(t, refuse)

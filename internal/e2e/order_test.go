@@ -168,6 +168,9 @@ func TestACycleIsRefusedOrBrokenAtItsOldestMember(t *testing.T) {
 	if arrived := idsOf(merchant.Await(3)); !slices.Equal(arrived, []string{"a", "b", "c"}) {
 		t.Errorf("they arrived as %q", arrived)
 	}
+	if freed := r.Reaches("a", wire.Delivered); freed.After != "" {
+		t.Errorf("it still names %s", freed.After)
+	}
 	contains(t, run(t, r, "show", "a"), "break_cycle", "waited for each other")
 	call(t, r, "GET /notifications/a", "").expect(t, http.StatusOK, "Freed from a cycle")
 }

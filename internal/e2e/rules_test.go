@@ -56,6 +56,25 @@ func TestAMoveAppliesToNewWaitingAndReplayedNotificationsAndCanBeTakenBack(t *te
 	}
 }
 
+func TestARuleThatChangesAcrossARestartReachesWhatTheFormerRuleMoved(t *testing.T) {
+	r := start(t, move("old.test", "127.0.0.1:1")+ladder("1h"))
+	id := r.Send(wire.Notification{NotifyURL: "http://old.test/"})
+	redis := faults.Client(t, rig.Shared.Redis)
+	rig.Eventually(t, "upkeep has had its turn", func() bool { return redis.Exists(t.Context(), r.Key("moves")).Val() == 1 })
+	r.Stop()
+	r.Write("config.toml", hostKey("old.test", "retired = true")+ladder("1h"))
+	r.Start().Reaches(id, wire.Exhausted)
+}
+
+func TestAHostCanMoveFromHTTPToHTTPS(t *testing.T) {
+	plain := rig.NewMerchant(t, acknowledge)
+	r := start(t, hostKey("http://"+plain.Host, "move_to = 'https://"+plain.Host+"'")+ladder("0s")+"https_only = true")
+	// The mock speaks no TLS, so the failure of the handshake shows how it was called.
+	if record := r.Reaches(r.Send(wire.Notification{NotifyURL: plain.URL}), wire.Exhausted); record.Outcome != wire.OutcomeTLS {
+		t.Errorf("%+v", record)
+	}
+}
+
 func TestThePauseAndTheLimitsAreThoseOfTheHostReallyCalled(t *testing.T) {
 	var inFlight atomic.Int64
 	moved := rig.NewMerchant(t, func(http.ResponseWriter, *http.Request, rig.Call) {

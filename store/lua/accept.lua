@@ -24,7 +24,8 @@ r = submitted
 r.created, r.token = now_us, input.token
 -- `now` is rounded down, and a wait must not come out short.
 r.due = math.max(input.wait > 0 and now + input.wait + 1 or now, input.not_before)
-set_wait(r, r.due > now + input.rung + 1 and SCHEDULED or input.rung)
+-- One that begins on a later rung waits for a retry, whoever set its time.
+set_wait(r, r.rung == 0 and r.due > now + input.rung + 1 and SCHEDULED or input.rung)
 begin_epoch(r)
 advance(r, 'pending')
 redis.call('SET', P .. 'd:' .. r.id, document)

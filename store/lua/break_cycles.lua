@@ -17,9 +17,10 @@ end
 
 -- Returns the walk one record further on, or nil once it is over.
 local function step(walk)
-  redis.call('SREM', P .. 'chained', walk.at)
   local r = read(walk.at)
-  if not r or r.state ~= 'pending' or r.after == '' or not can_follow(walk.owner or '', r) then return nil end
+  if r and not can_follow(walk.owner or '', r) then return nil end -- it keeps its own turn, if it has one
+  redis.call('SREM', P .. 'chained', walk.at)
+  if not r or r.state ~= 'pending' or r.after == '' then return nil end
   if r.id == walk.marker then return free(walk.oldest) end
   if walk.left == 0 then
     walk.marker, walk.stride, walk.left, walk.oldest = r.id, 2 * walk.stride, 2 * walk.stride, nil

@@ -2,13 +2,16 @@
 -- that is failing. Their lines then start them. failing.lua has the lists that it goes by.
 -- Inputs: the fields of Go's CatchUp. Results: hosts, whose lines have new work; more.
 local PAGE, SOON, LONGEST_SLEEP = 100, 1000, 10000
+local next_pass = now + 1
 local budget, woken = 250, {}
 
--- Returns a record only if it waits for a retry under a profile with catch_up. The scheduled have had no attempt of the ladder.
+-- Returns a record only if it waits for a retry under a profile with catch_up.
 local function read_waiting(id)
   budget = budget - 1
   local r = read(id)
-  if r and r.state == 'pending' and input.profiles[r.profile] and r.attempts > 0 and r.wait ~= SCHEDULED then return r end
+  if not r or r.state ~= 'pending' or not input.profiles[r.profile] then return nil end
+  local has_failed = r.rung > 0 or r.attempts > 0 -- perhaps in another notifier
+  return has_failed and r.wait ~= SCHEDULED and r or nil
 end
 
 local function is_idle(r) return r.due > now and r.held == '' and r.lease == '' and not waits_for_predecessor(r) end
@@ -28,20 +31,20 @@ end
 -- Goes on through what was pending when the host came back. Returns when to look at the host again.
 local function catch_up(host, back_at)
   -- What is due goes first. And were extra attempts to gather in the line, they would leave it faster than the rate.
-  if redis.call('ZCOUNT', P .. 'line:' .. host, '-inf', now) > 0 then return now + 1 end
+  if redis.call('ZCOUNT', P .. 'line:' .. host, '-inf', now) > 0 then return next_pass end
   local key = P .. 'host:' .. host
   local page = pending_between(host, redis.call('HGET', key, 'caught_up_to') or 0, back_at * 1000)
   for i = 1, #page, 2 do
     redis.call('HSET', key, 'caught_up_to', page[i + 1])
     local r = read_waiting(page[i])
     -- A request that began while the host was down may yet fail, and its record would then have been passed over.
-    if r and r.lease_end > now and not is_catching_up(r) then return now + 1 end
+    if r and r.lease_end > now and not is_catching_up(r) then return next_pass end
     if r and r.caught_up ~= r.rung + 1 and is_idle(r) then
       local allowed, until_next = take_starts('catch-up ' .. host, input.rate, 1)
       if allowed == 0 then return now + math.max(until_next, 1) end
-      r.caught_up = r.rung + 1
+      r.caught_up = r.rung + 1 -- as 0 means that it has had no extra attempt
       bring_forward(r, (i + 1) / 2)
-      redis.call('HINCRBY', key, 'caught_up', 1)
+      redis.call('HINCRBY', key, 'tried', 1)
     end
   end
   if #page < 2 * PAGE then redis.call('ZREM', P .. 'catching-up', host) end
@@ -81,6 +84,8 @@ local function look_at(host)
   local since, back_at = tonumber(redis.call('ZSCORE', P .. 'failing', host)), tonumber(redis.call('ZSCORE', P .. 'catching-up', host))
   if not since and not back_at then return nil end
   if redis.call('SISMEMBER', P .. 'paused', host) == 1 then return now + SOON end
+  local asked_for = tonumber(redis.call('GET', P .. 'retry-after:' .. host))
+  if asked_for then return math.max(asked_for, next_pass) end
   if since and now - since >= input.failing_after then
     redis.call('ZREM', P .. 'catching-up', host) -- those that it had not reached keep their attempt for the host's next return
     return probe(host)

@@ -8,7 +8,7 @@ end
 
 local function begin_catch_up(host)
   redis.call('ZADD', P .. 'catching-up', now, host)
-  redis.call('HSET', P .. 'host:' .. host, 'caught_up_to', 0, 'caught_up', 0)
+  redis.call('HSET', P .. 'host:' .. host, 'caught_up_to', 0, 'tried', 0)
   redis.call('ZADD', P .. 'watched', now, host)
 end
 

@@ -1,13 +1,14 @@
 -- Records an attempt and moves the ladder, if the attempt's lease and version still stand.
 -- Inputs: id, digest, state, epoch, step as leased; url; wait (before the next rung); rung (that wait without jitter or Retry-After);
--- results; last (no rung is left); same_rung (it waits on this rung again); stop (exhaust it whatever is left);
+-- retry_after (for which catch-up leaves the host alone); results;
+-- last (no rung is left); same_rung (it waits on this rung again); stop (exhaust it whatever is left);
 -- alert (count an exhaustion for the alert webhook); unsent (the request never left); and then the event's fields.
 -- Verdicts: climbed (the record waits on its next rung), done, missing, conflict.
 local EVENT_NUMBER, EVENT_OUTCOME, EVENT_ERROR, EVENT_URL = 2, 5, 9, 11
 input = reused_input
 input.id, input.digest, input.state, input.epoch, input.step,
-  input.url, input.wait, input.rung, input.results, input.last, input.same_rung, input.stop, input.alert, input.unsent = ...
-input.event = {select(15, ...)}
+  input.url, input.wait, input.rung, input.retry_after, input.results, input.last, input.same_rung, input.stop, input.alert, input.unsent = ...
+input.event = {select(16, ...)}
 input.outcome, input.error = input.event[EVENT_OUTCOME], input.event[EVENT_ERROR]
 local r = load_or_tombstone(input.id)
 local was, verdict = snapshot(r), judge(r)
@@ -25,6 +26,8 @@ if input.unsent then -- the attempt is given back, as if it had never been lease
   save(r, was)
   return answer('done', r)
 end
+
+if input.retry_after > 0 then redis.call('SET', P .. 'retry-after:' .. r.host, now + input.retry_after, 'PX', input.retry_after) end
 
 -- An event names its URL only where the retargets around it do not tell. The caller has set that of a standing move.
 local same_target = input.epoch >= r.retargeted

@@ -2,7 +2,7 @@
 local function describe(host)
   local function records(state) return redis.call('ZCARD', P .. 'by-host:' .. state .. ':' .. host) end
   local at, acknowledged, failed, last_error, error_at, pause_by, caught_up, caught_up_to = unpack(redis.call('HMGET', P .. 'host:' .. host,
-    'at', 'acknowledged', 'failed', 'error', 'error_at', 'pause_by', 'caught_up', 'caught_up_to'))
+    'at', 'acknowledged', 'failed', 'error', 'error_at', 'pause_by', 'tried', 'caught_up_to'))
   local failures_since, back_at = tonumber(redis.call('ZSCORE', P .. 'failing', host)), tonumber(redis.call('ZSCORE', P .. 'catching-up', host))
   local pending, exhausted, weight = records('pending'), records('exhausted'), recency(at)
   acknowledged, failed = (acknowledged or 0) * weight, (failed or 0) * weight

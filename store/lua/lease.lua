@@ -49,6 +49,14 @@ if r.lease ~= '' and r.lease ~= input.token and r.lease_end <= now then
   end
 end
 
+local function begin_following(predecessor)
+  redis.call('SADD', P .. 'follower-owners', r.owner)
+  if not predecessor or predecessor.after == '' then return end
+  -- The last member of a cycle to be held has a predecessor that has one too, and a follower. It starts the search for the cycle.
+  flush()
+  if #groups_following(r) > 0 then redis.call('SADD', P .. 'chained', r.id) end
+end
+
 -- Returns why the record must be held, or ''.
 local function obstacle()
   if r.lease == input.token then return '' end
@@ -56,9 +64,7 @@ local function obstacle()
   if input.hold == 'profile' or input.hold == 'key' then return input.hold end
   local must_wait, predecessor = waits_for_predecessor(r)
   if must_wait then
-    redis.call('SADD', P .. 'follower-owners', r.owner)
-    -- Each member of a cycle has a predecessor that has one too, so the last of them to be held starts a search for it.
-    if predecessor and predecessor.after ~= '' and was.held ~= 'after' then redis.call('SADD', P .. 'chained', r.id) end
+    if was.held ~= 'after' then begin_following(predecessor) end
     return 'after'
   end
   if in_use('paused') and redis.call('SISMEMBER', P .. 'paused', r.host) == 1 then return 'paused' end

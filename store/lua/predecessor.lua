@@ -6,26 +6,37 @@
 -- One producer's record never waits for another's. A record with no owner is not known to be another's.
 local function can_follow(owner, predecessor) return owner == predecessor.owner or owner == '' or predecessor.owner == '' end
 
--- Returns 'pending', 'ended' or 'unknown', and the predecessor if it is known. To a producer, another's record is unknown.
-local function standing_of(id, owner)
-  local predecessor = read(id) or load_tombstone(id)
-  if not predecessor or not (can_follow(owner, predecessor) or predecessor.digest == DAMAGED) then return 'unknown' end
-  return predecessor.state == 'pending' and 'pending' or 'ended', predecessor
+-- Returns a time before which Redis may have forgotten changes that are still in the tiers, or nil if it has forgotten none.
+-- A loss is noted only by the next heartbeats. Until then it shows in a record that was rebuilt just now.
+local function forgetful_before()
+  local TIME_TO_NOTICE = 5000
+  local lost_at, restored_at = unpack(redis.call('HMGET', P .. 'namespace', 'redis_lost_at', 'restored_at'))
+  return tonumber(lost_at) or math.abs(now - (restored_at or 0)) < TIME_TO_NOTICE and tonumber(restored_at) or nil
 end
 
--- Reports whether a record that Redis lacks may be pending all the same, with its message still in a tier.
--- A loss is noted only by the next heartbeats. Until then it shows in that there have been hardly any, or in a rebuilt record.
-local function may_have_forgotten()
-  local BEATS_TO_NOTICE, TIME_TO_NOTICE = 3, 5000
-  local lost_at, beats, restored_at = unpack(redis.call('HMGET', P .. 'namespace', 'redis_lost_at', 'beats', 'restored_at'))
-  return lost_at or tonumber(beats or 0) < BEATS_TO_NOTICE or math.abs(now - (restored_at or 0)) < TIME_TO_NOTICE
+-- With hardly any heartbeats, Redis may have been emptied a moment ago.
+local function is_new()
+  local BEATS_TO_NOTICE = 3
+  return tonumber(redis.call('HGET', P .. 'namespace', 'beats') or 0) < BEATS_TO_NOTICE
+end
+
+-- Returns how a predecessor stands, and its record if that is known:
+--   pending, or ended;
+--   unknown, as another producer's is too;
+--   unsure, while it may be pending, and nothing would flag its followers if it turned out not to be.
+local function standing_of(id, owner)
+  local predecessor = read(id) or load_tombstone(id)
+  if predecessor and predecessor.digest == DAMAGED then return predecessor.state == 'pending' and 'unsure' or 'ended', predecessor end
+  if not predecessor or not can_follow(owner, predecessor) then return (forgetful_before() or is_new()) and 'unsure' or 'unknown' end
+  -- The exhausted queue keeps the old message of a replayed notification for a while, and that is the first to rebuild it.
+  if predecessor.state == 'exhausted' and predecessor.finished < (forgetful_before() or 0) then return 'unsure', predecessor end
+  return predecessor.state == 'pending' and 'pending' or 'ended', predecessor
 end
 
 -- Reports whether a record must wait, and returns its predecessor if that is known. One that is not may be on its way.
 local function waits_for_predecessor(r)
   if r.after == '' then return false end
   local standing, predecessor = standing_of(r.after, r.owner)
-  if standing == 'unknown' then return waiting_since(r) + grace > now or may_have_forgotten() end
-  return standing == 'pending', predecessor
+  if standing == 'unknown' then return waiting_since(r) + grace > now end
+  return standing ~= 'ended', predecessor
 end
-

@@ -18,15 +18,14 @@ end
 
 -- Returns when the group is to be looked at again. The end of its predecessor brings that forward.
 local function look_at(group)
-  local standing, predecessor = standing_of(group:match('^(%S+) (.*)$'))
-  if standing == 'pending' and predecessor.digest ~= DAMAGED then return NEVER end
-  if standing == 'pending' or (standing == 'unknown' and may_have_forgotten()) then
-    return now + math.max(1000, redis.call('ZCARD', P .. 'followers')) -- so that all groups together cost a thousand looks a second
-  end
-  local patience = standing == 'unknown' and grace or -math.huge
-  release(group, now - patience)
+  local standing = standing_of(group:match('^(%S+) (.*)$'))
+  if standing == 'pending' then return NEVER end
+  -- All the unsure together cost at most a thousand looks a second.
+  if standing == 'unsure' then return now + math.max(1000, redis.call('ZCARD', P .. 'followers')) end
+  release(group, standing == 'ended' and '+inf' or now - grace)
   local oldest = redis.call('ZRANGE', P .. 'follower:' .. group, 0, 0, 'WITHSCORES')[2]
-  return oldest and math.max(oldest + patience, now) or false
+  if not oldest then return false end
+  return standing == 'ended' and now or oldest + grace
 end
 
 for _, group in ipairs(redis.call('ZRANGE', P .. 'followers', '-inf', now, 'BYSCORE', 'LIMIT', 0, budget)) do

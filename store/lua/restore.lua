@@ -26,7 +26,7 @@ else
   r.held, r.lease, r.lease_end, r.retargeted = '', '', 0, r.epoch
   r.horizon = math.max(r.due, now)
   redis.call('HSET', P .. 'namespace', 'restored_at', now)
-  if r.state == 'pending' and r.attempts == 0 and r.due > now then set_wait(r, SCHEDULED) end
+  if r.state == 'pending' and r.rung == 0 and r.attempts == 0 and r.due > now then set_wait(r, SCHEDULED) end
   if old and old.buried then
     redis.call('HDEL', P .. 't:' .. shard_of(r.id), r.id)
   elseif old then

@@ -79,18 +79,23 @@ local function requeue(r, was)
   if kind and (moved or start ~= old_start) then stage_in_line(kind, name, r.id, start) end
 end
 
+-- Returns the groups that wait for a record, as of the last flush.
+-- The set `follower-owners` has each owner that has ever had a follower. Their names are those of the tokens, so they are few.
+local function groups_following(r)
+  local groups = {}
+  for _, owner in ipairs(redis.call('SMEMBERS', P .. 'follower-owners')) do
+    local group = followers_of(r.id, owner)
+    if redis.call('ZSCORE', P .. 'followers', group) then groups[#groups + 1] = group end
+  end
+  return groups
+end
+
 -- An end only flags the followers, of which there may be too many for one script.
--- The set `follower-owners` has each owner that has ever had one. Their names are those of the tokens, so they are few.
-local follower_owners
 local function flag_followers(r)
   if not in_use('followers') then return end
-  follower_owners = follower_owners or redis.call('SMEMBERS', P .. 'follower-owners')
-  for _, owner in ipairs(follower_owners) do
-    local group = followers_of(r.id, owner)
-    if redis.call('ZSCORE', P .. 'followers', group) then
-      r.followed = true
-      redis.call('ZADD', P .. 'followers', 0, group)
-    end
+  for _, group in ipairs(groups_following(r)) do
+    r.followed = true
+    redis.call('ZADD', P .. 'followers', 0, group)
   end
 end
 
@@ -110,10 +115,8 @@ local function save(r, was)
   if is_final(r) and r.state ~= was.state then stage_finished(r.id) end
   r.packed = encode(r)
   redis.call('SET', P .. 'r:' .. r.id, r.packed)
-  if r.has_just_ended then
-    flag_followers(r)
-    owe_result(r)
-  end
+  if r.state ~= 'pending' then flag_followers(r) end
+  if r.has_just_ended then owe_result(r) end
 end
 
 -- Starts a new version in the given state. Its message is still to be published, unless the state is final.

@@ -61,10 +61,8 @@ var stepsOfAResult = map[string]struct {
 	"the merchant acknowledges": {true, wire.Delivered, func(e *ending) {
 		e.RedisProxy.Stall(func() { close(e.answer); e.KillWithItsTraffic() })
 	}},
-	"Redis records the end": {true, wire.Delivered, func(e *ending) {
-		e.RabbitMQProxy.Stall(func() {
-			e.RedisProxy.DropReplies(func() { close(e.answer); e.awaitOutbox(1); e.KillWithItsTraffic() })
-		})
+	"Redis records the end": {false, wire.Delivered, func(e *ending) {
+		e.RabbitMQProxy.Stall(func() { close(e.answer); e.awaitOutbox(1); e.KillWithItsTraffic() })
 	}},
 	"the URL's notification has its record": {true, wire.Delivered, func(e *ending) {
 		e.RabbitMQProxy.Stall(func() {

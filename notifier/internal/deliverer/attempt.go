@@ -166,6 +166,9 @@ func newFinish(current *settings.Settings, r *request) (_ store.Finish, nextRung
 			Outcome: string(r.result.Outcome), Status: r.result.Status, RemoteIP: r.result.RemoteIP,
 			Reply: string(r.result.Reply), ReplyCharset: r.result.ReplyCharset, ReplyCut: r.result.ReplyCut,
 			Error: r.result.Error, Operator: e.Operator, CatchUp: e.IsCatchingUp(), URL: r.route.MovedURL}}
+	if current.CatchUp.IsOn() {
+		finish.RetryAfterMS = profile.Lengthen(0, r.result.RetryAfter).Milliseconds()
+	}
 	if e.Owner == store.ResultsOwner { // a result is never given up: it repeats its last rung
 		finish.SameRung, finish.Last, finish.Stop = finish.Last, false, false
 	}

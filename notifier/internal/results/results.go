@@ -51,8 +51,9 @@ func New(current *settings.Current, records *store.Store, broker *tiers.Broker, 
 // Report hands on a result that a script has just left to the caller. If that fails, the result stays in the outbox.
 // After one failure, it leaves all to Pass until that gets through, so that a broken destination keeps no delivery waiting.
 func (r *Reporter) Report(owed store.Owed) {
-	if !r.isStuck.Load() && r.Broker.Err() == nil {
-		_ = r.pay(wait.Patient(), owed)
+	if r.isStuck.Load() || r.Broker.Err() != nil || r.pay(wait.Patient(), owed) != nil {
+		// Redis has its only copy, so it is to go as soon as it can. If this fails too, it goes some seconds later.
+		_ = r.Store.GiveBack(wait.Patient(), owed.Key)
 	}
 }
 

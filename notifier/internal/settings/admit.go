@@ -49,7 +49,7 @@ func (s *Settings) Admit(notification wire.Notification) (*Profile, wire.Target,
 	if err != nil {
 		return nil, wire.Target{}, err
 	}
-	err = profile.Allows(target)
+	err = s.checkAllowed(profile, target)
 	if err == nil && notification.BodyIsJSON && notification.ContentType == "" {
 		err = checkTakesJSON(profile.ContentType)
 	}
@@ -63,7 +63,16 @@ func (s *Settings) AdmitTarget(profileName, notifyURL string) (*Profile, wire.Ta
 		return nil, wire.Target{}, err
 	}
 	target, err := wire.ParseTarget(notifyURL)
-	return profile, target, cmp.Or(err, profile.Allows(target))
+	return profile, target, cmp.Or(err, s.checkAllowed(profile, target))
+}
+
+// checkAllowed lets a standing move mend a URL, but never spoil one: a producer is not refused for an operator's rule.
+func (s *Settings) checkAllowed(profile *Profile, target wire.Target) error {
+	err := profile.Allows(target)
+	if err != nil && profile.Allows(s.Route(target).Target) == nil {
+		return nil
+	}
+	return err
 }
 
 func (s *Settings) profileNamed(name string) (*Profile, error) {

@@ -67,6 +67,7 @@ func (e Entry) Present(current *settings.Settings) wire.Record {
 		Attempts: e.Attempts, Rung: e.Rung, CreatedAt: time.UnixMicro(e.Created).UTC(), NextAttemptAt: e.nextAttemptAt(),
 		FinishedAt: Time(e.Finished), Outcome: wire.Outcome(e.Outcome), LastError: e.Error, Held: e.Held, SubmittedBy: e.Owner,
 		Revision: e.Revision()}
+	record.After = e.After // which is gone if it was freed from a cycle
 	if profile := current.Profiles[e.Profile]; profile != nil {
 		record.ContentType = cmp.Or(record.ContentType, profile.ContentType)
 	}
@@ -84,14 +85,9 @@ func (e Entry) AskedFor() time.Time {
 	return e.Notification.DeliverAt
 }
 
-// IsOnFirstRung reports whether the notification has not climbed since it was submitted.
-func (e Entry) IsOnFirstRung() bool {
-	return e.Rung == 0 || e.Notification.StartRung != nil && e.Rung <= *e.Notification.StartRung
-}
-
 // IsScheduled reports whether the notification still waits for the time that its submitter set.
 func (e Entry) IsScheduled(now time.Time) bool {
-	return e.State == store.Pending && e.IsOnFirstRung() && Time(e.Due).After(now) && e.AskedFor().After(now)
+	return e.State == store.Pending && e.Rung == 0 && Time(e.Due).After(now) && e.AskedFor().After(now)
 }
 
 func (e Entry) nextAttemptAt() time.Time {

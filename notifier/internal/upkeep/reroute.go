@@ -18,32 +18,49 @@ type Rerouter struct {
 	Store    *store.Store
 	Copies   *copies.Copies
 	Reroute  func(ctx context.Context, whole stored.Entry)
-
-	applied map[string]settings.Rule // by the last pass that got to its end
 }
 
-// Pass goes through what is pending at each host that has a rule, and at the former target of each move that has changed.
-func (r *Rerouter) Pass(ctx context.Context) error {
+// Pass goes through what is pending at each host that has a rule, and at the target of each move that is no longer in force.
+func (r Rerouter) Pass(ctx context.Context) error {
 	current := r.Settings.Load()
-	hosts := map[string]bool{}
-	for host := range current.Rules {
-		hosts[host] = true
-	}
-	for host, former := range r.applied {
-		if former.Host != "" && former != current.Rules[host] {
-			hosts[former.Host] = true
+	var inForce []store.Move
+	var ruled []string
+	for host, rule := range current.Rules {
+		if rule.Host == host { // only its scheme changes, so its records are listed where they belong
+			continue
+		}
+		ruled = append(ruled, host)
+		if rule.Host != "" {
+			inForce = append(inForce, store.Move{From: host, To: rule.Host})
 		}
 	}
-	for host := range hosts {
+	noted, err := r.Store.NoteMoves(ctx, inForce)
+	if err != nil {
+		return err
+	}
+	for _, host := range ruled {
 		if err := r.reroutePending(ctx, current, host); err != nil {
 			return err
 		}
 	}
-	r.applied = current.Rules
+	for _, move := range noted {
+		if current.Rules[move.From].Host != move.To {
+			if err := r.takeBack(ctx, current, move); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
-func (r *Rerouter) reroutePending(ctx context.Context, current *settings.Settings, host string) error {
+func (r Rerouter) takeBack(ctx context.Context, current *settings.Settings, move store.Move) error {
+	if err := r.reroutePending(ctx, current, move.To); err != nil {
+		return err
+	}
+	return r.Store.ForgetMove(ctx, move)
+}
+
+func (r Rerouter) reroutePending(ctx context.Context, current *settings.Settings, host string) error {
 	return eachRecord(ctx, r.Store, store.Scan{State: store.Pending, Host: host, OldestFirst: true}, func(record store.Record) error {
 		head, err := r.Copies.DecodeHead(ctx, record)
 		if route := current.Route(head.Target); err != nil || route.Host == host && !route.Retired {
