@@ -33,7 +33,7 @@ local function catch_up(host, back_at)
   -- What is due goes first. And were extra attempts to gather in the line, they would leave it faster than the rate.
   if redis.call('ZCOUNT', P .. 'line:' .. host, '-inf', now) > 0 then return next_pass end
   local key = P .. 'host:' .. host
-  local page = pending_between(host, redis.call('HGET', key, 'caught_up_to') or 0, back_at * 1000)
+  local page = pending_between(host, redis.call('HGET', key, 'caught_up_to') or 0, (back_at + 1) * 1000)
   for i = 1, #page, 2 do
     redis.call('HSET', key, 'caught_up_to', page[i + 1])
     local r = read_waiting(page[i])

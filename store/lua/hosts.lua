@@ -15,7 +15,7 @@ local function describe(host)
     paused = redis.call('SISMEMBER', P .. 'paused', host) == 1, pause_by = pause_by or '',
     failures_since = failures_since, failures_for = failures_since and now - failures_since,
     back_at = back_at, caught_up = back_at and tonumber(caught_up or 0),
-    to_catch_up = back_at and redis.call('ZCOUNT', P .. 'by-host:pending:' .. host, caught_up_to or 0, back_at * 1000),
+    to_catch_up = back_at and redis.call('ZCOUNT', P .. 'by-host:pending:' .. host, caught_up_to or 0, (back_at + 1) * 1000),
     unseen = not at and pending + exhausted == 0 and records('delivered') + records('cancelled') == 0,
   }
 end

@@ -39,8 +39,8 @@ func startPrometheus(t *testing.T, r *rig.Redial) string {
 	return "http://" + address + "/api/v1"
 }
 
-// selector matches a metric with its matchers, and also a function, which the bracket gives away.
-var selector = regexp.MustCompile(`\b(up|[a-z]+_[a-z_]+)\b(\{[^}]*\}|\()?`)
+// selector matches a metric with its matchers, and also a function or a modifier, which the bracket gives away.
+var selector = regexp.MustCompile(`\b(up|[a-z]+_[a-z_]+)\b(\{[^}]*\}| ?\()?`)
 
 func TestTheDashboardAndTheAlertsReadRealMetrics(t *testing.T) {
 	r := rig.New(t, "results.queue = true").Start()
@@ -66,7 +66,7 @@ func TestTheDashboardAndTheAlertsReadRealMetrics(t *testing.T) {
 		}
 	}](t, get(t, api+"/rules")).Data.Groups[0].Rules {
 		for _, match := range selector.FindAllStringSubmatch(rule.Query, -1) { // a quiet alert has no result, but its series have
-			if match[2] != "(" {
+			if !strings.HasSuffix(match[2], "(") {
 				queries = append(queries, match[0])
 			}
 		}
