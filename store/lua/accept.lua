@@ -11,7 +11,7 @@ if r then
   -- On 'accepted' the caller publishes the document that it has in hand, which a retarget has made obsolete.
   return answer(r.token == input.token and r.retargeted == 0 and 'accepted' or 'repeated', r)
 end
-if submitted.after ~= '' and not may_store_newer_fields() then return answer('premature') end
+if submitted.after and not may_store_newer_fields() then return answer('premature') end
 -- Results and the producers' notifications each have a cap of their own, so that a results URL that is down stops no producer.
 if input.max_pending > 0 then
   flush()

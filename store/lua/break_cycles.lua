@@ -7,9 +7,9 @@ local STEPS, freed = 250, {}
 -- The oldest member of a cycle stops waiting, and the others follow it in their order.
 local function free(id)
   local r = read(id)
-  if not r or r.state ~= 'pending' or r.after == '' then return end
+  if not r or r.state ~= 'pending' or not r.after then return end
   local was = snapshot(r)
-  r.after, r.held = '', r.held == 'after' and 'busy' or r.held
+  r.after, r.held = nil, r.held == 'after' and 'busy' or r.held
   remember(r, {'', 0, now, 0, '', 0, '', '', '', false, '', 'break_cycle', ''})
   save(r, was)
   freed[#freed + 1] = id
@@ -20,7 +20,7 @@ local function step(walk)
   local r = read(walk.at)
   if r and not can_follow(walk.owner or '', r) then return nil end -- it keeps its own turn, if it has one
   redis.call('SREM', P .. 'chained', walk.at)
-  if not r or r.state ~= 'pending' or r.after == '' then return nil end
+  if not r or r.state ~= 'pending' or not r.after then return nil end
   if r.id == walk.marker then return free(walk.oldest) end
   if walk.left == 0 then
     walk.marker, walk.stride, walk.left, walk.oldest = r.id, 2 * walk.stride, 2 * walk.stride, nil

@@ -42,7 +42,7 @@ local function catch_up(host, back_at)
     if r and r.caught_up ~= r.rung + 1 and is_idle(r) then
       local allowed, until_next = take_starts('catch-up ' .. host, input.rate, 1)
       if allowed == 0 then return now + math.max(until_next, 1) end
-      r.caught_up = r.rung + 1 -- as 0 means that it has had no extra attempt
+      r.caught_up = r.rung + 1
       bring_forward(r, (i + 1) / 2)
       redis.call('HINCRBY', key, 'tried', 1)
     end

@@ -51,7 +51,7 @@ end
 
 local function begin_following(predecessor)
   redis.call('SADD', P .. 'follower-owners', r.owner)
-  if not predecessor or predecessor.after == '' then return end
+  if not predecessor or not predecessor.after then return end
   -- The last member of a cycle to be held has a predecessor that has one too, and a follower. It starts the search for the cycle.
   flush()
   if #groups_following(r) > 0 then redis.call('SADD', P .. 'chained', r.id) end

@@ -35,7 +35,7 @@ end
 
 -- Reports whether a record must wait, and returns its predecessor if that is known. One that is not may be on its way.
 local function waits_for_predecessor(r)
-  if r.after == '' then return false end
+  if not r.after then return false end
   local standing, predecessor = standing_of(r.after, r.owner)
   if standing == 'unknown' then return waiting_since(r) + grace > now end
   return standing ~= 'ended', predecessor

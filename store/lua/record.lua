@@ -9,15 +9,15 @@ local NEWER = 'the record was written by a newer Redial'
 -- delay runs. It is 0 if there is neither or it is not known, and is then left out, as the first release stored none.
 local SCHEDULED = -1
 
--- `after` is the id of the record's predecessor, or ''. `caught_up` is one more than the rung on which it has had an attempt
--- of a catch-up, or 0. They are left out in the same way.
+-- `after` is the id of the record's predecessor. `caught_up` is one more than the rung on which it has had an attempt of a
+-- catch-up. Most records have neither. They are then left out in the same way, or else stored as '' and 0.
 local function encode(r)
-  local has_all = r.unknown or r.after ~= '' or r.caught_up ~= 0
+  local has_all = r.unknown or r.after or r.caught_up
   local packed = cmsgpack.pack({
     FORMAT, r.state, r.epoch, r.step, r.created, r.due, r.rung, r.attempts, r.host, r.profile, r.merchant,
     r.reference, r.owner, r.digest, r.head_size, r.outcome, r.error, r.operator, r.resume, r.held, r.lease, r.lease_end,
     r.interruptions, r.retargeted, r.horizon, r.finished, r.token, r.last or false,
-    (has_all or r.wait ~= 0) and r.wait or nil, has_all and r.after or nil, has_all and r.caught_up or nil,
+    (has_all or r.wait ~= 0) and r.wait or nil, has_all and (r.after or ''), has_all and (r.caught_up or 0),
   })
   -- The fields of a later release are kept as the bytes that it wrote, under the array's old length.
   return r.unknown and r.unknown.header .. packed:sub(4) .. r.unknown.fields or packed
@@ -26,14 +26,17 @@ end
 local function from_fields(id, state, epoch, step, created, due, rung, attempts, host, profile, merchant, reference, owner,
     digest, head_size, outcome, last_error, operator, resume, held, lease, lease_end, interruptions, retargeted, horizon,
     finished, token, last, wait, after, caught_up)
-  return {
+  -- Lua rebuilds a table that grows past 32 keys, which slows every script. These and two of a run's own just fit.
+  local r = {
     id = id, state = state, epoch = epoch, step = step, created = created, due = due, rung = rung, attempts = attempts,
     host = host, profile = profile, merchant = merchant, reference = reference, owner = owner, digest = digest,
     head_size = head_size, outcome = outcome, error = last_error, operator = operator, resume = resume, held = held,
     lease = lease, lease_end = lease_end, interruptions = interruptions, retargeted = retargeted, horizon = horizon,
-    finished = finished, token = token, last = last or nil, wait = wait or 0, after = after or '', caught_up = caught_up or 0,
-    packed = false,
+    finished = finished, token = token, last = last or nil, wait = wait or 0, packed = false,
   }
+  if after and #after > 0 then r.after = after end
+  if caught_up and caught_up > 0 then r.caught_up = caught_up end
+  return r
 end
 
 local IS_STATE = {pending = true, delivered = true, exhausted = true, cancelled = true}
@@ -44,8 +47,8 @@ local function from_elements(id, packed, next_offset, format, ...)
   local r = from_fields(id, ...)
   -- Adding up the numbers and the lengths of the texts is the cheapest way to check that each is of its type.
   assert(IS_STATE[r.state] and r.epoch + r.step + r.created + r.due + r.rung + r.attempts + r.head_size + r.resume
-    + r.lease_end + r.interruptions + r.retargeted + r.horizon + r.finished + r.wait + r.caught_up + #r.host + #r.profile
-    + #r.merchant + #r.reference + #r.owner + #r.digest + #r.outcome + #r.error + #r.held + #r.lease + #r.token + #r.after)
+    + r.lease_end + r.interruptions + r.retargeted + r.horizon + r.finished + r.wait + #r.host + #r.profile + #r.merchant
+    + #r.reference + #r.owner + #r.digest + #r.outcome + #r.error + #r.held + #r.lease + #r.token)
   r.packed = packed
   if next_offset > 0 then r.unknown = {header = packed:sub(1, 3), fields = packed:sub(next_offset + 1)} end
   return r

@@ -12,7 +12,7 @@ local function presumed_snapshot()
   local function waits_in(line) return tonumber(redis.call('ZSCORE', P .. line, r.id)) end
   was.state, was.epoch, was.due = old.state, 0, -1
   was.held = waits_in('aside:' .. r.profile) and 'profile' or waits_in('aside:' .. r.profile .. '/' .. r.merchant) and 'key'
-    or waits_in('follower:' .. followers_of(r.after, r.owner)) and 'after' or waits_in('line:' .. r.host) == r.due and 'busy' or ''
+    or r.after and waits_in('follower:' .. followers_of(r.after, r.owner)) and 'after' or waits_in('line:' .. r.host) == r.due and 'busy' or ''
   return was
 end
 

@@ -2,11 +2,14 @@
 
 -- Returns what save needs to know of how a record was before a change.
 local function snapshot(r)
-  return r and {
+  if not r then return nil end
+  local was = {
     id = r.id, state = r.state, epoch = r.epoch, step = r.step, due = r.due, rung = r.rung, host = r.host, profile = r.profile,
     merchant = r.merchant, outcome = r.outcome, held = r.held, lease = r.lease, lease_end = r.lease_end, digest = r.digest,
-    wait = r.wait, after = r.after, owner = r.owner, created = r.created,
+    wait = r.wait,
   }
+  if r.after then was.after, was.owner, was.created = r.after, r.owner, r.created end
+  return was
 end
 
 -- Lists a record in the indexes, or takes it out of them.
@@ -35,7 +38,7 @@ local function recount_total(name, is, was)
 end
 
 local function recount(r, was)
-  if r.after ~= '' or (was and was.after ~= '') then recount_total('followers', r.held == 'after', was ~= nil and was.held == 'after') end
+  if r.after or (was and was.after) then recount_total('followers', r.held == 'after', was ~= nil and was.held == 'after') end
   if r.owner == RESULTS_OWNER then recount_total('results', r.state == 'pending', was ~= nil and was.state == 'pending') end
   local wait, old_wait = wait_bucket(r), wait_bucket(was)
   if wait ~= old_wait then
@@ -124,7 +127,10 @@ local function advance(r, state)
   r.state, r.step, r.held = state, r.step + 1, ''
   r.queued = is_final(r)
   r.finished = state == 'pending' and 0 or now
-  if state ~= 'pending' then r.wait, r.caught_up, r.has_just_ended = 0, 0, true end
+  if state ~= 'pending' then
+    r.wait, r.has_just_ended = 0, true
+    if r.caught_up then r.caught_up = nil end -- even a nil takes up a key
+  end
   -- No message of this record reaches a worker later than its horizon.
   r.horizon = math.max(r.horizon, state == 'pending' and r.due or now)
 end
