@@ -56,6 +56,15 @@ func TestNothingIsLost(t *testing.T) {
 	}
 }
 
+// nextFault picks at random, but for one case. Once the ready queue is deleted, RabbitMQ keeps some expired messages unseen for
+// three minutes, or until it restarts. If Redis were emptied in that time, they would be sent again in the turn of an innocent fault.
+func nextFault(random *rand.Rand, previous faults.Fault) faults.Fault {
+	if previous.Name == deleteReady.Name {
+		return killRabbitMQ
+	}
+	return singles[random.IntN(len(singles))]
+}
+
 // One system meets fault after fault. Its row has the longest recovery.
 func TestSoak(t *testing.T) {
 	t.Parallel()
@@ -63,8 +72,10 @@ func TestSoak(t *testing.T) {
 	sum, count := faults.Verdict{Fault: "Soak"}, 0
 	defer report(t, len(all), &sum)
 	tr := faults.Begin(t, faults.Fault{Needs: faults.Sibling | faults.OwnRabbitMQ | faults.Proxies}, 600)
+	var fault faults.Fault
 	for random := rand.New(rand.NewPCG(*seed, 0)); sum.Accepted < 50_000 && !t.Failed(); count++ {
-		verdict := tr.Endure(singles[random.IntN(len(singles))])
+		fault = nextFault(random, fault)
+		verdict := tr.Endure(fault)
 		sum.Accepted, sum.Repeated = sum.Accepted+verdict.Accepted, sum.Repeated+verdict.Repeated
 		sum.ResultsLost += verdict.ResultsLost
 		sum.Lost, sum.Recovery = verdict.Lost, max(sum.Recovery, verdict.Recovery)

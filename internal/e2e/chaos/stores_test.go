@@ -14,20 +14,25 @@ import (
 	"github.com/redial-notifier/redial/internal/localstack"
 )
 
-var rabbitMQFaults = []faults.Fault{
-	{Name: "RabbitMQ: kill -9 while tiers expire", Needs: faults.OwnRabbitMQ, Strike: func(tr *faults.Trial) {
+var (
+	killRabbitMQ = faults.Fault{Name: "RabbitMQ: kill -9 while tiers expire", Needs: faults.OwnRabbitMQ, Strike: func(tr *faults.Trial) {
 		tr.Publish(20)
 		tr.RabbitMQ.Kill()
 		tr.AwaitRefusal()
 		rig.Check(tr, tr.RabbitMQ.Restart(tr.Context()))
-	}},
-	{Name: "RabbitMQ: back with no data", Needs: faults.OwnRabbitMQ, Strike: (*faults.Trial).WipeRabbitMQ},
-	{Name: "RabbitMQ: a tier deleted", Strike: func(tr *faults.Trial) { tr.EachQueue(deleteQueue, "delay.2s") }},
-	{Name: "RabbitMQ: ready and exhausted deleted", Strike: func(tr *faults.Trial) {
+	}}
+	deleteReady = faults.Fault{Name: "RabbitMQ: ready and exhausted deleted", Strike: func(tr *faults.Trial) {
 		broker := tr.Broker()
 		rig.Eventually(tr, "exhausted has a message", func() bool { return broker.Depth("exhausted") > 0 })
 		tr.EachQueue(deleteQueue, "exhausted", "ready")
-	}},
+	}}
+)
+
+var rabbitMQFaults = []faults.Fault{
+	killRabbitMQ,
+	deleteReady,
+	{Name: "RabbitMQ: back with no data", Needs: faults.OwnRabbitMQ, Strike: (*faults.Trial).WipeRabbitMQ},
+	{Name: "RabbitMQ: a tier deleted", Strike: func(tr *faults.Trial) { tr.EachQueue(deleteQueue, "delay.2s") }},
 	{Name: "RabbitMQ: memory alarm", Needs: faults.OwnRabbitMQ, Strike: func(tr *faults.Trial) {
 		control(tr, tr.RabbitMQ, "set_vm_memory_high_watermark", "0.000001")
 		tr.AwaitRefusal()
