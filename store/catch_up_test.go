@@ -121,6 +121,16 @@ func TestFailuresThatEndSoonerThanFailingAfterBeginNoCatchUp(t *testing.T) {
 	equal(t, "keys", must(o.client.Exists(o.ctx, o.prefix+"failing", o.prefix+"watched").Result()), 0)
 }
 
+func TestAFailingHostIsForgottenOnceItsStatisticsHaveExpired(t *testing.T) {
+	o := newOutage(t)
+	listed := func() int64 { return must(o.client.Exists(o.ctx, o.prefix+"failing", o.prefix+"watched").Result()) }
+	o.fails()
+	equal(t, "lists", listed(), 2)
+	must(o.client.Del(o.ctx, o.prefix+"host:"+host).Result())
+	must(o.Beat(o.ctx, Heartbeat{Name: "another", Beat: 1, Reads: 2}))
+	equal(t, "lists", listed(), 0)
+}
+
 func TestTheCatchUpKeepsToItsRate(t *testing.T) {
 	const count, rate = 40, 100
 	o := newOutage(t)

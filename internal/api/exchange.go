@@ -149,7 +149,9 @@ func (e *exchange) readBody(limit int) ([]byte, error) {
 			return nil, &wire.InvalidError{Field: "request", Reason: "could not be read to its end"}
 		}
 		size, expected := min(4*len(body), limit), limit
-		if !declared { // few chunked bodies come near the limit, and they must not all wait for room for that much
+		// Few chunked bodies come near the limit. They must neither wait for room for that much, nor claim far more than they use.
+		if !declared {
+			size = min(len(body)+len(body)/2, limit)
 			expected = size
 		}
 		rest := expected - size + wire.MaxBatch*bytesPerBatchItem

@@ -59,6 +59,8 @@ func beyondBaseline(t *testing.T, client *redis.Client, host string) (excess []s
 		"instances":    {"hash", 1, 0},
 		"tiers":        {"zset", 3, 0}, // the ladder's 250ms, and the 5s and 1s hops of the delay
 		"active":       {"zset", 1, 0}, // the host
+		"failing":      {"zset", 1, 0}, // the same, if its last attempt failed, until its own hash expires
+		"watched":      {"zset", 1, 0}, // likewise
 		"namespace":    {"hash", 7, 0}, // the format, a count of heartbeats, and five times about losses
 		"survey":       {"hash", 3, 0}, // a cursor and two times
 		"host:" + host: {"hash", 5, 24 * time.Hour},
