@@ -19,14 +19,9 @@ func consumeResults(t *testing.T, r *rig.Redial) *rig.Results {
 	return rig.ConsumeResults(t, r.Namespace(), rig.Shared.RabbitMQ.URL())
 }
 
-// logInto acknowledges each result, as a producer's own endpoint does.
-func logInto(results *rig.Results) rig.Reply {
-	return func(_ http.ResponseWriter, _ *http.Request, call rig.Call) { results.Add([]byte(call.Body)) }
-}
-
 func TestEachEndGivesTheSameResultOnTheQueueAndAtTheURL(t *testing.T) {
 	atURL := rig.NewResults(t)
-	producer := rig.NewMerchant(t, logInto(atURL))
+	producer := rig.NewMerchant(t, atURL.Reply)
 	r := start(t, resultsOnQueue+"results.url = '"+producer.URL+"'\n"+ladder("0s", "100ms"))
 	onQueue := consumeResults(t, r)
 	good, bad := rig.NewMerchant(t, acknowledge), rig.NewMerchant(t, refuse)
@@ -151,7 +146,7 @@ func TestAResultsURLThatIsDownStopsNoProducerAndGetsAllThatFitOnceItIsBack(t *te
 	}
 
 	results := rig.NewResults(t)
-	producer.Answer(logInto(results))
+	producer.Answer(results.Reply)
 	for _, id := range ids[:limit] {
 		results.Await(id, wire.Delivered)
 	}

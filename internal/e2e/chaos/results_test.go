@@ -28,7 +28,7 @@ type ending struct {
 
 func newEnding(t *testing.T, withURL bool) *ending {
 	e := &ending{atURL: rig.NewResults(t), answer: make(chan struct{})}
-	producer := rig.NewMerchant(t, func(_ http.ResponseWriter, _ *http.Request, call rig.Call) { e.atURL.Add([]byte(call.Body)) })
+	producer := rig.NewMerchant(t, e.atURL.Reply)
 	e.Trial = faults.Begin(t, faults.Fault{Needs: faults.Proxies, Prepare: func(tr *faults.Trial) {
 		if withURL {
 			tr.Set("REDIAL_RESULTS_URL", producer.URL)

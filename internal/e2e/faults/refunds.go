@@ -41,7 +41,11 @@ func (r *refunds) idsFrom(index int) []string {
 	return slices.Clone(r.ids[index:])
 }
 
-func (r *refunds) submitted() int { return len(r.idsFrom(0)) }
+func (r *refunds) submitted() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.ids)
+}
 
 // start submits until ctx ends, to a shop that is down.
 func (r *refunds) start(ctx context.Context, running *sync.WaitGroup, insist func(document []byte)) {

@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -23,8 +24,10 @@ type Results struct {
 // NewResults has learnt nothing yet.
 func NewResults(t testing.TB) *Results { return &Results{t: t, byID: map[string][]wire.Result{}} }
 
-// Add logs the document of one result.
-func (r *Results) Add(document []byte) {
+// Reply logs and acknowledges each result, as a producer's own endpoint does.
+func (r *Results) Reply(_ http.ResponseWriter, _ *http.Request, call Call) { r.add([]byte(call.Body)) }
+
+func (r *Results) add(document []byte) {
 	var result wire.Result
 	if err := json.Unmarshal(document, &result); err != nil || result.ResultID == "" {
 		r.t.Errorf("%s is not a result: %v", document, err)
@@ -82,7 +85,7 @@ func (r *Results) consume(url, queue string) {
 		return
 	}
 	for delivery := range deliveries {
-		r.Add(delivery.Body)
+		r.add(delivery.Body)
 		_ = delivery.Ack(false) // if this fails, the broker gives the result again
 	}
 }
