@@ -62,7 +62,8 @@ func TestOutOfMemoryRefusesOnlyAcceptance(t *testing.T) {
 }
 
 func TestCallsFailWhileRedisIsAwayAndItsRecordsOutliveAKill(t *testing.T) {
-	server := privateRedis(t)
+	// Under everysec, Redis answers before it writes while the disk is busy, and a kill then loses what it has answered.
+	server := privateRedis(t, "--appendfsync", "always")
 	b := open(t, Options{URL: server.URL()})
 	record := b.accept(sample("a"), 0)
 	fails := func(when string, patience time.Duration) {
