@@ -7,16 +7,17 @@ run: servers build
 	@exec bin/redial dev --data .redial
 
 test: servers
-	@internal/localstack/install.sh gcc openssl curl chromium nginx
+	@internal/localstack/install.sh gcc openssl curl chromium nginx postgresql
 	go test -race -count=1 ./...
 	go test -C internal/e2e -race -count=1 ./...
 
 # The slow faults, the clusters and the soak.
 chaos: servers
-	@internal/localstack/install.sh openssl faketime
+	@internal/localstack/install.sh openssl faketime postgresql
 	go test -C internal/e2e -tags chaos -count=1 -timeout 40m -v ./chaos
 
 bench: servers build
+	@internal/localstack/install.sh postgresql
 	go build -C internal/e2e -o ../../bin/bench ./bench
 	bin/bench $(BENCH)
 

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/budget"
+	"github.com/redial-notifier/redial/internal/database"
 	"github.com/redial-notifier/redial/notifier/internal/acceptor"
+	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/deliverer"
 	"github.com/redial-notifier/redial/notifier/internal/desk"
@@ -22,7 +24,7 @@ import (
 	"github.com/redial-notifier/redial/tiers"
 )
 
-// openStores prepares the clients of RabbitMQ and Redis, which connect later.
+// openStores prepares the clients of RabbitMQ, Redis and the database, which connect later.
 func (n *Notifier) openStores() (err error) {
 	o := n.options
 	brokerRoots, brokerErr := parseRoots("rabbitmq.ca_file", o.RabbitMQCA)
@@ -45,7 +47,22 @@ func (n *Notifier) openStores() (err error) {
 	if err != nil {
 		return fmt.Errorf("redis.url: %w", err)
 	}
+	if o.DatabaseURL == "" {
+		return nil
+	}
+	n.database, err = database.Open(o.DatabaseURL, o.Namespace)
+	if err != nil {
+		n.store.Close()
+		return fmt.Errorf("database.url: %w", err)
+	}
 	return nil
+}
+
+func (n *Notifier) closeStores() {
+	n.store.Close()
+	if n.database != nil {
+		n.database.Close()
+	}
 }
 
 // buildParts gives each part what it uses, and nothing else.
@@ -55,8 +72,9 @@ func (n *Notifier) buildParts() error {
 	redis := &health.Redis{Log: log, RetryPause: 250 * time.Millisecond}
 	memory := budget.Split(cmp.Or(n.options.BytesInHand, budget.Default))
 	requestSlots := slots.New(n.options.Concurrency, memory.Requests)
-	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Redis: redis, Memory: budget.NewPool(memory.Reads), Metrics: metrics, Log: log,
-		MayShare: &atomic.Bool{}}
+	archived := archive.New(n.database, n.store, log)
+	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Archive: archived, Redis: redis, Memory: budget.NewPool(memory.Reads),
+		Metrics: metrics, Log: log, MayShare: &atomic.Bool{}}
 
 	reporter := results.New(n.settings, n.store, n.broker, log)
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
@@ -70,11 +88,11 @@ func (n *Notifier) buildParts() error {
 
 	machine, _ := os.Hostname()
 	n.instance = &health.Instance{Name: fmt.Sprintf("%s-%s", machine, store.NewToken()[:5]), StartedAt: time.Now(),
-		Settings: n.settings, Broker: n.broker, Redis: redis, Slots: requestSlots,
+		Settings: n.settings, Broker: n.broker, Redis: redis, Archive: archived, Slots: requestSlots,
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
 	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Tallies: tallies, Log: log}
-	n.upkeep = upkeep.Schedule{Tasks: n.upkeepTasks(bothCopies, reporter, metrics), Instance: n.instance, Log: log}
-	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
+	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.archiveTasks(archived)...), Instance: n.instance, Log: log}
+	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Archive: archived, Copies: bothCopies,
 		Instance: n.instance, Intake: n.acceptor, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
 
 	if n.options.Metrics == nil {
@@ -87,7 +105,7 @@ func (n *Notifier) buildParts() error {
 func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Reporter, metrics *telemetry.Metrics) []upkeep.Task {
 	recovery := upkeep.Recovery{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies, Metrics: metrics}
 	mender := &upkeep.Mender{Store: n.store, Broker: n.broker, Copies: bothCopies}
-	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo}
+	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo, OnlyTombstones: n.database != nil}
 	alerter := upkeep.Alerter{Settings: n.settings, Store: n.store, Acceptor: n.acceptor}
 	declarer := upkeep.Declarer{Settings: n.settings, Broker: n.broker}
 	latch := &upkeep.FormatLatch{Store: n.store, Broker: n.broker, Raised: bothCopies.MayShare, Log: n.options.Logger}
@@ -111,5 +129,16 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 		{Name: "break cycles", Pause: time.Second, Pass: cycleBreaker.Pass},
 		{Name: "apply the hosts' rules", Pause: time.Second, Pass: rerouter.Pass},
 		{Name: "declare", Pause: 10 * time.Second, Pass: declarer.Pass},
+	}
+}
+
+func (n *Notifier) archiveTasks(archived *archive.Archive) []upkeep.Task {
+	if !archived.IsOn() {
+		return nil
+	}
+	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Instance: n.instance.Name, DrainedUpTo: n.heartbeat.DrainedUpTo}
+	return []upkeep.Task{
+		{Name: "watch the database", Pause: time.Second, Pass: archived.Watch},
+		{Name: "archive", Pause: time.Second, Pass: archiver.Pass},
 	}
 }

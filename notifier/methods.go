@@ -17,6 +17,8 @@ var (
 	ErrChanged = failure.ErrChanged
 	// ErrNoRejected is the answer about a rejected message that is not in its queue.
 	ErrNoRejected = failure.ErrNoRejected
+	// ErrNotConfigured is the answer to a call that needs an option which is not set, such as DatabaseURL.
+	ErrNotConfigured = failure.ErrNotConfigured
 )
 
 // Caller is who asks.
@@ -155,6 +157,19 @@ func (n *Notifier) Plan(ctx context.Context, ladders map[string][]wire.Duration)
 // Prune removes the retired tiers that are provably empty, and says why it keeps each of the others.
 func (n *Notifier) Prune(ctx context.Context, caller Caller, dryRun bool) (wire.List[wire.TierFate], error) {
 	return n.desk.Ladders.Prune(ctx, desk.Caller(caller), dryRun)
+}
+
+// HasDatabase reports whether the options name one.
+func (n *Notifier) HasDatabase() bool { return n.database != nil }
+
+// Report counts the archived notifications by day, merchant or host. It needs a database.
+func (n *Notifier) Report(ctx context.Context, query wire.ReportQuery) (wire.Report, error) {
+	return n.desk.Archive.Report(ctx, query)
+}
+
+// AdoptDatabase makes this instance's database the namespace's archive. What is only in the one before is no longer read.
+func (n *Notifier) AdoptDatabase(ctx context.Context, caller Caller) (wire.ArchiveProgress, error) {
+	return n.desk.Archive.Adopt(ctx, desk.Caller(caller))
 }
 
 // Status describes the whole namespace. It needs Redis; without RabbitMQ it has a warning in place of the queues.

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/database"
 	"github.com/redial-notifier/redial/notifier/internal/acceptor"
 	"github.com/redial-notifier/redial/notifier/internal/deliverer"
 	"github.com/redial-notifier/redial/notifier/internal/desk"
@@ -25,6 +26,7 @@ type Notifier struct {
 	settings *settings.Current
 	store    *store.Store
 	broker   *tiers.Broker
+	database *database.DB // nil if there is none
 	instance *health.Instance
 
 	acceptor  *acceptor.Acceptor
@@ -46,7 +48,7 @@ func New(options Options) (*Notifier, error) {
 		return nil, err
 	}
 	if err := n.buildParts(); err != nil {
-		n.store.Close()
+		n.closeStores()
 		return nil, err
 	}
 	return n, nil
@@ -70,7 +72,7 @@ func (n *Notifier) Run(ctx context.Context) {
 	disconnect()
 	connections.Wait()
 	n.heartbeat.Leave(ctx)
-	n.store.Close()
+	n.closeStores()
 	n.settings.Load().CloseIdleConnections()
 }
 
@@ -81,6 +83,7 @@ func (n *Notifier) Reconfigure(ctx context.Context, options Options) error {
 	merged.Profiles, merged.EachHost, merged.Hosts, merged.AllowNetworks = options.Profiles, options.EachHost, options.Hosts, options.AllowNetworks
 	merged.Retention, merged.MaxBodyBytes, merged.MaxPending, merged.Alerts = options.Retention, options.MaxBodyBytes, options.MaxPending, options.Alerts
 	merged.Producers, merged.Results, merged.CatchUp, merged.Rules = options.Producers, options.Results, options.CatchUp, options.Rules
+	merged.Archive = options.Archive
 	next, err := merged.settings()
 	if err != nil {
 		return err

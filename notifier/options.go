@@ -25,6 +25,7 @@ type Options struct {
 	RedisURL     string
 	RedisMode    string // single, sentinel or cluster
 	RedisCA      string
+	DatabaseURL  string        // "sqlite:FILE" or "postgres://…"; none if empty
 	Concurrency  int           // requests in flight
 	Grace        time.Duration // how overdue a notification is before it is started from its record
 	BytesInHand  int           // bounds the notifications in memory at once; zero for the default
@@ -38,6 +39,7 @@ type Options struct {
 	Hosts         map[string]HostLimits // a zero limit is taken from EachHost
 	AllowNetworks []netip.Prefix
 	Retention     time.Duration // of delivered and cancelled records
+	Archive       Archive       // matters only with a DatabaseURL
 	MaxBodyBytes  int
 	MaxPending    int // zero for no cap
 	Alerts        Alerts
@@ -46,6 +48,12 @@ type Options struct {
 	Results   Results
 	CatchUp   CatchUp
 	Rules     map[string]HostRule // by host
+}
+
+// Archive says how long a record that has been copied to the database stays in each place.
+type Archive struct {
+	Hot  time.Duration // whole in Redis, from when it was copied; an exhausted one stays for good
+	Keep time.Duration // in the database, from when it ended
 }
 
 // HostLimits keep a host from being overrun.
@@ -91,6 +99,7 @@ func DefaultOptions() Options {
 		Profiles:     map[string]Profile{"default": DefaultProfile()},
 		EachHost:     HostLimits{Concurrency: 128},
 		Retention:    7 * 24 * time.Hour,
+		Archive:      defaultArchive,
 		MaxBodyBytes: 1 << 20,
 		Alerts:       Alerts{Profile: "default", Quiet: time.Hour},
 		Results:      defaultResults,
@@ -98,9 +107,10 @@ func DefaultOptions() Options {
 	}
 }
 
-// The first release has neither group of options, so a caller that leaves one wholly zero gets these.
+// The first release has none of these groups of options, so a caller that leaves one wholly zero gets these.
 var (
 	defaultResults = Results{Profile: "default", Limit: 500_000}
+	defaultArchive = Archive{Hot: 5 * time.Minute, Keep: 400 * 24 * time.Hour}
 	defaultCatchUp = CatchUp{FailingAfter: time.Minute, ProbeInterval: 5 * time.Minute, Rate: 50}
 )
 
@@ -109,7 +119,7 @@ func (o Options) Validate() error {
 	o.Metrics = nil
 	n, err := New(o)
 	if err == nil {
-		n.store.Close()
+		n.closeStores()
 	}
 	return err
 }
@@ -148,6 +158,12 @@ func (o Options) checkBounds() error {
 		return errors.New("recovery.grace: must be at least 100ms")
 	case o.Retention < 0:
 		return errors.New("retention.finished: must not be negative")
+	case o.Archive.Hot < 0:
+		return errors.New("retention.hot: must not be negative")
+	case o.Archive.Keep < time.Second:
+		return errors.New("retention.archive: must be at least 1s")
+	case o.DatabaseURL != "" && o.Archive.Keep < o.Retention:
+		return errors.New("retention.archive: must be at least retention.finished, for which a record can always be read")
 	case o.MaxBodyBytes < 1 || o.MaxBodyBytes > maxBodyBytes:
 		return fmt.Errorf("limits.body_bytes: must be from 1 to %d", maxBodyBytes)
 	case o.BytesInHand != 0 && o.BytesInHand < minBytesInHand:

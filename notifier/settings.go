@@ -18,12 +18,13 @@ import (
 // settings checks the options, and returns them in the form that the engine's parts use.
 func (o Options) settings() (_ *settings.Settings, err error) {
 	o.Results, o.CatchUp = cmp.Or(o.Results, defaultResults), cmp.Or(o.CatchUp, defaultCatchUp)
+	o.Archive = cmp.Or(o.Archive, defaultArchive)
 	if err := o.checkBounds(); err != nil {
 		return nil, err
 	}
 	s := &settings.Settings{Namespace: o.Namespace, Version: o.Version, Grace: o.Grace, EachHost: settings.HostLimits(o.EachHost),
 		Retention: o.Retention, MaxBodyBytes: o.MaxBodyBytes, MaxPending: o.MaxPending, Producers: o.Producers, Alerts: settings.Alerts(o.Alerts),
-		Results: settings.Results(o.Results),
+		Results: settings.Results(o.Results), Archive: settings.Archive(o.Archive),
 		CatchUp: settings.CatchUp{FailingAfter: o.CatchUp.FailingAfter, ProbeInterval: o.CatchUp.ProbeInterval, Rate: o.CatchUp.Rate}}
 	if err := o.addProfiles(s); err != nil {
 		return nil, err

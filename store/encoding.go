@@ -20,6 +20,13 @@ type storedRecord struct {
 	Token         string
 }
 
+// withDocument returns the record with its stored document, split into head and body.
+func (r storedRecord) withDocument(document []byte) Record {
+	split := min(r.HeadSize, len(document))
+	r.Document = Document{Head: document[:split], Body: document[split:]}
+	return r.Record
+}
+
 // fields are in the order of encode in record.lua.
 func (r *storedRecord) fields(s *sequence) {
 	s.ints(&r.Format)

@@ -37,7 +37,6 @@ func (s *Store) Read(ctx context.Context, read Read) (Reading, error) {
 		Size     int          `msgpack:"size"`
 		Document []byte       `msgpack:"document"`
 	}](ctx, s, getScript, read)
-	record, split := got.Record.Record, min(got.Record.HeadSize, len(got.Document))
-	record.Document = Document{Head: got.Document[:split], Body: got.Document[split:]}
+	record := got.Record.withDocument(got.Document)
 	return Reading{Result: Result{Verdict: got.Verdict, Record: record, Now: got.Now}, History: got.History, Size: got.Size}, err
 }

@@ -80,6 +80,7 @@ func TestTheSummaryCountsStatesRungsAndCauses(t *testing.T) {
 	got := must(b.Summary(b.ctx))
 	equal(t, "summary", got, Summary{Now: got.Now, Minutes: got.Minutes, Held: 1, Oldest: oldest.Created, CauseTotal: 2, Format: 1, Readable: 1,
 		Counts: map[string]int{Pending: 2, Delivered: 1, Exhausted: 3, Cancelled: 0}, Aside: []Count{{"default/m1", 1}},
-		Rungs: []Count{{"1 default", 1}, {"0 default", 1}}, Causes: []Count{{"dns " + host, 2}, {"tls " + host, 1}}})
+		Archive: ArchiveProgress{Waiting: 1, Oldest: b.get("delivered").Finished},
+		Rungs:   []Count{{"1 default", 1}, {"0 default", 1}}, Causes: []Count{{"dns " + host, 2}, {"tls " + host, 1}}})
 	equal(t, "hosts", must(b.Hosts(b.ctx, host)), []Host{{Host: host, Pending: 2, Held: 1, Exhausted: 3}})
 }

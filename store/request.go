@@ -53,7 +53,9 @@ func (r *request) attach(document Document) {
 	r.document.Write(document.Body)
 }
 
-func (r *request) isRead() bool { return r.script == getScript || r.script == scanScript }
+func (r *request) isRead() bool {
+	return r.script == getScript || r.script == scanScript || r.script == headsScript || r.script == readEndedScript
+}
 
 // recycle is only for a request that has been answered. Until then the pipeline may be using it.
 func (r *request) recycle() {

@@ -8,6 +8,7 @@ import (
 
 var (
 	scanScript  = newScript("scan", "record")
+	headsScript = newScript("heads", "record")
 	countScript = newScript("count")
 )
 
@@ -72,16 +73,32 @@ func (scan Scan) input() scanInput {
 // Scan returns records without their bodies. Fewer than the limit means that there are no more.
 // A damaged record has no head, and one that only an index still listed has no state either.
 func (s *Store) Scan(ctx context.Context, scan Scan) ([]Record, error) {
-	found, err := run[struct {
-		Records []storedRecord `msgpack:"records"`
-		Heads   [][]byte       `msgpack:"heads"`
-	}](ctx, s, scanScript, scan.input())
-	records := make([]Record, len(found.Heads))
-	for i, head := range found.Heads {
-		records[i] = found.Records[i].Record
+	found, err := run[headed](ctx, s, scanScript, scan.input())
+	return found.join(), err
+}
+
+// Heads returns the records that have these ids, as Scan does. Keep them to some hundreds.
+func (s *Store) Heads(ctx context.Context, ids []string) ([]Record, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	found, err := run[headed](ctx, s, headsScript, ids)
+	return found.join(), err
+}
+
+// headed is records and their heads, as the scripts give them.
+type headed struct {
+	Records []storedRecord `msgpack:"records"`
+	Heads   [][]byte       `msgpack:"heads"`
+}
+
+func (h headed) join() []Record {
+	records := make([]Record, len(h.Heads))
+	for i, head := range h.Heads {
+		records[i] = h.Records[i].Record
 		records[i].Head = head
 	}
-	return records, err
+	return records
 }
 
 // Count returns how many records a Scan would give if it had no limit, without reading any. Its positions must have no ID.

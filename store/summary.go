@@ -2,7 +2,7 @@ package store
 
 import "context"
 
-var summaryScript = newScript("summary")
+var summaryScript = newScript("summary", "archive")
 
 // Summary is the namespace's counters.
 type Summary struct {
@@ -26,8 +26,9 @@ type Summary struct {
 	Damaged      []string `msgpack:"damaged"` // some of the ids that are set aside
 	DamagedTotal int      `msgpack:"damaged_total"`
 
-	Followers int          `msgpack:"followers"` // those of Held that wait for a predecessor
-	Results   ResultCounts `msgpack:"results"`
+	Followers int             `msgpack:"followers"` // those of Held that wait for a predecessor
+	Results   ResultCounts    `msgpack:"results"`
+	Archive   ArchiveProgress `msgpack:"archive"`
 }
 
 // ResultCounts say how many results Redis holds, and how many found no room.

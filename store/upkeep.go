@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	heartbeatScript = newScript("heartbeat", "recency", "failing")
-	sweepScript     = newScript("sweep", changingRecords...)
+	heartbeatScript = newScript("heartbeat", "recency", "failing", "archive")
+	sweepScript     = newScript("sweep", append(changingRecords, "archive", "burial")...)
 	mendScript      = newScript("mend")
 	alertsScript    = newScript("alerts")
 )
@@ -31,6 +31,8 @@ type Heartbeat struct {
 	// With CatchUp, an acknowledgement from a host that has had only failures for FailingAfterMS begins its catch-up.
 	CatchUp        bool  `msgpack:"catch_up"`
 	FailingAfterMS int64 `msgpack:"failing_after"`
+	// Archives says that the instance has a database. While one that does is listed, Sweep removes no record.
+	Archives bool `msgpack:"archives"`
 }
 
 // EarlierTallies are those of an earlier Heartbeat.
@@ -62,6 +64,8 @@ type Pulse struct {
 	Passed int64  `msgpack:"passed"` // the least of all live instances
 	Beats  int64  `msgpack:"beats"`  // of all instances so far; it falls only when Redis loses data
 	Losses Losses `msgpack:"losses"`
+	// InArchive says that a listed instance has a database, and that records have moved there.
+	InArchive bool `msgpack:"in_archive"`
 }
 
 // Beat lists the instance as live.
@@ -73,11 +77,22 @@ func (s *Store) Beat(ctx context.Context, heartbeat Heartbeat) (Pulse, error) {
 // From format 2 on, each leaves a tombstone until passed shows that none of its messages is left.
 // Under format 1 the whole record stays until then.
 func (s *Store) Sweep(ctx context.Context, retention time.Duration, passed int64) (more bool, err error) {
-	result, err := run[progress](ctx, s, sweepScript, struct {
-		Retention int64 `msgpack:"retention"`
-		Passed    int64 `msgpack:"passed"`
-	}{retention.Milliseconds(), passed})
+	result, err := run[progress](ctx, s, sweepScript, burial{Retention: retention.Milliseconds(), Passed: passed, Records: true})
 	return result.More, err
+}
+
+// SweepTombstones is Sweep for an instance that leaves the records to the archive.
+func (s *Store) SweepTombstones(ctx context.Context, retention time.Duration, passed int64) (more bool, err error) {
+	result, err := run[progress](ctx, s, sweepScript, burial{Retention: retention.Milliseconds(), Passed: passed})
+	return result.More, err
+}
+
+// burial is the input of the scripts that make and remove tombstones.
+type burial struct {
+	Retention int64 `msgpack:"retention"`
+	Passed    int64 `msgpack:"passed"`
+	Records   bool  `msgpack:"records"`
+	Hot       int64 `msgpack:"hot"`
 }
 
 // MendStep is a step in mending the exhausted queue.

@@ -26,8 +26,8 @@ func devCommand() *cobra.Command {
 		ports devPorts
 	)
 	command := &cobra.Command{Use: "dev", Short: "Serve on a private RabbitMQ and Redis, with a sample merchant", Args: cobra.NoArgs,
-		Long: "Start a private RabbitMQ and Redis on loopback, serve on them, and send one sample callback.\n" +
-			"The config applies as it would to serve, but for the two stores, and merchants on loopback may be called.",
+		Long: "Start a private RabbitMQ and Redis on loopback, serve on them and a SQLite file, and send one sample callback.\n" +
+			"The config applies as it would to serve, but for the two stores and the database, and merchants on loopback may be called.",
 		RunE: func(command *cobra.Command, _ []string) error {
 			return dev(command.Context(), configSource(command), data, ports)
 		}}
@@ -79,6 +79,7 @@ func dev(ctx context.Context, source config.Source, data string, ports devPorts)
 	source.Adjust = func(c *config.Config) {
 		e := &c.Engine
 		e.RabbitMQURLs, e.RedisURL, e.RedisMode = []string{stack.RabbitMQ.URL()}, stack.Redis.URL(), "single"
+		e.DatabaseURL = "sqlite:" + filepath.Join(data, "redial.db")
 		e.AllowNetworks = append(e.AllowNetworks, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"))
 	}
 	started, err := source.Load()
@@ -157,12 +158,13 @@ Redial is ready, and Ctrl-C stops it.
   Console   %[1]s/
   RabbitMQ  %[2]s
   Redis     %[3]s
+  Archive   %[6]s
 
 One sample callback is on its way to a merchant that refuses every first try. To send your own:
 
   curl %[1]s/v1/notifications%[4]s -d '{"notify_url":"%[5]s","body":{"order":1002,"paid":true}}'
 
-`, server, d.started.Engine.RabbitMQURLs[0], d.started.Engine.RedisURL, token, notifyURL)
+`, server, d.started.Engine.RabbitMQURLs[0], d.started.Engine.RedisURL, token, notifyURL, d.started.Engine.DatabaseURL)
 	sample := wire.Notification{NotifyURL: notifyURL, Merchant: "sample", Reference: "1001", Body: `{"order":1001,"paid":true}`}
 	if err := d.engine.Accept(ctx, notifier.Caller{Name: "dev"}, sample)[0].Err; err != nil {
 		d.log.Warn("the sample was not accepted", "error", err)

@@ -1,13 +1,9 @@
 package main
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"os"
-	"regexp"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -91,9 +87,7 @@ func (d desk) exportLines(query wire.Query, withCredentials bool) error {
 }
 
 func (d desk) exportCSV(query wire.Query) error {
-	fmt.Print("\ufeff") // without it Excel does not read UTF-8
-	sheet := csv.NewWriter(os.Stdout)
-	_ = sheet.Write([]string{"id", "created_at", "finished_at", "host", "notify_url", "profile", "merchant", "reference", "attempts", "outcome", "last_error"})
+	sheet := newSheet("id", "created_at", "finished_at", "host", "notify_url", "profile", "merchant", "reference", "attempts", "outcome", "last_error")
 	fetch := func(query wire.Query) (wire.Page[wire.Record], error) { return d.api.List(d.ctx, query) }
 	err := eachItem(query, fetch, func(r wire.Record) error {
 		return sheet.Write([]string{textCell(r.ID), timeCell(r.CreatedAt), timeCell(r.FinishedAt), textCell(r.Host),
@@ -102,21 +96,4 @@ func (d desk) exportCSV(query wire.Query) error {
 	})
 	sheet.Flush()
 	return errors.Join(err, sheet.Error())
-}
-
-func timeCell(at time.Time) string {
-	if at.IsZero() {
-		return ""
-	}
-	return at.Format(time.RFC3339)
-}
-
-// misread matches what a spreadsheet would run as a formula, or turn into a number that has lost digits.
-var misread = regexp.MustCompile(`^\s*([=+@＝＋－＠-]|(0\d+|\d{12,}|\d+[eE]\d+)\s*$)`)
-
-func textCell(text string) string {
-	if misread.MatchString(text) {
-		text = "'" + text
-	}
-	return printable(text)
 }

@@ -21,22 +21,26 @@ func addFilterFlags(command *cobra.Command) *filterFlags {
 	flags.StringVar(&f.Host, "host", "", "only this host")
 	flags.StringVar(&f.Merchant, "merchant", "", "only this merchant")
 	flags.StringVar(&f.Reference, "reference", "", "only this reference")
+	flags.StringVar(&f.ReferencePrefix, "reference-prefix", "", "only references that start with this `TEXT`; needs a database")
 	flags.StringVar(&f.Profile, "profile", "", "only this profile")
 	flags.StringVar((*string)(&f.Outcome), "outcome", "", fmt.Sprintf("only those whose last attempt ended so: %v", wire.Outcomes()))
 	flags.BoolVar(&f.Attempted, "attempted", false, "leave out those with no attempt yet, such as the ones that are scheduled for later")
 	flags.StringVar(&f.Scheduled, "scheduled", "", "what to do with those that are scheduled for later, as a `WORD`: only or exclude")
 	flags.StringVar(&f.since, "since", "", "only those created since a `TIME` in RFC 3339, or a duration ago such as 14h")
 	flags.StringVar(&f.until, "until", "", "only those created before a `TIME`, written the same way")
-	// An unset shell variable would otherwise widen the filter to everything.
-	command.PreRunE = func(command *cobra.Command, _ []string) error {
-		for _, name := range []string{"host", "merchant", "reference", "profile", "outcome", "scheduled", "since", "until", "notify-url", "origin", "resume"} {
-			if command.Flags().Changed(name) && strings.TrimSpace(flagText(command, name)) == "" {
-				return fmt.Errorf("--%s: is empty", name)
-			}
-		}
-		return nil
-	}
+	command.PreRunE = refuseEmptyFlags
 	return f
+}
+
+// refuseEmptyFlags keeps an unset shell variable from widening a filter to everything.
+func refuseEmptyFlags(command *cobra.Command, _ []string) error {
+	for _, name := range []string{"host", "merchant", "reference", "reference-prefix", "profile", "outcome", "scheduled", "since", "until",
+		"notify-url", "origin", "resume"} {
+		if command.Flags().Changed(name) && strings.TrimSpace(flagText(command, name)) == "" {
+			return fmt.Errorf("--%s: is empty", name)
+		}
+	}
+	return nil
 }
 
 func (f *filterFlags) filter(state wire.State) (filter wire.Filter, err error) {

@@ -32,7 +32,7 @@ func rootCommand() *cobra.Command {
 	root.PersistentFlags().String("config", "", "the config `FILE` (default $REDIAL_CONFIG, else config.toml if there is one)")
 	root.AddCommand(serveCommand(), devCommand(), configCommand(), keygenCommand(), versionCommand(), readyCommand())
 	for _, remote := range []*cobra.Command{sendCommand(), showCommand(), listCommand(), retryCommand(), cancelCommand(),
-		exportCommand(""), statusCommand(), hostsCommand(), dlqCommand(), ladderCommand()} {
+		exportCommand(""), statusCommand(), hostsCommand(), dlqCommand(), ladderCommand(), reportCommand(), archiveCommand()} {
 		addRemoteFlags(remote)
 		root.AddCommand(remote)
 	}

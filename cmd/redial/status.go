@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -23,7 +24,11 @@ func statusCommand() *cobra.Command {
 func printStatus(status wire.Status) {
 	counts := table{{"namespace", status.Namespace}, {"format", strconv.Itoa(max(status.Format, 1))}} // the first release reports none
 	for _, state := range wire.States() {
-		counts.add(string(state), strconv.Itoa(status.Counts[state]))
+		count := strconv.Itoa(status.Counts[state])
+		if status.Archive != nil && (state == wire.Delivered || state == wire.Cancelled) {
+			count += " in Redis; `redial report` counts the archive"
+		}
+		counts.add(string(state), count)
 	}
 	counts.add("held", strconv.Itoa(status.Held))
 	if status.Followers > 0 {
@@ -31,6 +36,10 @@ func printStatus(status wire.Status) {
 	}
 	if results := status.Results; results != nil {
 		counts.add("results waiting", fmt.Sprintf("%d in the outbox, %d in the queue, %d for the URL", results.Outbox, results.InQueue, results.ForURL))
+	}
+	if archive := status.Archive; archive != nil {
+		counts.add("archive", archive.Database)
+		counts.add("waiting to be archived", words.ArchiveBacklog(*archive))
 	}
 	scheduled, retired := 0, 0
 	for _, rung := range status.Rungs {

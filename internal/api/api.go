@@ -74,6 +74,8 @@ func New(options Options) *Server {
 	route("GET /v1/hosts", withRoom(usualAnswer, s.hosts), access.Viewer)
 	route("POST /v1/hosts/{host}/pause", s.setPaused(true))
 	route("POST /v1/hosts/{host}/resume", s.setPaused(false))
+	route("GET /v1/report", withRoom(longAnswer, s.report), access.Viewer)
+	route("POST /v1/archive/adopt", s.adoptDatabase)
 	route("GET /v1/status", s.status, access.Viewer)
 	route("POST /v1/ladders/plan", s.plan, access.Viewer)
 	route("POST /v1/ladders/prune", s.prune)

@@ -73,6 +73,8 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, notifier.ErrConflict):
 		return http.StatusConflict
+	case errors.Is(err, notifier.ErrNotConfigured):
+		return http.StatusNotImplemented
 	}
 	return http.StatusServiceUnavailable
 }
@@ -83,7 +85,7 @@ func readBody(r call) ([]byte, error) {
 }
 
 // An unset variable leaves a member empty or null. For these, taking that as absent would widen the request.
-var neverNull = []string{"host", "merchant", "reference", "profile", "outcome", "attempted", "scheduled", "since", "until", "pin"}
+var neverNull = []string{"host", "merchant", "reference", "reference_prefix", "profile", "outcome", "attempted", "scheduled", "since", "until", "pin"}
 
 // A target may be null, as many libraries write the one that is not used so.
 var neverEmpty = append([]string{"notify_url", "origin"}, neverNull...)

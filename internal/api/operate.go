@@ -9,12 +9,12 @@ import (
 )
 
 // readQuery refuses what r.URL.Query would drop in silence, and so widen the filter.
-func readQuery(r call) (wire.Query, error) {
+func readQuery[Query wire.Query | wire.ReportQuery](r call, parse func(url.Values) (Query, error)) (query Query, _ error) {
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return wire.Query{}, &wire.InvalidError{Field: "query", Reason: err.Error()}
+		return query, &wire.InvalidError{Field: "query", Reason: err.Error()}
 	}
-	return wire.ParseQuery(values)
+	return parse(values)
 }
 
 func (s *Server) get(r call, caller notifier.Caller) (answer, error) {
@@ -22,7 +22,7 @@ func (s *Server) get(r call, caller notifier.Caller) (answer, error) {
 }
 
 func (s *Server) list(r call, caller notifier.Caller) (answer, error) {
-	query, err := readQuery(r)
+	query, err := readQuery(r, wire.ParseQuery)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func (s *Server) list(r call, caller notifier.Caller) (answer, error) {
 
 func (s *Server) export(withCredentials bool) endpoint {
 	return func(r call, caller notifier.Caller) (answer, error) {
-		query, err := readQuery(r)
+		query, err := readQuery(r, wire.ParseQuery)
 		if err != nil {
 			return nil, err
 		}
@@ -95,6 +95,18 @@ func (s *Server) setPaused(paused bool) endpoint {
 	return func(r call, caller notifier.Caller) (answer, error) {
 		return ok(s.engine.SetPaused(r.Context(), caller, r.PathValue("host"), paused))
 	}
+}
+
+func (s *Server) report(r call, _ notifier.Caller) (answer, error) {
+	query, err := readQuery(r, wire.ParseReportQuery)
+	if err != nil {
+		return nil, err
+	}
+	return ok(s.engine.Report(r.Context(), query))
+}
+
+func (s *Server) adoptDatabase(r call, caller notifier.Caller) (answer, error) {
+	return ok(s.engine.AdoptDatabase(r.Context(), caller))
 }
 
 func (s *Server) status(r call, _ notifier.Caller) (answer, error) {

@@ -11,7 +11,7 @@ import (
 )
 
 func (s *Server) rejected(r call, _ notifier.Caller) (answer, error) {
-	query, err := readQuery(r)
+	query, err := readQuery(r, wire.ParseQuery)
 	if err == nil && query != (wire.Query{Limit: query.Limit, Cursor: query.Cursor}) {
 		err = &wire.InvalidError{Field: "query", Reason: "takes only limit and cursor"}
 	}

@@ -129,6 +129,8 @@ func (c *Config) fill(d document, f *files) error {
 		return errors.New("http.listen: is beyond loopback, which needs at least one entry in [[tokens]]")
 	case c.MaxRequestBytes < c.Engine.MaxBodyBytes:
 		return errors.New("limits.request_bytes: must be at least limits.body_bytes")
+	case c.Engine.Archive.Keep == 0: // the engine would take two zeros for its defaults
+		return errors.New("retention.archive: must be at least 1s")
 	case c.LogLevel.UnmarshalText([]byte(d.Log.Level)) != nil:
 		return errors.New("log.level: must be debug, info, warn or error")
 	case !c.LogJSON && d.Log.Format != "text":
@@ -143,6 +145,7 @@ func engineOptions(d document, f *files) notifier.Options {
 	o := notifier.DefaultOptions()
 	o.Namespace, o.RabbitMQURLs, o.RabbitMQCA = d.Namespace, d.RabbitMQ.URLs, f.need("rabbitmq.ca_file", d.RabbitMQ.CAFile)
 	o.RedisURL, o.RedisMode, o.RedisCA = d.Redis.URL, d.Redis.Mode, f.need("redis.ca_file", d.Redis.CAFile)
+	o.DatabaseURL, o.Archive = f.databaseURL(d.Database.URL), notifier.Archive{Hot: d.Retention.Hot, Keep: d.Retention.Archive}
 	o.Concurrency, o.AllowNetworks = d.Delivery.Concurrency, d.Delivery.AllowNetworks
 	o.EachHost = notifier.HostLimits{Concurrency: d.Delivery.HostConcurrency, Rate: d.Delivery.HostRate}
 	o.Grace, o.Retention, o.MaxBodyBytes, o.MaxPending = d.Recovery.Grace, d.Retention.Finished, d.Limits.BodyBytes, d.Limits.Pending

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/redial-notifier/redial/internal/database"
 )
 
 // stamp changes whenever a file does, however it was replaced. A file that is not there has the zero stamp.
@@ -72,6 +74,15 @@ func (f *files) need(key, name string) string {
 	}
 	f.fail(key, err)
 	return content
+}
+
+// databaseURL finds a SQLite file from the config's folder, as other files are found. Its changes are not the config's, so it is not followed.
+func (f *files) databaseURL(url string) string {
+	url = strings.TrimSpace(url)
+	if path, isSQLite := database.SQLitePath(url); isSQLite && path != "" && !filepath.IsAbs(path) {
+		return "sqlite:" + filepath.Join(f.dir, path)
+	}
+	return url
 }
 
 func (f *files) fail(key string, err error) {

@@ -93,8 +93,8 @@ func needRestart(running, next *Config) []string {
 		"rabbitmq.urls":  !slices.Equal(a.RabbitMQURLs, b.RabbitMQURLs), "rabbitmq.ca_file": a.RabbitMQCA != b.RabbitMQCA,
 		"redis.url": a.RedisURL != b.RedisURL, "redis.mode": a.RedisMode != b.RedisMode, "redis.ca_file": a.RedisCA != b.RedisCA,
 		"delivery.concurrency": a.Concurrency != b.Concurrency, "recovery.grace": a.Grace != b.Grace,
-		"limits.bytes_in_hand": a.BytesInHand != b.BytesInHand,
-		"log.format":           running.LogJSON != next.LogJSON, "tracing.endpoint": running.TracingEndpoint != next.TracingEndpoint,
+		"limits.bytes_in_hand": a.BytesInHand != b.BytesInHand, "database.url": a.DatabaseURL != b.DatabaseURL,
+		"log.format": running.LogJSON != next.LogJSON, "tracing.endpoint": running.TracingEndpoint != next.TracingEndpoint,
 	}
 	maps.DeleteFunc(changed, func(_ string, differs bool) bool { return !differs })
 	return slices.Sorted(maps.Keys(changed))

@@ -25,6 +25,9 @@ type document struct {
 		Mode   string `koanf:"mode"`
 		CAFile string `koanf:"ca_file"`
 	} `koanf:"redis"`
+	Database struct {
+		URL string `koanf:"url"`
+	} `koanf:"database"`
 	Delivery struct {
 		Concurrency     int            `koanf:"concurrency"`
 		HostConcurrency int            `koanf:"host_concurrency"`
@@ -39,6 +42,8 @@ type document struct {
 	} `koanf:"recovery"`
 	Retention struct {
 		Finished time.Duration `koanf:"finished"`
+		Hot      time.Duration `koanf:"hot"`
+		Archive  time.Duration `koanf:"archive"`
 	} `koanf:"retention"`
 	Limits struct {
 		BodyBytes    int `koanf:"body_bytes"`
@@ -118,6 +123,7 @@ func defaults() document {
 	d.Redis.URL, d.Redis.Mode = o.RedisURL, o.RedisMode
 	d.Delivery.Concurrency, d.Delivery.HostConcurrency = o.Concurrency, o.EachHost.Concurrency
 	d.Recovery.Grace, d.Retention.Finished = o.Grace, o.Retention
+	d.Retention.Hot, d.Retention.Archive = o.Archive.Hot, o.Archive.Keep
 	d.Limits.BodyBytes, d.Limits.RequestBytes, d.Limits.BytesInHand = o.MaxBodyBytes, 16<<20, o.BytesInHand
 	d.Alerts.Profile, d.Alerts.Quiet = o.Alerts.Profile, o.Alerts.Quiet
 	d.Results.Profile, d.Results.Limit = o.Results.Profile, o.Results.Limit

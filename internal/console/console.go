@@ -36,8 +36,9 @@ type visit struct {
 	who  access.Identity // zero without a session
 	open bool            // there are no tokens, and so no signing in or out
 
-	health  func(latest error) wire.Health
-	failure error // what the page is about, if something failed
+	hasDatabase bool
+	health      func(latest error) wire.Health
+	failure     error // what the page is about, if something failed
 }
 
 type route struct {
@@ -67,6 +68,7 @@ func (c *console) routes() []route {
 		{"GET /rejected/{key}", access.Viewer, c.rejectedMessage},
 		{"GET /rejected/{key}/body", access.Viewer, c.rejectedBody},
 		{"GET /hosts", access.Viewer, c.hosts},
+		{"GET /report", access.Viewer, c.report},
 
 		{"POST /notifications/{id}/retry", access.Operator, c.retry},
 		{"POST /notifications/{id}/retarget", access.Operator, c.retarget},
@@ -93,7 +95,7 @@ func New(n *notifier.Notifier, gate *access.Gate) http.Handler {
 			w.Header().Set("Referrer-Policy", "same-origin")
 			w.Header().Set("Cache-Control", "no-store")
 			r.Body = http.MaxBytesReader(w, r.Body, MaxFormBytes)
-			v := &visit{Request: r, w: w, who: c.identify(r, route), open: gate.Open(), health: n.Health}
+			v := &visit{Request: r, w: w, who: c.identify(r, route), open: gate.Open(), hasDatabase: n.HasDatabase(), health: n.Health}
 			if err := route.admit(v); err != nil {
 				v.fail(err)
 			}

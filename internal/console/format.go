@@ -22,6 +22,7 @@ var functions = template.FuncMap{
 	"otherReading": readable.OtherReading,
 	"link":         link, "cause": cause, "outcomes": wire.Outcomes,
 	"heldBecause": words.HeldBecause, "warnings": words.Warnings, "exceptions": words.Exceptions, "target": words.Target,
+	"archiveBacklog": words.ArchiveBacklog, "reportCaveat": words.ReportCaveat, "groupings": wire.Groupings,
 	"rule": words.Rule, "progress": words.Progress, "brokeCycle": func() string { return words.BrokeCycle },
 }
 

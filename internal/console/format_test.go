@@ -32,7 +32,7 @@ func TestValuesAreWrittenForPeople(t *testing.T) {
 }
 
 func TestTheChartHasARoundAxisAndHidesNoFailure(t *testing.T) {
-	c := newChart([]wire.Minute{{Acknowledged: 5999, Failed: 1}, {Acknowledged: 1500, Failed: 3000}, {}})
+	c := attemptsChart([]wire.Minute{{Acknowledged: 5999, Failed: 1}, {Acknowledged: 1500, Failed: 3000}, {}})
 	var heights [][2]int
 	for _, bar := range c.Bars {
 		heights = append(heights, [2]int{bar.Lower, bar.Upper})

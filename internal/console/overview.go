@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -46,7 +45,7 @@ func (c *console) overview(v *visit) error {
 		return !host.Paused && host.Held+host.Exhausted == 0 && host.CatchUp.Since.IsZero() &&
 			host.FailureRate == 0 && (host.Pending == 0 || host.LastError == "")
 	})
-	return render(v, http.StatusOK, "overview", overviewPage{Status: status, Chart: newChart(status.Recent),
+	return render(v, http.StatusOK, "overview", overviewPage{Status: status, Chart: attemptsChart(status.Recent),
 		Profiles: newLadders(status), Troubled: troubled})
 }
 
@@ -94,42 +93,4 @@ func newLadders(status wire.Status) (ladders []ladder) {
 	}
 	slices.SortStableFunc(ladders, func(a, b ladder) int { return cmp.Compare(b.Pending, a.Pending) })
 	return ladders
-}
-
-// share is a percentage that rounds up, so that one among thousands can still be seen.
-func share(part, whole int) int { return (100*part + whole - 1) / whole }
-
-// chart is a stacked bar for each minute, 100 units high.
-type chart struct {
-	Bars                 []bar
-	Top, Middle          int // the axis's labels
-	Acknowledged, Failed int
-	Ticks                []time.Time
-}
-
-type bar struct {
-	wire.Minute
-	Lower, Upper int // the heights of Acknowledged and of Failed
-}
-
-func newChart(minutes []wire.Minute) chart {
-	c, tallest := chart{Top: 2}, 0
-	for _, minute := range minutes {
-		c.Acknowledged, c.Failed = c.Acknowledged+minute.Acknowledged, c.Failed+minute.Failed
-		tallest = max(tallest, minute.Acknowledged+minute.Failed)
-	}
-	for step := 2; c.Top < tallest; c.Top += step { // even round numbers: 2, 4 … 20, 40 … 200
-		if c.Top == 10*step {
-			step *= 10
-		}
-	}
-	c.Middle = c.Top / 2
-	for i, minute := range minutes {
-		upper := share(minute.Failed, c.Top)
-		c.Bars = append(c.Bars, bar{Minute: minute, Lower: min(share(minute.Acknowledged, c.Top), 100-upper), Upper: upper})
-		if i%15 == 0 || i == len(minutes)-1 {
-			c.Ticks = append(c.Ticks, minute.At)
-		}
-	}
-	return c
 }

@@ -18,7 +18,7 @@ import (
 var pages = func() map[string]*template.Template {
 	parsed := map[string]*template.Template{}
 	for _, name := range []string{"overview", "search", "notification", "exhausted", "move", "run", "rejected", "rejected-message",
-		"hosts", "sign-in", "error", "banners"} {
+		"hosts", "report", "sign-in", "error", "banners"} {
 		parsed[name] = template.Must(template.New("layout.html").Funcs(functions).
 			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
 	}
@@ -30,6 +30,7 @@ type view[Page any] struct {
 	Page                    Page
 	Who                     access.Identity
 	MayLook, MayAct, Tokens bool
+	HasDatabase             bool
 	Section                 string // the path's first segment
 	Notice                  notice
 	Health                  wire.Health
@@ -42,7 +43,7 @@ func render[Page any](v *visit, status int, name string, page Page) error {
 	section, _, _ := strings.Cut(strings.TrimPrefix(v.URL.Path, "/"), "/")
 	operator := v.who.Role == access.Operator
 	shown := view[Page]{Page: page, Who: v.who, MayLook: operator || v.who.Role == access.Viewer, MayAct: operator, Tokens: !v.open,
-		Section: section, Notice: noticeFor(v.URL.Query().Get("done")), Health: v.health(v.failure), DrawnAt: time.Now()}
+		HasDatabase: v.hasDatabase, Section: section, Notice: noticeFor(v.URL.Query().Get("done")), Health: v.health(v.failure), DrawnAt: time.Now()}
 	if v.Method != http.MethodPost {
 		shown.Address = v.address()
 	}
@@ -85,6 +86,8 @@ func explain(err error) *wire.Problem {
 		return &wire.Problem{Status: http.StatusNotFound, Title: "No such rejected message", Detail: "It may have been removed, or accepted since."}
 	case errors.Is(err, notifier.ErrConflict):
 		return &wire.Problem{Status: http.StatusConflict, Title: "Too late for that", Detail: err.Error()}
+	case errors.Is(err, notifier.ErrNotConfigured):
+		return &wire.Problem{Status: http.StatusNotImplemented, Title: "That is not set up", Detail: err.Error()}
 	case isInvalid(err):
 		return &wire.Problem{Status: http.StatusBadRequest, Title: "That was refused", Detail: err.Error()}
 	}

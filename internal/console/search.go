@@ -83,7 +83,7 @@ func (c *console) search(v *visit) error {
 		page.Page, err = c.engine.List(v.Context(), v.who.Caller(), query)
 	}
 	if err == nil {
-		page.Namesake, err = c.exists(v, query.Reference)
+		page.Namesake, _ = c.exists(v, query.Reference) // the list stands without it, also while the database is away
 	}
 	if isInvalid(err) {
 		page.Problem = err.Error()
@@ -117,9 +117,9 @@ func (c *console) find(v *visit) error {
 	}
 	found, err := c.engine.List(v.Context(), v.who.Caller(), wire.Query{Filter: wire.Filter{Reference: text}, Limit: 1})
 	switch {
-	case err != nil:
+	case err != nil && !isID:
 		return err
-	case isID && len(found.Items) == 0:
+	case isID && len(found.Items) == 0: // also while the database is away
 		return v.redirect("/notifications/"+text, "")
 	case len(found.Items) == 1 && found.NextCursor == "" && (!isID || found.Items[0].ID == text):
 		return v.redirect("/notifications/"+found.Items[0].ID, "")

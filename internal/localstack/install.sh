@@ -5,7 +5,14 @@ set -eu
 servers="$HOME/.cache/redial/servers"
 PATH="$PATH:/usr/lib/rabbitmq/bin:$servers/bin:/opt/homebrew/sbin:/usr/local/sbin:/usr/sbin:/Applications/Chromium.app/Contents/MacOS"
 
-has() { command -v "$1" >/dev/null 2>&1; }
+has() {
+  # The package postgresql has no program of its own name, and Debian keeps its programs off the PATH.
+  if [ "$1" = postgresql ]; then
+    ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || has initdb
+  else
+    command -v "$1" >/dev/null 2>&1
+  fi
+}
 
 missing=""
 for program in "$@"; do

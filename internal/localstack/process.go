@@ -26,7 +26,11 @@ func Spawn(command *exec.Cmd, logPath string) (*Process, error) {
 		return nil, err
 	}
 	defer func() { _ = log.Close() }()
-	command.Stdout, command.Stderr, command.SysProcAttr = log, log, childAttributes()
+	attributes := childAttributes()
+	if command.SysProcAttr != nil {
+		attributes.Credential = command.SysProcAttr.Credential
+	}
+	command.Stdout, command.Stderr, command.SysProcAttr = log, log, attributes
 	p, started := &Process{command: command, logPath: logPath, exited: make(chan struct{})}, make(chan error)
 	go func() {
 		runtime.LockOSThread() // Linux ties the child's life to the thread that started it

@@ -1,4 +1,5 @@
 // Package localstack runs a private RabbitMQ and Redis on loopback, for `redial dev`, the tests and the benchmark.
+// The last two also get a private PostgreSQL.
 package localstack
 
 import (

@@ -66,6 +66,8 @@ var (
 	ErrDenied   = errors.New("denied")    // the token is unknown, or its role may not do this
 	ErrNotFound = errors.New("not found") // no such notification
 	ErrConflict = errors.New("conflict")  // the id has other content, or the notification is delivered or has changed
+	// ErrNotConfigured means that the server lacks a config key, which the error names.
+	ErrNotConfigured = errors.New("not configured")
 	// ErrUnavailable means that the request may or may not have taken effect. Repeat a Send with the same id.
 	ErrUnavailable = errors.New("unavailable")
 )
@@ -87,6 +89,8 @@ func (e *Error) Unwrap() error {
 		return ErrNotFound
 	case http.StatusConflict:
 		return ErrConflict
+	case http.StatusNotImplemented:
+		return ErrNotConfigured
 	}
 	if e.Status >= http.StatusInternalServerError || e.Status == http.StatusTooManyRequests {
 		return ErrUnavailable

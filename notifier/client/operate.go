@@ -93,6 +93,16 @@ func (c *Client) SetPaused(ctx context.Context, host string, paused bool) (wire.
 	return post[wire.Host](ctx, c, c.patient, "/v1/hosts/"+url.PathEscape(host)+verb, struct{}{})
 }
 
+// Report counts the archived notifications by day, merchant or host. The server needs a database.
+func (c *Client) Report(ctx context.Context, query wire.ReportQuery) (wire.Report, error) {
+	return get[wire.Report](ctx, c, "/v1/report?"+query.Values().Encode())
+}
+
+// AdoptDatabase makes the answering instance's database the namespace's archive. What is only in the one before is no longer read.
+func (c *Client) AdoptDatabase(ctx context.Context) (wire.ArchiveProgress, error) {
+	return post[wire.ArchiveProgress](ctx, c, c.once, "/v1/archive/adopt", struct{}{})
+}
+
 // Status describes the whole namespace.
 func (c *Client) Status(ctx context.Context) (wire.Status, error) {
 	return get[wire.Status](ctx, c, "/v1/status")

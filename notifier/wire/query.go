@@ -23,6 +23,8 @@ type Filter struct {
 	Attempted bool `json:"attempted,omitempty"`
 	// Scheduled is about those that still wait for their delay or their deliver_at: ScheduledOnly or ScheduledExclude.
 	Scheduled string `json:"scheduled,omitempty"`
+	// ReferencePrefix is the start of a reference, with no wildcards. It needs a database.
+	ReferencePrefix string `json:"reference_prefix,omitempty"`
 }
 
 // The values of Filter.Scheduled.
@@ -88,7 +90,8 @@ var errLimit = invalid("limit", fmt.Sprintf("must be from 1 to %d", MaxBatch))
 
 func (q *Query) textFields() map[string]*string {
 	return map[string]*string{"state": (*string)(&q.State), "host": &q.Host, "merchant": &q.Merchant, "reference": &q.Reference,
-		"profile": &q.Profile, "outcome": (*string)(&q.Outcome), "scheduled": &q.Scheduled, "cursor": &q.Cursor}
+		"profile": &q.Profile, "outcome": (*string)(&q.Outcome), "scheduled": &q.Scheduled, "cursor": &q.Cursor,
+		"reference_prefix": &q.ReferencePrefix}
 }
 
 func (q *Query) timeFields() map[string]*time.Time {

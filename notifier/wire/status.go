@@ -16,7 +16,7 @@ type Status struct {
 	Warnings      []string              `json:"warnings"` // what an operator should look at, in words
 	// OneCopy is empty while every pending and exhausted notification is in both stores.
 	OneCopy []OneCopy `json:"one_copy,omitempty"`
-	// Outages names RabbitMQ while it is away. Without Redis there is no Status.
+	// Outages names RabbitMQ and the database while they are away. Without Redis there is no Status.
 	Outages []Outage `json:"outages,omitempty"`
 	// Format is the newest stored format that the namespace may hold. It rises once every live instance reads the next.
 	Format int `json:"format,omitempty"`
@@ -24,12 +24,15 @@ type Status struct {
 	Followers int `json:"followers,omitempty"`
 	// Results is nil while results are off.
 	Results *ResultBacklog `json:"results,omitempty"`
+	// Archive is nil unless an instance has a database. Counts leaves out the records that have moved there.
+	Archive *ArchiveProgress `json:"archive,omitempty"`
 }
 
 // The stores, as OneCopy and Outage name them.
 const (
 	StoreRedis    = "redis"
 	StoreRabbitMQ = "rabbitmq"
+	StoreDatabase = "database"
 )
 
 // OneCopy says that a store lost data, and that some notifications are in the other store alone until it is rebuilt.
@@ -43,7 +46,7 @@ type OneCopy struct {
 
 // Outage is a store that an instance cannot use now.
 type Outage struct {
-	Store   string `json:"store"`   // StoreRedis or StoreRabbitMQ
+	Store   string `json:"store"`   // StoreRedis, StoreRabbitMQ or StoreDatabase
 	Meaning string `json:"meaning"` // for submissions and deliveries, in words
 	Error   string `json:"error"`
 }
@@ -86,11 +89,13 @@ type Instance struct {
 	Version   string    `json:"version"`
 	StartedAt time.Time `json:"started_at"`
 	// Config is equal on instances that have the same profiles and host limits.
-	Config        string `json:"config"`
-	Keys          string `json:"keys,omitempty"`           // equal on instances that have the same signing keys
-	ConfigProblem string `json:"config_problem,omitempty"` // why its file is not, or not wholly, in force
-	InFlight      int    `json:"in_flight"`
-	NotConsuming  string `json:"not_consuming,omitempty"` // why it takes no messages from the ready queue
+	Config          string `json:"config"`
+	Keys            string `json:"keys,omitempty"`           // equal on instances that have the same signing keys
+	ConfigProblem   string `json:"config_problem,omitempty"` // why its file is not, or not wholly, in force
+	InFlight        int    `json:"in_flight"`
+	NotConsuming    string `json:"not_consuming,omitempty"`    // why it takes no messages from the ready queue
+	Database        string `json:"database,omitempty"`         // which one it has
+	DatabaseProblem string `json:"database_problem,omitempty"` // why it cannot use the archive
 }
 
 // Host is how one merchant's host is doing.

@@ -40,7 +40,7 @@ if previous.seen > now then
 end
 redis.call('HSET', P .. 'instances', input.name, cmsgpack.pack({
   beat = input.beat, seen = now, since = math.abs(now - previous.seen) < BREAK and previous.since or now,
-  passed = input.passed, detached = input.detached, reads = input.reads, about = input.about,
+  passed = input.passed, detached = input.detached, reads = input.reads, archives = input.archives or nil, about = input.about,
 }))
 for _, tier in ipairs(input.tiers or {}) do redis.call('ZADD', P .. 'tiers', now, tier) end
 if previous.beat < input.beat then -- else this is a repeat
@@ -66,4 +66,7 @@ for i = 1, #instances, 2 do
     passed = math.min(passed or instance.passed, instance.passed)
   end
 end
-return reply({known = previous.beat, passed = passed or 0, losses = read_losses(), beats = redis.call('HINCRBY', P .. 'namespace', 'beats', 1)})
+return reply({
+  known = previous.beat, passed = passed or 0, losses = read_losses(), beats = redis.call('HINCRBY', P .. 'namespace', 'beats', 1),
+  in_archive = redis.call('HEXISTS', P .. 'archive', 'moved') == 1 and some_instance_archives(),
+})

@@ -18,7 +18,8 @@ local function conclude(verdict)
   return answer(verdict)
 end
 
-if not r then return conclude('missing') end
+-- A record that is to be retried may be in the archive, so its caller decides what a pin counts it as.
+if not r then return input.cancel and conclude('missing') or answer('missing') end
 -- An earlier run of this script would have begun a new epoch.
 if r.epoch ~= input.only_epoch and remembers(r, input.event[EVENT_TOKEN]) then return answer('done', r) end
 if input.only_state ~= '' and not input.only_state:find(r.state, 1, true) then return conclude('skipped') end

@@ -115,7 +115,9 @@ local function save(r, was)
     if was.state == 'exhausted' then note_stale_exhausted() end
   end
   if r.queued == false then stage('unqueued', mark(r), now) end
-  if is_final(r) and r.state ~= was.state then stage_finished(r.id) end
+  if r.state ~= 'pending' and (not was or r.state ~= was.state or r.epoch ~= was.epoch) then
+    if is_final(r) or in_use('archive') then stage_finished(r.id) end -- an exhausted record is listed only to be archived
+  end
   r.packed = encode(r)
   redis.call('SET', P .. 'r:' .. r.id, r.packed)
   if r.state ~= 'pending' then flag_followers(r) end

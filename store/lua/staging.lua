@@ -26,7 +26,7 @@ local function stage_sum(key, field, amount)
   staged_sums[key][field] = (staged_sums[key][field] or 0) + amount
 end
 
--- Lists a record that has ended for the sweeper.
+-- Lists a record that has ended for the sweeper, or the archive.
 local function stage_finished(id) staged_finished[#staged_finished + 1] = string.format('%d %s', now, id) end
 
 -- Notes that one message in the exhausted queue no longer belongs there. mend.lua decides when to remove it.

@@ -23,7 +23,17 @@ end
 local function total(name) return tonumber(redis.call('ZSCORE', P .. 'totals', name) or 0) end
 local dropped, dropped_at = unpack(redis.call('HMGET', P .. 'namespace', 'results_dropped', 'results_dropped_at'))
 
+local function archive()
+  local name, since, backlog, copied, restored_at = unpack(redis.call('HMGET', P .. 'archive', 'name', 'since', 'backlog', 'copied', 'restored_at'))
+  local first = redis.call('LINDEX', P .. 'finished', 0)
+  return {
+    name = name or '', since = tonumber(since), backlog = tonumber(backlog), copied = tonumber(copied), restored_at = tonumber(restored_at),
+    waiting = redis.call('LLEN', P .. 'finished'), oldest = first and parse_finished(first) or 0,
+  }
+end
+
 return reply({
+  archive = archive(),
   counts = counts, minutes = minutes, instances = instances, aside = aside,
   held = total('held'), followers = total('followers'),
   results = {outbox = redis.call('HLEN', P .. 'outbox'), pending = total('results'), dropped = tonumber(dropped), dropped_at = tonumber(dropped_at)},

@@ -14,11 +14,12 @@ const perRound, warmUp = 20_000, 2_000
 
 // round is one measurement of the rate, from the first submission to the last receipt.
 type round struct {
-	rate       float64
-	cpu        [4]time.Duration // for a thousand: the subject's, RabbitMQ's, Redis's and the load's
-	peakMiB    int
-	allocated  int // bytes, for one
-	redisBytes int // for one, beyond its body
+	rate          float64
+	cpu           [4]time.Duration // for a thousand: the subject's, RabbitMQ's, Redis's and the load's
+	peakMiB       int
+	allocated     int           // bytes, for one
+	redisBytes    int           // for one, beyond its body
+	archivedAfter time.Duration // from the last receipt
 }
 
 func (b *bench) round(s *subject, perRequest int, fields func(int) string) (r round) {
@@ -39,6 +40,9 @@ func (b *bench) round(s *subject, perRequest int, fields func(int) string) (r ro
 			s.awaitResults(count)
 		}
 		r.rate = float64(count) / time.Since(began).Seconds()
+		if s.api != nil {
+			r.archivedAfter = s.awaitArchived() // so that the CPU has all of that work
+		}
 		for i, pid := range pids {
 			r.cpu[i] = (cpuTime(pid) - r.cpu[i]) * 1000 / time.Duration(count)
 		}
@@ -74,6 +78,7 @@ type series struct {
 	name       string
 	start      func() *subject
 	perRequest int
+	fields     func(int) string // as in load
 	rounds     []round
 }
 
@@ -96,7 +101,7 @@ func (b *bench) inTurns(all ...*series) {
 	turns := slices.Clone(all)
 	for range b.rounds {
 		for _, s := range turns {
-			s.rounds = append(s.rounds, b.freshRound(s.start, s.perRequest, nil))
+			s.rounds = append(s.rounds, b.freshRound(s.start, s.perRequest, s.fields))
 		}
 		slices.Reverse(turns) // so that no subject always follows the same one
 	}

@@ -45,7 +45,10 @@ func (b *bench) relay() *subject {
 func (b *bench) redial(config string) *subject { return b.redialFrom(b.binary, config) }
 
 func (b *bench) redialFrom(binary, config string) *subject {
-	s := b.newSubject()
+	return b.newSubject().startRedial(binary, config)
+}
+
+func (s *subject) startRedial(binary, config string) *subject {
 	s.configure(config)
 	s.arguments, s.api = []string{binary, "serve", "--config", s.file(".toml")}, must(client.New("http://"+s.address, client.Options{}))
 	return s.start().settled()

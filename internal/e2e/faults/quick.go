@@ -15,6 +15,8 @@ var Quick = []Fault{
 		tr.Instances[0].Start()
 	}},
 	{Name: "Redis: kill -9", Repeats: InFlight, Strike: func(tr *Trial) {
+		// Under everysec, a busy disk would make this a loss of data, which is another fault. Now Redis writes before it answers.
+		rig.Check(tr, Client(tr, tr.Redis).ConfigSet(tr.Context(), "appendfsync", "no").Err())
 		tr.AwaitRequests(1)
 		tr.Redis.Kill()
 		tr.Publish(20)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/budget"
+	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
@@ -24,6 +25,7 @@ type Store interface {
 	Queued(context.Context, store.Version) error
 	QueuedLater(store.Version)
 	Restore(context.Context, store.Record) (store.Result, error)
+	Revive(context.Context, store.Revival) (store.Result, error)
 }
 
 // Broker is the part of *tiers.Broker that Copies uses.
@@ -38,6 +40,7 @@ type Broker interface {
 type Copies struct {
 	Store   Store
 	Broker  Broker
+	Archive *archive.Archive
 	Redis   *health.Redis
 	Memory  *budget.Pool // for the large bodies that it reads
 	Metrics *telemetry.Metrics
@@ -136,14 +139,19 @@ func (c *Copies) Reject(ctx context.Context, message tiers.Message, reason error
 }
 
 // Restore gives Redis back a record that it has lost. It waits for Redis until ctx ends.
+// The record is later than the entry if the archive knows of a later end.
 func (c *Copies) Restore(ctx context.Context, e stored.Entry) error {
 	if err := ctx.Err(); err != nil { // the message is no longer the caller's, and may have been settled long ago
+		return err
+	}
+	revived, err := c.reviveLost(ctx, e)
+	if err != nil {
 		return err
 	}
 	result, err := c.Redis.RetryUntilAnswered(ctx, func(ctx context.Context) (store.Result, error) {
 		return c.Store.Restore(ctx, e.ToRecord())
 	})
-	if result.Verdict == store.Restored {
+	if revived || result.Verdict == store.Restored {
 		c.Metrics.RebuiltRecords.Inc()
 	}
 	return err

@@ -13,11 +13,13 @@ import (
 // smallDocument is the size up to which a document is read without first making room for it.
 const smallDocument = 16 << 10
 
-// Loaded is a notification as Redis has it.
+// Loaded is a notification as it is stored.
 type Loaded struct {
 	Entry   stored.Entry
 	Result  store.Result
 	History []store.Event
+	// IsArchived says that it was read from the archive, as Redis does not have it.
+	IsArchived bool
 
 	size int // of the whole document
 }
@@ -47,7 +49,13 @@ func (c *Copies) LoadClaimed(ctx context.Context, host, id string) (stored.Entry
 // Borrow reads a whole notification, and first waits for room in memory if its body is large.
 // The caller must call giveBack, even after an error, and must not borrow another before it has.
 func (c *Copies) Borrow(ctx context.Context, id string, withHistory bool) (_ Loaded, giveBack func(), _ error) {
-	loaded, err := c.load(ctx, store.Read{ID: id, History: withHistory, MaxBytes: smallDocument})
+	return c.borrow(ctx, func(maxBytes int) (Loaded, error) {
+		return c.load(ctx, store.Read{ID: id, History: withHistory, MaxBytes: maxBytes})
+	})
+}
+
+func (c *Copies) borrow(ctx context.Context, load func(maxBytes int) (Loaded, error)) (_ Loaded, giveBack func(), _ error) {
+	loaded, err := load(smallDocument)
 	if err != nil || loaded.size <= smallDocument {
 		return loaded, func() {}, err
 	}
@@ -55,7 +63,7 @@ func (c *Copies) Borrow(ctx context.Context, id string, withHistory bool) (_ Loa
 	if err != nil {
 		return Loaded{}, func() {}, err
 	}
-	loaded, err = c.load(ctx, store.Read{ID: id, History: withHistory, MaxBytes: math.MaxInt32})
+	loaded, err = load(math.MaxInt32)
 	return loaded, giveBack, err
 }
 
@@ -66,12 +74,17 @@ func (c *Copies) load(ctx context.Context, read store.Read) (Loaded, error) {
 	if err != nil {
 		return Loaded{}, err
 	}
+	return c.open(ctx, reading, read.MaxBytes)
+}
+
+// open decodes what was read. That has no body if its document is larger than maxBytes.
+func (c *Copies) open(ctx context.Context, reading store.Reading, maxBytes int) (loaded Loaded, err error) {
 	if reading.Verdict == store.Missing {
 		return Loaded{}, failure.ErrNotFound
 	}
-	loaded := Loaded{Result: reading.Result, History: reading.History, size: reading.Size}
+	loaded = Loaded{Result: reading.Result, History: reading.History, size: reading.Size}
 	loaded.Result.Record.Document = store.Document{} // the entry has its own copy
-	if reading.Size > read.MaxBytes {
+	if reading.Size > maxBytes {
 		loaded.Entry, err = c.DecodeHead(ctx, reading.Record)
 	} else {
 		loaded.Entry, err = c.decode(ctx, reading.Record, stored.FromRecord)

@@ -45,7 +45,7 @@ func newActor(s *system, current *settings.Settings) *actor {
 	a.settings.Store(current)
 	quiet := slog.New(slog.DiscardHandler)
 	redis := &health.Redis{Log: quiet}
-	a.copies = &copies.Copies{Store: a, Broker: a, Redis: redis, Metrics: s.Metrics, Log: quiet, MayShare: s.Copies.MayShare}
+	a.copies = &copies.Copies{Store: a, Broker: a, Archive: s.Archive, Redis: redis, Metrics: s.Metrics, Log: quiet, MayShare: s.Copies.MayShare}
 	a.deliverer = New(Needs{Settings: a.settings, Store: a, Redis: redis, Broker: s.Broker, Copies: a.copies,
 		Slots: slots.New(4, 1<<20), Metrics: s.Metrics, Tallies: s.Tallies, Log: quiet})
 	context.AfterFunc(a.ctx, a.deliverer.stopFinishing)
@@ -91,6 +91,10 @@ func (a *actor) Accept(_ context.Context, acceptance store.Acceptance) func() (s
 	return func() (store.Result, error) {
 		return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Store.Accept(ctx, acceptance)() })
 	}
+}
+
+func (a *actor) Revive(_ context.Context, revival store.Revival) (store.Result, error) {
+	return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Store.Revive(ctx, revival) })
 }
 
 // Hosts only adds to an action's answer, so no fault is injected into it.

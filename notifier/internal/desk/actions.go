@@ -50,12 +50,13 @@ type Shown struct {
 
 // subject is the notification that an action is for. The action is skipped unless the record is as the other fields say.
 type subject struct {
-	id         string
-	onlyStates string // with commas; any if empty
-	onlyEpoch  *int64
-	pin        string // counts what becomes of it
-	pinEntry   store.PinEntry
-	after      string // the id of another subject of the same page, which is to be changed first
+	id          string
+	onlyStates  string // with commas; any if empty
+	onlyEpoch   *int64
+	onlyCreated int64  // keeps a retry from a later notification with the same id; any if zero
+	pin         string // counts what becomes of it
+	pinEntry    store.PinEntry
+	after       string // the id of another subject of the same page, which is to be changed first
 }
 
 func (s Shown) subject() (subject, error) {
@@ -118,14 +119,30 @@ func (a Actions) Cancel(ctx context.Context, caller Caller, shown Shown) (wire.R
 	if err != nil {
 		return wire.Record{}, err
 	}
-	if err := caller.checkLoaded(a.Copies.LoadHead(ctx, s.id)); err != nil {
+	loaded, err := a.Copies.FindHead(ctx, s.id)
+	if err := caller.checkLoaded(loaded, err); err != nil {
 		return wire.Record{}, err
+	}
+	if loaded.IsArchived {
+		if err := a.bringBack(ctx, s.id); err != nil {
+			return wire.Record{}, err
+		}
 	}
 	changed, err := a.cancel(ctx, caller, s)
 	if err != nil {
 		return wire.Record{}, err
 	}
 	return a.report(ctx, caller, shown, changed)
+}
+
+// bringBack puts an archived notification in Redis, where the scripts can judge an action on it.
+func (a Actions) bringBack(ctx context.Context, id string) error {
+	loaded, giveBack, err := a.Copies.Find(ctx, copies.Wanted{ID: id, WithHistory: true})
+	defer giveBack()
+	if err != nil || !loaded.IsArchived {
+		return err
+	}
+	return a.Copies.BringBack(ctx, loaded)
 }
 
 // report returns the record after an action, or says what kept the action from being made.
@@ -150,7 +167,8 @@ func (a Actions) retry(ctx context.Context, caller Caller, s subject, to wire.Re
 	}
 	for {
 		result, err := a.makeDue(ctx, caller, s, to)
-		if result.Verdict == store.Stale { // another operator was quicker, so the document must be read again
+		// If another operator was quicker, or the record has just moved to the archive, it must be read again.
+		if result.Verdict == store.Stale || result.Verdict == store.Missing {
 			continue
 		}
 		if err != nil || result.Verdict != store.Done {
@@ -163,13 +181,16 @@ func (a Actions) retry(ctx context.Context, caller Caller, s subject, to wire.Re
 // makeDue changes the record for a retry, and its document too if that moves it to a new target.
 func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.Retarget) (store.Result, error) {
 	// Reading the body checks it. If it is damaged, a new epoch would make the message, its only whole copy, stale.
-	loaded, giveBack, readErr := a.Copies.Borrow(ctx, s.id, false)
+	loaded, giveBack, readErr := a.Copies.Find(ctx, copies.Wanted{ID: s.id, WithHistory: a.Copies.Archive.IsOn()})
 	defer giveBack()
 	if err := caller.checkLoaded(loaded, readErr); err != nil {
 		return store.Result{}, err
 	}
 	if readErr != nil {
 		return store.Result{}, fmt.Errorf("%w: id: %w; if it is pending or exhausted, its message rebuilds it", failure.ErrConflict, readErr)
+	}
+	if s.onlyCreated != 0 && s.onlyCreated != loaded.Entry.Created {
+		return store.Result{Verdict: store.Skipped}, nil
 	}
 	e, current, operation := loaded.Entry, a.Settings.Load(), newOperation(caller, s, actionRetry)
 	moved, err := retarget(current, e, to)
@@ -182,6 +203,11 @@ func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.
 	}
 	operation.Host = current.Route(moved.Target).Host
 	operation.LacksMeans = current.MeansFor(e.Profile, e.Merchant).Lacking != ""
+	if loaded.IsArchived {
+		if err := a.Copies.BringBack(ctx, loaded); err != nil {
+			return store.Result{}, err
+		}
+	}
 	return a.operate(ctx, operation)
 }
 

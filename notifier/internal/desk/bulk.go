@@ -78,7 +78,7 @@ func (b Bulk) step(ctx context.Context, caller Caller, j job, request wire.Bulk)
 	}
 	subjects := make([]subject, len(records))
 	for i, record := range records {
-		subjects[i] = subject{id: record.ID, onlyStates: record.State}
+		subjects[i] = listedSubject(record)
 	}
 	if !j.Cancel && len(records) > 0 {
 		subjects, err = b.orderPage(ctx, caller, j.Filter, subjects, records[len(records)-1])
@@ -94,6 +94,10 @@ func (b Bulk) step(ctx context.Context, caller Caller, j job, request wire.Bulk)
 	return result, err
 }
 
+func listedSubject(record store.Record) subject {
+	return subject{id: record.ID, onlyStates: record.State, onlyCreated: record.Created}
+}
+
 // orderPage is predecessorsFirst for a walk with no pin, whose later pages have what its filter takes after the last record.
 func (b Bulk) orderPage(ctx context.Context, caller Caller, filter wire.Filter, page []subject, last store.Record) ([]subject, error) {
 	selected, err := b.Records.newSelector(ctx, caller, wire.Query{Filter: filter})
@@ -102,7 +106,7 @@ func (b Bulk) orderPage(ctx context.Context, caller Caller, filter wire.Filter, 
 	}
 	return b.predecessorsFirst(ctx, page, func(_ context.Context, record store.Record) (subject, bool, error) {
 		isLater := record.Created > last.Created && (filter.Until.IsZero() || time.UnixMicro(record.Created).Before(filter.Until))
-		return subject{id: record.ID, onlyStates: record.State}, isLater && record.State != store.Pending && selected.takes(record), nil
+		return listedSubject(record), isLater && record.State != store.Pending && selected.takes(record), nil
 	})
 }
 
@@ -112,7 +116,7 @@ func (b Bulk) findOldest(ctx context.Context, caller Caller, query wire.Query) (
 	end, position, isOwnCursor := strings.Cut(query.Cursor, "/")
 	switch {
 	case query.Cursor == "":
-		newest, _, err := b.Records.find(ctx, Caller{}, wire.Query{Limit: 1})
+		newest, _, err := b.Records.find(ctx, Caller{}, wire.Query{Filter: wire.Filter{State: query.State}, Limit: 1})
 		if err != nil {
 			return nil, "", err
 		}

@@ -1,6 +1,6 @@
 // Package desk is what operators and producers do with notifications once they are accepted.
 // Records reads them, Actions retries and cancels one, and Bulk does that to many. The other types look after hosts,
-// rejected messages, ladders and the whole namespace.
+// rejected messages, ladders, the archive and the whole namespace.
 package desk
 
 import (
@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/health"
@@ -22,6 +23,7 @@ type Needs struct {
 	Settings    *settings.Current
 	Store       *store.Store
 	Broker      *tiers.Broker
+	Archive     *archive.Archive
 	Copies      *copies.Copies
 	Instance    *health.Instance
 	Intake      Intake
@@ -38,12 +40,13 @@ type Desk struct {
 	Rejected Rejected
 	Ladders  Ladders
 	Overview Overview
+	Archive  Archive
 	Sessions Sessions
 }
 
 // New gives each subject what it uses.
 func New(n Needs) Desk {
-	records := Records{Settings: n.Settings, Store: n.Store, Copies: n.Copies, ScanTime: time.Second}
+	records := Records{Settings: n.Settings, Store: n.Store, Archive: n.Archive, Copies: n.Copies, ScanTime: time.Second}
 	overview := Overview{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Instance: n.Instance}
 	actions := Actions{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Copies: n.Copies, Records: records, Log: n.Log}
 	return Desk{
@@ -54,6 +57,7 @@ func New(n Needs) Desk {
 		Rejected: Rejected{Broker: n.Broker, Intake: n.Intake, Log: n.Log},
 		Ladders:  Ladders{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Overview: overview, DrainedUpTo: n.DrainedUpTo, Log: n.Log},
 		Overview: overview,
+		Archive:  Archive{Store: n.Store, Archive: n.Archive, Log: n.Log},
 		Sessions: Sessions{Store: n.Store, Redis: n.Instance.Redis},
 	}
 }

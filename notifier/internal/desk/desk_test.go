@@ -17,7 +17,7 @@ import (
 func TestMain(m *testing.M) { enginetest.Main(m) }
 
 func newDesk(w *enginetest.World) Desk {
-	return New(Needs{Settings: w.Settings, Store: w.Store, Broker: w.Broker, Copies: w.Copies, Instance: w.Instance("one"),
+	return New(Needs{Settings: w.Settings, Store: w.Store, Broker: w.Broker, Archive: w.Archive, Copies: w.Copies, Instance: w.Instance("one"),
 		DrainedUpTo: func() int64 { return 0 }, Log: w.Log})
 }
 

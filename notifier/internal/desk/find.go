@@ -39,10 +39,10 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 		if err != nil {
 			return nil, "", err
 		}
-		skipTo(&scan, position)
+		skipTo(&scan.Scan, position)
 	}
 	for size := 0; ; {
-		records, err := r.Store.Scan(ctx, scan)
+		records, err := r.Archive.Scan(ctx, scan)
 		if err != nil {
 			return nil, "", err
 		}
@@ -63,7 +63,7 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 		if time.Now().After(deadline) {
 			return found, cursorOfShortPage(caller, found, last, scan.OldestFirst), nil
 		}
-		skipTo(&scan, store.Position{Created: last.Created, ID: last.ID})
+		skipTo(&scan.Scan, store.Position{Created: last.Created, ID: last.ID})
 		scan.Limit = scanStep
 		if len(found)-before == len(records) { // the next are likely to match too, so read no more than the page needs
 			scan.Limit = min(limit+1-len(found), scanStep)
@@ -78,28 +78,6 @@ func skipTo(scan *store.Scan, position store.Position) {
 		scan.After = position
 	case scan.Before.ID != "" || scan.Before.Created == 0 || position.Created < scan.Before.Created:
 		scan.Before = position
-	}
-}
-
-// count returns how many records match a filter. If no index serves it, that may be only those found within ScanTime.
-func (r Records) count(ctx context.Context, caller Caller, filter wire.Filter) (total int, isAtLeast bool, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
-	defer cancel()
-	query := wire.Query{Filter: filter, Limit: wire.MaxBatch}
-	selected, err := r.newSelector(ctx, caller, query)
-	if err != nil {
-		return 0, false, err
-	}
-	if selected.isIndexed() {
-		total, err = r.Store.Count(ctx, selected.scan())
-		return total, false, err
-	}
-	for deadline := time.Now().Add(r.ScanTime); ; {
-		records, cursor, err := r.find(ctx, caller, query)
-		total, query.Cursor = total+len(records), cursor
-		if err != nil || cursor == "" || time.Now().After(deadline) {
-			return total, cursor != "", err
-		}
 	}
 }
 

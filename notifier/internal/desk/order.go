@@ -96,7 +96,7 @@ func (b Bulk) readLaterLink(ctx context.Context, id string, later laterSubject) 
 
 // readRecord returns an error only for a store's trouble. The retry itself says what is wrong with a bad record.
 func (b Bulk) readRecord(ctx context.Context, id string) (_ store.Record, found bool, _ error) {
-	loaded, err := b.Records.Copies.LoadHead(ctx, id)
+	loaded, err := b.Records.Copies.FindHead(ctx, id)
 	if failure.IsBad(err) || errors.Is(err, failure.ErrNotFound) {
 		return store.Record{}, false, nil
 	}

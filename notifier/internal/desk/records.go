@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/readable"
+	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -18,10 +19,11 @@ import (
 // exportPageBytes bounds the bodies on one page of an export.
 const exportPageBytes = 8 << 20
 
-// Records reads notifications, and changes nothing.
+// Records reads notifications, from Redis and the archive alike, and changes nothing.
 type Records struct {
 	Settings *settings.Current
 	Store    *store.Store
+	Archive  *archive.Archive
 	Copies   *copies.Copies
 	// ScanTime is how long a filter that no index serves is followed before a short page is returned.
 	ScanTime time.Duration
@@ -31,7 +33,7 @@ type Records struct {
 func (r Records) Get(ctx context.Context, caller Caller, id string) (wire.Record, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	loaded, giveBack, err := r.Copies.Borrow(ctx, id, true)
+	loaded, giveBack, err := r.Copies.Find(ctx, copies.Wanted{ID: id, WithHistory: true})
 	defer giveBack()
 	if err := caller.checkLoaded(loaded, err); err != nil {
 		return wire.Record{}, err
@@ -75,7 +77,7 @@ func (r Records) Export(ctx context.Context, caller Caller, query wire.Query, wi
 	page := wire.Page[wire.Notification]{Items: []wire.Notification{}, NextCursor: cursor}
 	size := 0
 	for _, record := range records {
-		loaded, giveBack, err := r.Copies.Borrow(ctx, record.ID, false)
+		loaded, giveBack, err := r.Copies.Find(ctx, copies.Wanted{ID: record.ID, Created: record.Created})
 		giveBack() // the page has a limit of its own
 		if err := caller.checkLoaded(loaded, err); errors.Is(err, failure.ErrNotFound) {
 			continue // its retention ended a moment ago

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/redial-notifier/redial/internal/database"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -33,21 +34,25 @@ func (r Records) newSelector(ctx context.Context, caller Caller, query wire.Quer
 	if profile := trimPasted(s.Profile); profile != "" {
 		s.Profile = profile
 	}
-	s.Merchant, err = r.asStored(ctx, s.Merchant, store.Scan{Merchant: s.Merchant})
+	s.Merchant, err = r.asStored(ctx, s.Merchant, store.Scan{Merchant: s.Merchant}, s.stateList())
 	if err != nil {
 		return s, err
 	}
-	s.Reference, err = r.asStored(ctx, s.Reference, store.Scan{Reference: s.Reference})
+	s.Reference, err = r.asStored(ctx, s.Reference, store.Scan{Reference: s.Reference}, s.stateList())
 	return s, err
 }
 
 // asStored drops the space around a pasted value, unless a record has that very value. It never returns a wider filter.
-func (r Records) asStored(ctx context.Context, value string, exact store.Scan) (string, error) {
+func (r Records) asStored(ctx context.Context, value string, exact store.Scan, states string) (string, error) {
 	trimmed := trimPasted(value)
 	if trimmed == value || trimmed == "" {
 		return value, nil
 	}
 	if count, err := r.Store.Count(ctx, exact); err != nil || count > 0 {
+		return value, err
+	}
+	exact.State, exact.Limit = states, 1 // the archive is asked only if the filter needs it anyway
+	if count, err := r.Archive.CountRows(ctx, database.Scan{Scan: exact}); err != nil || count > 0 {
 		return value, err
 	}
 	return trimmed, nil
@@ -68,24 +73,28 @@ func (s selector) stateList() string {
 }
 
 // scan reads the narrowest index that has all of the selector's records.
-func (s selector) scan() store.Scan {
+func (s selector) scan() database.Scan {
 	scan := store.Scan{State: s.stateList(), Host: s.Host, Merchant: s.Merchant, Reference: s.Reference}
-	roundUp := func(at time.Time) int64 { return max(at.Add(time.Microsecond-1).UnixMicro(), 1) }
 	if !s.Since.IsZero() {
-		scan.Since = roundUp(s.Since)
+		scan.Since = roundUpToMicro(s.Since)
 	}
 	if !s.Until.IsZero() {
-		scan.Before.Created = roundUp(s.Until)
+		scan.Before.Created = roundUpToMicro(s.Until)
 	}
-	return scan
+	return database.Scan{Scan: scan, ReferencePrefix: s.ReferencePrefix}
 }
 
-// isIndexed reports whether the selector takes every record that its scan gives.
+// roundUpToMicro returns a bound on the time of creation. It is never zero, which would stand for none.
+func roundUpToMicro(at time.Time) int64 { return max(at.Add(time.Microsecond-1).UnixMicro(), 1) }
+
+// isIndexed reports whether the selector takes every record that its scan gives. Only the archive has an index of prefixes.
 func (s selector) isIndexed() bool {
 	indexed := wire.Filter{Since: s.Since, Until: s.Until}
 	switch {
 	case s.Reference != "":
 		indexed.Reference = s.Reference
+	case s.ReferencePrefix != "":
+		indexed.State, indexed.ReferencePrefix = s.State, s.ReferencePrefix
 	case s.Merchant != "":
 		indexed.State, indexed.Merchant = s.State, s.Merchant
 	default:
@@ -99,7 +108,7 @@ func (s selector) takes(record store.Record) bool {
 	is := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
 	return record.State != "" && s.caller.sees(record) && (len(s.states) == 0 || slices.Contains(s.states, wire.State(record.State))) &&
 		is(s.Host, record.Host) && is(s.Merchant, record.Merchant) && is(s.Reference, record.Reference) &&
-		is(s.Profile, record.Profile) && is(string(s.Outcome), record.Outcome) && (!s.Attempted || record.Attempts > 0) &&
+		strings.HasPrefix(record.Reference, s.ReferencePrefix) && is(s.Profile, record.Profile) && is(string(s.Outcome), record.Outcome) && (!s.Attempted || record.Attempts > 0) &&
 		(s.Scheduled == "" || isScheduled(record) == (s.Scheduled == wire.ScheduledOnly))
 }
 

@@ -58,11 +58,15 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 	}
 	queues, err := o.queues(ctx, summary)
 	status.Queues, status.Results = append(status.Queues, queues...), resultBacklog(current, summary.Results, queues)
+	if slices.ContainsFunc(status.Instances, func(instance wire.Instance) bool { return instance.Database != "" }) {
+		status.Archive = new(archiveProgress(summary))
+	}
 	status.Warnings = o.warnings(summary, status)
 	if err != nil {
 		outage := health.RabbitMQOutage(err)
 		status.Outages, status.Warnings = []wire.Outage{outage}, append(status.Warnings, outage.Meaning+" ("+outage.Error+")")
 	}
+	status.Outages = append(status.Outages, o.Instance.DatabaseOutages()...)
 	return status, nil
 }
 

@@ -18,7 +18,7 @@ func (o Overview) warnings(summary store.Summary, status wire.Status) []string {
 	current := o.Settings.Load()
 	return append([]string{}, slices.Concat(lossWarnings(status.OneCopy), damageWarnings(summary), o.Instance.Redis.Warnings(), current.Warnings,
 		instanceWarnings(status.Instances), formatWarnings(summary), intakeWarnings(o.Instance.IntakeConsumer), heldWarnings(current, summary.Aside),
-		resultWarnings(status.Results, stored.Time(summary.Now)))...)
+		resultWarnings(status.Results, stored.Time(summary.Now)), archiveWarnings(summary, status))...)
 }
 
 func lossWarnings(losses []wire.OneCopy) (warnings []string) {

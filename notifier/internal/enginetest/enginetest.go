@@ -21,6 +21,7 @@ import (
 	"github.com/redial-notifier/redial/internal/budget"
 	"github.com/redial-notifier/redial/internal/localstack"
 	"github.com/redial-notifier/redial/internal/webhook"
+	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -68,6 +69,7 @@ type World struct {
 	Store    *store.Store
 	Broker   *tiers.Broker
 	Redis    *health.Redis
+	Archive  *archive.Archive // has no database
 	Copies   *copies.Copies
 	Slots    *slots.Slots
 	Metrics  *telemetry.Metrics
@@ -95,8 +97,9 @@ func New(t *testing.T, ladder ...time.Duration) *World {
 	w.Start(w.Broker.Run)
 	w.Check(w.Broker.Await(t.Context()))
 	w.Redis = &health.Redis{Log: w.Log, RetryPause: 10 * time.Millisecond}
-	w.Copies = &copies.Copies{Store: w.Store, Broker: w.Broker, Redis: w.Redis, Memory: budget.NewPool(1 << 20), Metrics: w.Metrics, Log: w.Log,
-		MayShare: &atomic.Bool{}}
+	w.Archive = archive.New(nil, w.Store, w.Log)
+	w.Copies = &copies.Copies{Store: w.Store, Broker: w.Broker, Archive: w.Archive, Redis: w.Redis, Memory: budget.NewPool(1 << 20),
+		Metrics: w.Metrics, Log: w.Log, MayShare: &atomic.Bool{}}
 
 	w.RawRedis = redis.NewClient(&redis.Options{Addr: localstack.Loopback(servers.Redis.Port)})
 	connection := Must(amqp.Dial(servers.RabbitMQ.URL()))
@@ -133,6 +136,6 @@ func (w *World) Start(run func(context.Context)) (stop func()) {
 // Instance returns one whose consumers are not running. They acknowledge whatever they are given once they are.
 func (w *World) Instance(name string) *health.Instance {
 	discard := func(context.Context, tiers.Message) error { return nil }
-	return &health.Instance{Name: name, StartedAt: time.Now(), Settings: w.Settings, Broker: w.Broker, Redis: w.Redis, Slots: w.Slots,
+	return &health.Instance{Name: name, StartedAt: time.Now(), Settings: w.Settings, Broker: w.Broker, Redis: w.Redis, Archive: w.Archive, Slots: w.Slots,
 		IntakeConsumer: w.Broker.Consumer(tiers.Intake, 1, discard), ReadyConsumer: w.Broker.Consumer(tiers.Ready, 1, discard)}
 }

@@ -23,6 +23,9 @@ var ErrChanged = fmt.Errorf("%w: if_revision: the notification has changed since
 // ErrNoRejected is the answer about a rejected message that is not in its queue.
 var ErrNoRejected = errors.New("no such rejected message")
 
+// ErrNotConfigured is the answer to a request that needs a config key which is not set. The error's text names the key.
+var ErrNotConfigured = errors.New("not configured")
+
 // ErrFull refuses a submission for now, because of limits.pending.
 var ErrFull = errors.New("too many notifications are pending (limits.pending)")
 

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -29,6 +30,7 @@ type Instance struct {
 	Settings       *settings.Current
 	Broker         *tiers.Broker
 	Redis          *Redis
+	Archive        *archive.Archive
 	IntakeConsumer *tiers.Consumer
 	ReadyConsumer  *tiers.Consumer
 	Slots          *slots.Slots
@@ -64,7 +66,10 @@ func (i *Instance) SetConfigProblem(problem string) { i.configProblem.Store(&pro
 func (i *Instance) Describe() wire.Instance {
 	current := i.Settings.Load()
 	described := wire.Instance{Name: i.Name, Version: current.Version, StartedAt: i.StartedAt.UTC(),
-		Config: current.Fingerprint, Keys: current.KeysFingerprint, InFlight: i.Slots.InFlight()}
+		Config: current.Fingerprint, Keys: current.KeysFingerprint, InFlight: i.Slots.InFlight(), Database: i.Archive.Name()}
+	if problem := i.Archive.Problem(); problem != nil {
+		described.DatabaseProblem = problem.Error()
+	}
 	if problem := i.configProblem.Load(); problem != nil {
 		described.ConfigProblem = *problem
 	}

@@ -20,6 +20,8 @@ const (
 		"No attempt starts. Nothing that was accepted is lost, and deliveries go on by themselves once it is back."
 	withoutRabbitMQ = "RabbitMQ is away. Submissions over HTTP get 503, and none arrives over AMQP. " +
 		"While Redis answers, deliveries go on from its copy, later than usual. Nothing that was accepted is lost."
+	withoutDatabase = "The database cannot be used. Submissions and deliveries go on, and what ends stays in Redis until it can be archived. " +
+		"Searches that need the archive may be refused, and the report falls behind."
 )
 
 // ProbeBroker notices a RabbitMQ that has frozen, long before its connection is given up.
@@ -58,5 +60,13 @@ func (i *Instance) Outages() (outages []wire.Outage) {
 	if err := i.BrokerErr(); err != nil {
 		outages = append(outages, RabbitMQOutage(err))
 	}
-	return outages
+	return append(outages, i.DatabaseOutages()...)
+}
+
+// DatabaseOutages has one entry while the instance cannot use the archive.
+func (i *Instance) DatabaseOutages() []wire.Outage {
+	if err := i.Archive.Problem(); err != nil {
+		return []wire.Outage{{Store: wire.StoreDatabase, Meaning: withoutDatabase, Error: err.Error()}}
+	}
+	return nil
 }

@@ -24,6 +24,7 @@ type Settings struct {
 	EachHost     HostLimits
 	Hosts        map[string]HostLimits // by the host's canonical name
 	Retention    time.Duration
+	Archive      Archive
 	MaxBodyBytes int
 	MaxPending   int
 	Producers    []string // the names that an intake message's user_id can make its owner
@@ -36,6 +37,9 @@ type Settings struct {
 	Fingerprint     string   // equal on instances that have the same profiles and host limits
 	KeysFingerprint string   // equal on instances that have the same signing keys
 }
+
+// Archive says how long an archived record stays in Redis, and in the database.
+type Archive struct{ Hot, Keep time.Duration }
 
 // HostLimits keep a host from being overrun.
 type HostLimits struct {

@@ -15,7 +15,7 @@ var (
 	readyGauge        = prometheus.NewDesc("redial_ready", "1 while connected to both stores and consuming.", nil, nil)
 	configGauge       = prometheus.NewDesc("redial_config_ok", "1 while the config file is wholly in force.", nil, nil)
 	inFlightGauge     = prometheus.NewDesc("redial_in_flight", "Requests that this instance has in flight.", nil, nil)
-	recordsGauge      = prometheus.NewDesc("redial_notifications", "Records in the namespace.", []string{"state"}, nil)
+	recordsGauge      = prometheus.NewDesc("redial_notifications", "Records that are whole in Redis.", []string{"state"}, nil)
 	heldGauge         = prometheus.NewDesc("redial_held", "Notifications of the namespace that are due but held.", nil, nil)
 	oldestGauge       = prometheus.NewDesc("redial_oldest_pending_age_seconds", "Age of the oldest pending notification.", nil, nil)
 	oneCopyGauge      = prometheus.NewDesc("redial_one_copy", "1 while a store that lost data is not rebuilt.", []string{"lost"}, nil)
@@ -26,6 +26,10 @@ var (
 	resultsGauge   = prometheus.NewDesc("redial_results_waiting", "Results that have not reached the producer.", []string{"in"}, nil)
 	resultsLimit   = prometheus.NewDesc("redial_results_limit", "The most results that may wait in each place.", nil, nil)
 	resultsDropped = prometheus.NewDesc("redial_results_dropped_total", "Results of the namespace that found no room.", nil, nil)
+
+	databaseGauge       = prometheus.NewDesc("redial_database_ok", "1 while this instance can use the namespace's archive.", nil, nil)
+	archiveLagGauge     = prometheus.NewDesc("redial_archive_lag_seconds", "How long the oldest ended record has waited to be archived.", nil, nil)
+	archiveWaitingGauge = prometheus.NewDesc("redial_archive_waiting", "Ended records that wait to be archived.", nil, nil)
 
 	hostsGauge        = prometheus.NewDesc("redial_hosts", "Hosts that are failing, and hosts that are catching up.", []string{"state"}, nil)
 	failingSinceGauge = prometheus.NewDesc("redial_host_failing_since_timestamp_seconds", "When a failing host began to fail.", []string{"host"}, nil)
@@ -49,7 +53,7 @@ type Gauges struct {
 func (Gauges) Describe(descriptions chan<- *prometheus.Desc) {
 	for _, gauge := range []*prometheus.Desc{readyGauge, configGauge, inFlightGauge, recordsGauge, heldGauge, oldestGauge,
 		depthGauge, oneCopyGauge, oneCopyUntilGauge, followersGauge, resultsGauge, resultsLimit, resultsDropped,
-		hostsGauge, failingSinceGauge, catchUpGauge} {
+		hostsGauge, failingSinceGauge, catchUpGauge, databaseGauge, archiveLagGauge, archiveWaitingGauge} {
 		descriptions <- gauge
 	}
 }
@@ -67,6 +71,9 @@ func (g Gauges) Collect(collected chan<- prometheus.Metric) {
 	s.set(readyGauge, oneIf(g.Instance.Ready() == nil))
 	s.set(configGauge, oneIf(instance.ConfigProblem == ""))
 	s.set(inFlightGauge, float64(instance.InFlight))
+	if instance.Database != "" || instance.DatabaseProblem != "" {
+		s.set(databaseGauge, oneIf(instance.DatabaseProblem == ""))
+	}
 
 	ctx, cancel := context.WithTimeout(context.Background(), wait.Patience)
 	defer cancel()
@@ -77,6 +84,7 @@ func (g Gauges) Collect(collected chan<- prometheus.Metric) {
 		s.addCounts(status)
 		s.addLosses(status.OneCopy)
 		s.addResults(status.Results)
+		s.addArchive(status.Archive)
 	}
 }
 
@@ -114,6 +122,13 @@ func (s scrape) addResults(backlog *wire.ResultBacklog) {
 	s.set(resultsGauge, float64(backlog.ForURL), "url")
 	s.set(resultsLimit, float64(backlog.Limit))
 	s <- prometheus.MustNewConstMetric(resultsDropped, prometheus.CounterValue, float64(backlog.Dropped))
+}
+
+func (s scrape) addArchive(progress *wire.ArchiveProgress) {
+	if progress != nil {
+		s.set(archiveLagGauge, time.Duration(progress.Lag).Seconds())
+		s.set(archiveWaitingGauge, float64(progress.Waiting))
+	}
 }
 
 func (s scrape) addTroubles(troubles Troubles) {

@@ -78,6 +78,7 @@ func (h *Heartbeat) Pass(ctx context.Context) error {
 		h.lossToNote, pulse.Losses.RedisLostAt = false, pulse.Now
 	}
 	h.Instance.Redis.SetLosses(pulse.Losses)
+	h.Instance.Archive.NoteOthers(pulse.InArchive)
 	h.allDrainedUpTo.Store(min(pulse.Passed, pulse.Now))
 
 	if h.Instance.Redis.Err() != nil || h.sent%beatsPerReview == 0 {
@@ -133,7 +134,7 @@ func clockWarnings(redis, asked, answered time.Time) []string {
 func (h *Heartbeat) next() store.Heartbeat {
 	h.sent++
 	beat := store.Heartbeat{Name: h.Instance.Name, Beat: h.sent, Reads: NewestFormat, Detached: h.Instance.Detached(),
-		Tallies: h.Tallies.Take(), About: string(stored.EncodeJSON(h.Instance.Describe()))}
+		Archives: h.Instance.Archive.IsOn(), Tallies: h.Tallies.Take(), About: string(stored.EncodeJSON(h.Instance.Describe()))}
 	catchUp := h.Instance.Settings.Load().CatchUp
 	beat.CatchUp, beat.FailingAfterMS = catchUp.IsOn(), catchUp.FailingAfter.Milliseconds()
 	for _, earlier := range h.unanswered {

@@ -84,11 +84,15 @@ func (r *rotation) judge(ctx context.Context, message tiers.Message) (_ store.Ve
 		return e.Version, false, &failure.UnreadableError{Err: errors.New("it was in the exhausted queue, but is not exhausted")}
 	}
 	result, err := r.store.Judge(ctx, e.Version)
+	if result.Verdict == store.Missing {
+		err = r.copies.Restore(ctx, e)
+		if err == nil { // the archive may have had a later version
+			result, err = r.store.Judge(ctx, e.Version)
+		}
+	}
 	switch {
 	case err != nil:
 		return e.Version, false, err
-	case result.Verdict == store.Missing:
-		return e.Version, true, r.copies.Restore(ctx, e)
 	case result.Verdict == store.Conflict:
 		return e.Version, false, failure.ReusedID(e.ID)
 	case result.Verdict == store.Stale: // it may be dropped only once the version that replaced it has a message

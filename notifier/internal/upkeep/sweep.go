@@ -12,12 +12,18 @@ type Sweeper struct {
 	Settings    *settings.Current
 	Store       *store.Store
 	DrainedUpTo func() int64 // as Heartbeat gives it
+	// OnlyTombstones is set if the instance has a database. A record may then go only once it is archived.
+	OnlyTombstones bool
 }
 
 // Pass goes on until nothing more can be removed.
 func (s Sweeper) Pass(ctx context.Context) (err error) {
+	sweep := s.Store.Sweep
+	if s.OnlyTombstones {
+		sweep = s.Store.SweepTombstones
+	}
 	for more := true; more && err == nil; {
-		more, err = s.Store.Sweep(ctx, s.Settings.Load().Retention, s.DrainedUpTo())
+		more, err = sweep(ctx, s.Settings.Load().Retention, s.DrainedUpTo())
 	}
 	return err
 }

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"encoding/csv"
+	"fmt"
+	"os"
+	"regexp"
+	"time"
+)
+
+// newSheet begins CSV on standard output. Every cell that holds somebody's text must go through textCell.
+func newSheet(columns ...string) *csv.Writer {
+	fmt.Print("\ufeff") // without it Excel does not read UTF-8
+	sheet := csv.NewWriter(os.Stdout)
+	_ = sheet.Write(columns) // the sheet keeps the error
+	return sheet
+}
+
+func timeCell(at time.Time) string {
+	if at.IsZero() {
+		return ""
+	}
+	return at.Format(time.RFC3339)
+}
+
+// misread matches what a spreadsheet would run as a formula, or turn into a number that has lost digits.
+var misread = regexp.MustCompile(`^\s*([=+@＝＋－＠-]|(0\d+|\d{12,}|\d+[eE]\d+)\s*$)`)
+
+func textCell(text string) string {
+	if misread.MatchString(text) {
+		text = "'" + text
+	}
+	return printable(text)
+}

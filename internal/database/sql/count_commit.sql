@@ -1,0 +1,1 @@
+UPDATE redial_namespaces SET commits = commits + {{.Bind .In}} WHERE name = {{.Namespace}} RETURNING commits

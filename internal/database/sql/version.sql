@@ -1,0 +1,1 @@
+SELECT coalesce(max(version_id), 0) FROM redial_migrations

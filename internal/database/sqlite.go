@@ -1,0 +1,113 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// SQLitePath returns the file that a URL names, and whether the URL is one of SQLite's.
+func SQLitePath(url string) (path string, isSQLite bool) {
+	path, isSQLite = strings.CutPrefix(url, "sqlite:")
+	return strings.TrimPrefix(path, "//"), isSQLite
+}
+
+type sqlite struct {
+	path string
+
+	mu     sync.Mutex
+	opened fs.FileInfo // the file that the connections have
+}
+
+func newSQLite(path string) (*sqlite, error) {
+	if path == "" || filepath.Base(path) == ":memory:" || strings.Contains(path, "?") {
+		return nil, errors.New(`must name a file and nothing more, as in "sqlite:redial.db"`)
+	}
+	path, err := filepath.Abs(path)
+	return &sqlite{path: path}, err
+}
+
+func (s *sqlite) newPool(forWriting bool) *sql.DB {
+	pragmas := []string{"busy_timeout(1000)"} // a wait for a lock cannot be interrupted, so it is short
+	if forWriting {
+		// Rows of a 1 KiB body would leave a third of the usual page empty. A commit must be on the disk, as Redis then lets go.
+		pragmas = append(pragmas, "page_size(8192)", "synchronous(full)", "journal_size_limit(67108864)", "cache_size(-16384)")
+	}
+	options := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": pragmas}                          // with mode=rw, only check makes the file
+	pool, _ := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path, RawQuery: options.Encode()}).String()) // the driver is known
+	return pool
+}
+
+// check makes the file, which holds credentials, for its owner alone. It also notices one that has been deleted or replaced:
+// SQLite would go on writing to the old one, which nobody can open again.
+func (s *sqlite) check() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.opened == nil {
+		// An existing file must not be opened here, as closing it would drop the locks that SQLite has on it.
+		made, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+		if err == nil {
+			err = made.Close()
+		}
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		s.opened, err = os.Stat(s.path)
+		return err
+	}
+	if now, err := os.Stat(s.path); err != nil || !os.SameFile(now, s.opened) {
+		return fmt.Errorf("%s was deleted or replaced while it was open; restart Redial", s.path)
+	}
+	return nil
+}
+
+func (s *sqlite) migrations() (goose.Dialect, lock.SessionLocker, error) {
+	return goose.DialectSQLite3, &folderLock{path: filepath.Dir(s.path)}, nil
+}
+
+func (s *sqlite) beginWrite(context.Context, *sql.Tx) error { return nil }
+
+func (s *sqlite) describe() (name, place string) {
+	machine, _ := os.Hostname()
+	name = fmt.Sprintf("SQLite %s on %s", s.path, machine)
+	return name, name
+}
+
+// folderLock keeps two processes from migrating one file at once.
+type folderLock struct {
+	path   string
+	folder *os.File
+}
+
+// SessionLock also turns on the write-ahead log, under which readers never wait. The file remembers that.
+func (l *folderLock) SessionLock(ctx context.Context, connection *sql.Conn) (err error) {
+	l.folder, err = os.Open(l.path)
+	if err != nil {
+		return err
+	}
+	err = syscall.Flock(int(l.folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err != nil {
+		err = fmt.Errorf("another process is migrating in %s: %w", l.path, err)
+	} else {
+		_, err = connection.ExecContext(ctx, "PRAGMA journal_mode = wal")
+	}
+	if err != nil {
+		_ = l.folder.Close()
+	}
+	return err
+}
+
+// SessionUnlock is part of lock.SessionLocker.
+func (l *folderLock) SessionUnlock(context.Context, *sql.Conn) error { return l.folder.Close() }

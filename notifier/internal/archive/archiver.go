@@ -1,0 +1,163 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/store"
+)
+
+const (
+	// A batch is one transaction. It ends at whichever of these it reaches first.
+	batchRecords, batchBytes = 4000, 6 << 20
+	// movesPerRound lets more records leave Redis in a round than one batch has, so that those never pile up.
+	movesPerRound = 40
+	// mostExpired is how many rows one transaction deletes.
+	mostExpired = 1000
+	// writePatience ends a transaction that waits for a lock or a frozen server.
+	writePatience = 10 * time.Second
+)
+
+// Archiver copies ended records to the database, moves them out of Redis, and deletes their rows in the end.
+// Every instance has one, and Redis lets one of them work at a time.
+type Archiver struct {
+	Archive     *Archive
+	Settings    *settings.Current
+	Instance    string       // its name
+	DrainedUpTo func() int64 // as the heartbeat gives it
+
+	expireAtOnce int // fewer than mostExpired after a failure, as rows with large bodies are slow to delete
+}
+
+// Pass goes on until nothing is left to do. It returns only Redis's errors, as the Archive logs the database's.
+func (r *Archiver) Pass(ctx context.Context) (err error) {
+	for more := true; more && err == nil; {
+		more, err = r.round(ctx)
+	}
+	return err
+}
+
+func (r *Archiver) round(ctx context.Context) (more bool, _ error) {
+	a := r.Archive
+	if !a.known().isMigrated {
+		return false, nil
+	}
+	// Nothing leaves Redis unless the database has just shown that it still has every commit.
+	probed, err := a.probe(ctx)
+	if err != nil {
+		return false, nil
+	}
+	turn, err := a.enrol(ctx, store.Enrolment{Database: probed, Instance: r.Instance})
+	if err != nil || !turn.HasTurn {
+		a.change(func(s *standing) { s.unwritable = nil })
+		return false, err
+	}
+	if turn.WasRestored {
+		a.log.Warn("the database has lost commits, as after a restore; what is still in Redis is archived again", "database", a.Name())
+	}
+	b, err := r.gather(ctx)
+	if err != nil {
+		return false, err
+	}
+
+	var copyErr error
+	if len(b.ended) > 0 {
+		probed.Commits, copyErr = r.put(ctx, b.ended)
+	}
+	moreExpired, expireErr := r.expire(ctx, turn.Now) // also after a failure, since this is what makes room
+	if ctx.Err() != nil {
+		return false, nil
+	}
+	a.change(func(s *standing) { s.unwritable = cmp.Or(copyErr, expireErr) })
+	if copyErr != nil {
+		return moreExpired, nil
+	}
+	if len(b.receipts) > 0 {
+		if err := a.store.NoteArchived(ctx, probed, b.receipts); err != nil {
+			return false, err
+		}
+	}
+	moreToMove, err := r.moveOut(ctx)
+	return b.more || moreExpired || moreToMove, err
+}
+
+// batch is the records at the front of Redis's list.
+type batch struct {
+	ended    []store.Ended
+	receipts []store.Receipt
+	more     bool
+}
+
+func (r *Archiver) gather(ctx context.Context) (batch, error) {
+	b := batch{more: true}
+	for taken, bytes := 0, 0; b.more && taken < batchRecords && bytes < batchBytes; {
+		page, err := r.Archive.store.ReadEnded(ctx, taken)
+		if err != nil {
+			return batch{}, err
+		}
+		for _, ended := range page.Ended {
+			if !fits(ended.Record) {
+				r.Archive.log.Warn("a record is not archived, as its id or its names could never have been accepted", "created", time.UnixMicro(ended.Record.Created))
+				continue
+			}
+			b.ended, bytes = append(b.ended, ended), bytes+sizeOf(ended)
+		}
+		b.more = page.More
+		if page.Receipt.Taken > 0 {
+			b.receipts, taken = append(b.receipts, page.Receipt), taken+page.Receipt.Taken
+		}
+	}
+	return b, nil
+}
+
+// fits is false only for a record that was rebuilt from a forged message. PostgreSQL would refuse its whole batch, for ever.
+func fits(record store.Record) bool {
+	const maxIndexed = 1024
+	return isValidID(record.ID) && max(len(record.Host), len(record.Merchant), len(record.Reference)) <= maxIndexed
+}
+
+func sizeOf(ended store.Ended) int {
+	size := len(ended.Record.Head) + len(ended.Record.Body)
+	for _, event := range ended.History {
+		size += len(event.Reply) + len(event.Error) + len(event.URL)
+	}
+	return size
+}
+
+func (r *Archiver) put(ctx context.Context, ended []store.Ended) (commits int64, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, writePatience)
+	defer cancel()
+	return r.Archive.db.Put(ctx, ended, func(record store.Record) bool {
+		_, err := stored.FromRecord(record)
+		return err == nil
+	})
+}
+
+func (r *Archiver) moveOut(ctx context.Context) (more bool, err error) {
+	current := r.Settings.Load()
+	for range movesPerRound {
+		// An id is free again after its retention, so its record cannot stay for longer than that.
+		more, err = r.Archive.store.MoveOut(ctx, min(current.Archive.Hot, current.Retention), current.Retention, r.DrainedUpTo())
+		if err != nil || !more {
+			break
+		}
+	}
+	return more, err
+}
+
+// expire goes by the earlier of Redis's clock and this machine's, so that one clock that leaps ahead deletes nothing.
+func (r *Archiver) expire(ctx context.Context, redisNow int64) (more bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, writePatience)
+	defer cancel()
+	limit := cmp.Or(r.expireAtOnce, mostExpired)
+	deleted, err := r.Archive.db.Expire(ctx, min(redisNow, time.Now().UnixMilli())-r.Settings.Load().Archive.Keep.Milliseconds(), limit)
+	if err != nil {
+		r.expireAtOnce = max(limit/4, 1)
+		return false, err
+	}
+	r.expireAtOnce = min(2*limit, mostExpired)
+	return deleted >= limit, nil
+}
