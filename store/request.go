@@ -54,7 +54,7 @@ func (r *request) attach(document Document) {
 }
 
 func (r *request) isRead() bool {
-	return r.script == getScript || r.script == scanScript || r.script == headsScript || r.script == readEndedScript
+	return r.script == getScript || r.script == scanScript || r.script == siftScript || r.script == headsScript || r.script == readEndedScript
 }
 
 // recycle is only for a request that has been answered. Until then the pipeline may be using it.

@@ -7,7 +7,8 @@ import (
 )
 
 var (
-	scanScript  = newScript("scan", "record")
+	scanScript  = newScript("scan", "record", "listing")
+	siftScript  = newScript("sift", "record", "listing")
 	headsScript = newScript("heads", "record")
 	countScript = newScript("count")
 )
@@ -58,6 +59,7 @@ type scanInput struct {
 	OldestFirst bool     `msgpack:"oldest_first"`
 	After       Position `msgpack:"after"`
 	Before      Position `msgpack:"before"`
+	Prefix      string   `msgpack:"prefix,omitempty"`
 }
 
 func (scan Scan) input() scanInput {
@@ -77,6 +79,15 @@ func (s *Store) Scan(ctx context.Context, scan Scan) ([]Record, error) {
 	return found.join(), err
 }
 
+// Sift is Scan for the records whose reference starts with a prefix. No index serves that, so it looks at a few thousand.
+// Unless it has reached the end, through is the Created up to which it has looked, inclusive.
+func (s *Store) Sift(ctx context.Context, scan Scan, prefix string) (_ []Record, through int64, _ error) {
+	input := scan.input()
+	input.Prefix = prefix
+	found, err := run[headed](ctx, s, siftScript, input)
+	return found.join(), found.Through, err
+}
+
 // Heads returns the records that have these ids, as Scan does. Keep them to some hundreds.
 func (s *Store) Heads(ctx context.Context, ids []string) ([]Record, error) {
 	if len(ids) == 0 {
@@ -90,6 +101,7 @@ func (s *Store) Heads(ctx context.Context, ids []string) ([]Record, error) {
 type headed struct {
 	Records []storedRecord `msgpack:"records"`
 	Heads   [][]byte       `msgpack:"heads"`
+	Through int64          `msgpack:"through"` // as in Sift
 }
 
 func (h headed) join() []Record {

@@ -37,6 +37,11 @@ type search struct {
 	Limit                      int
 }
 
+// OtherStates are those that a row can have, and the search does not want.
+func (q search) OtherStates() []string {
+	return slices.DeleteFunc([]string{store.Delivered, store.Exhausted, store.Cancelled}, func(state string) bool { return slices.Contains(q.States, state) })
+}
+
 func (s Scan) search() search {
 	q := search{States: s.States(), After: s.After, Before: s.Before, OldestFirst: s.OldestFirst, Limit: s.Limit}
 	if q.Before == (store.Position{}) {

@@ -28,7 +28,8 @@
   AND totals.day >= {{.Bind .In.FirstDay}} AND totals.day <= {{.Bind .In.LastDay}}
 {{- end}}
 
+{{/* It names the states that it does not want, or a planner could take the index of states. */}}
 {{define "references" -}}
   namespace = {{.Namespace}} AND reference >= {{.Bind .In.FromReference}} AND reference < {{.Bind .In.ToReference}}
-  AND {{template "in states" .}}
+  AND state NOT IN ({{range $i, $state := .In.OtherStates}}{{if $i}}, {{end}}{{$.Bind $state}}{{end}})
 {{- end}}

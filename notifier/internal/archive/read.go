@@ -1,10 +1,8 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/redial-notifier/redial/internal/database"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
@@ -83,82 +81,6 @@ func (a *Archive) Recall(ctx context.Context, record store.Record) (_ store.Ende
 	}
 	reading, err := a.db.Read(ctx, database.Read{Read: store.Read{ID: record.ID, History: true}, Created: record.Created})
 	return store.Ended{Record: reading.Record, History: reading.History}, err == nil && reading.Verdict == store.Done && reading.Record.Digest == record.Digest
-}
-
-// Covers reports whether a scan may have records that are in the archive alone.
-func (a *Archive) Covers(scan database.Scan) bool { return a.exists() && len(scan.States()) > 0 }
-
-// Scan is the store's Scan over Redis and the archive together. Where both have a record, it gives Redis's.
-func (a *Archive) Scan(ctx context.Context, scan database.Scan) ([]store.Record, error) {
-	if scan.ReferencePrefix != "" && !a.IsOn() {
-		return nil, needsDatabase("reference_prefix")
-	}
-	// Redis goes first. A record leaves it only after its row is committed, so one that moves meanwhile is met at least once.
-	records, err := a.store.Scan(ctx, scan.Scan)
-	if err != nil || !a.Covers(scan) {
-		return records, err
-	}
-	if err := a.checkReadable(ctx); err != nil {
-		return nil, err
-	}
-	if len(records) == scan.Limit { // no row beyond these can be on the page
-		last := positionOf(records[len(records)-1])
-		if scan.OldestFirst {
-			scan.Before = last
-		} else {
-			scan.After = last
-		}
-	}
-	rows, err := a.db.Scan(ctx, scan)
-	if err != nil {
-		return nil, unavailable(err)
-	}
-	rows, err = a.preferRedis(ctx, records, rows)
-	records = append(records, rows...)
-	slices.SortFunc(records, func(x, y store.Record) int {
-		if !scan.OldestFirst {
-			x, y = y, x
-		}
-		return cmp.Or(cmp.Compare(x.Created, y.Created), cmp.Compare(x.ID, y.ID))
-	})
-	return records[:min(len(records), scan.Limit)], err
-}
-
-func positionOf(record store.Record) store.Position {
-	return store.Position{Created: record.Created, ID: record.ID}
-}
-
-// preferRedis leaves out the rows of the records that are in hand already. It replaces each other row with its record in Redis,
-// if there is one: a replay may have taken that out of the scan's states, or to another host.
-func (a *Archive) preferRedis(ctx context.Context, inHand, rows []store.Record) ([]store.Record, error) {
-	isInHand := map[store.Position]bool{}
-	for _, record := range inHand {
-		isInHand[positionOf(record)] = record.State != "" // or else it is only the leftover of an index
-	}
-	rows = slices.DeleteFunc(rows, func(row store.Record) bool { return isInHand[positionOf(row)] })
-	ids := make([]string, len(rows))
-	for i, row := range rows {
-		ids[i] = row.ID
-	}
-	current, err := a.store.Heads(ctx, ids)
-	for _, record := range current {
-		if i := slices.IndexFunc(rows, func(row store.Record) bool { return positionOf(row) == positionOf(record) }); i >= 0 {
-			rows[i] = record
-		}
-	}
-	return rows, err
-}
-
-// CountRows returns how many rows a scan has in the archive, up to its limit. Redis may have some of them too.
-func (a *Archive) CountRows(ctx context.Context, scan database.Scan) (int, error) {
-	if !a.Covers(scan) {
-		return 0, nil
-	}
-	if err := a.checkReadable(ctx); err != nil {
-		return 0, err
-	}
-	count, err := a.db.Count(ctx, scan)
-	return count, unavailable(err)
 }
 
 // Report is the database's.

@@ -42,7 +42,7 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 		skipTo(&scan.Scan, position)
 	}
 	for size := 0; ; {
-		records, err := r.Archive.Scan(ctx, scan)
+		records, more, err := r.Archive.Scan(ctx, scan)
 		if err != nil {
 			return nil, "", err
 		}
@@ -56,7 +56,7 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 			}
 			found, size = append(found, record), size+len(record.Head)
 		}
-		if len(records) < scan.Limit {
+		if !more {
 			return found, "", nil
 		}
 		last := records[len(records)-1]
