@@ -1,4 +1,4 @@
-# Redial, RabbitMQ and Redis on one machine. The passwords go into URLs, so use only letters and digits in them.
+# Redial, RabbitMQ, Redis and PostgreSQL on one machine. The passwords go into URLs, so use only letters and digits in them.
 services:
   redial:
     image: redial
@@ -6,9 +6,10 @@ services:
     environment:
       REDIAL_RABBITMQ_URLS: amqp://redial:${RABBITMQ_PASSWORD:?choose a password}@rabbitmq:5672/
       REDIAL_REDIS_URL: redis://:${REDIS_PASSWORD:?choose a password}@redis:6379/0
+      REDIAL_DATABASE_URL: postgres://redial:${POSTGRES_PASSWORD:?choose a password}@postgres:5432/redial
     volumes: ["./redial:/etc/redial:ro"]
     ports: ["127.0.0.1:8080:8080"]
-    depends_on: [rabbitmq, redis] # Redial waits for them by itself; this stops it before them
+    depends_on: [rabbitmq, redis, postgres] # Redial waits for them by itself; this stops it before them
     stop_grace_period: 60s # more than the longest timeout of any profile plus 28 seconds
     restart: unless-stopped
     read_only: true
@@ -38,6 +39,16 @@ services:
       - ../redis/redis.conf:/etc/redis/redis.conf:ro
     restart: unless-stopped
 
+  postgres:
+    image: postgres:15
+    environment:
+      POSTGRES_USER: redial # also the name of the database that it makes
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    restart: unless-stopped
+
 volumes:
   rabbitmq:
   redis:
+  postgres:

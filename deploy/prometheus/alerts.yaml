@@ -69,6 +69,18 @@ groups:
         labels: {severity: critical}
         annotations: {summary: Results were dropped. Their producers must reconcile.}
 
+      - alert: RedialArchiveBehind
+        expr: max by (job) (redial_archive_lag_seconds) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: Nothing leaves Redis until it is archived. See redial status.}
+
+      - alert: RedialDatabaseUnusable
+        expr: redial_database_ok == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: An instance cannot use the archive. Deliveries go on. See redial status.}
+
       - alert: RedialOneCopy
         expr: max by (job, lost) (redial_one_copy) == 1
         labels: {severity: warning}

@@ -191,6 +191,25 @@ tests:
           - exp_labels: {job: redial, severity: warning}
             exp_annotations: {summary: Redis lost data. Finished notifications may be sent again.}
 
+  - name: the database goes away, and the archive falls behind
+    interval: 1m
+    input_series:
+      - {series: 'redial_database_ok{job="redial"}', values: 1x5 0x15}
+      - {series: 'redial_archive_lag_seconds{job="redial"}', values: 1x5 30+60x15}
+    alert_rule_test:
+      - {alertname: RedialDatabaseUnusable, eval_time: 10m}
+      - {alertname: RedialArchiveBehind, eval_time: 11m}
+      - alertname: RedialDatabaseUnusable
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: redial, severity: warning}
+            exp_annotations: {summary: An instance cannot use the archive. Deliveries go on. See redial status.}
+      - alertname: RedialArchiveBehind
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {job: redial, severity: warning}
+            exp_annotations: {summary: Nothing leaves Redis until it is archived. See redial status.}
+
   - name: a config is refused
     interval: 1m
     input_series:

@@ -33,6 +33,7 @@ paths:
         - {name: host, in: query, schema: {type: string}}
         - {name: merchant, in: query, schema: {type: string}}
         - {name: reference, in: query, schema: {type: string}}
+        - {name: reference_prefix, in: query, description: "The start of a reference, with no wildcards. It needs a database.", schema: {type: string}}
         - {name: profile, in: query, schema: {type: string}}
         - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
         - {name: attempted, in: query, description: Leave out those with no attempt yet., schema: {type: boolean, const: true}}
@@ -319,6 +320,46 @@ paths:
       operationId: resume
       summary: Send what was held (operator)
       responses: *hostReply
+  /v1/report:
+    get:
+      operationId: report
+      summary: Count how the archived notifications ended (viewer)
+      description: Each counts once, by its latest end. It needs a database.
+      parameters:
+        - {name: by, in: query, description: By day if left out., schema: {type: string, enum: [day, merchant, host]}}
+        - {name: since, in: query, description: "Created at or after this time, or this date in UTC.", schema: {type: string}}
+        - {name: until, in: query, description: "Created before this time, or this date in UTC.", schema: {type: string}}
+      responses:
+        "200":
+          description: Days in their order, or merchants or hosts with the busiest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, archive]
+                properties:
+                  archive: {$ref: "#/components/schemas/ArchiveProgress"}
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      required: [key, delivered, first_try, exhausted, cancelled]
+                      properties:
+                        key: {type: string, description: "A day in UTC, a merchant (empty for none) or a host."}
+                        delivered: {type: integer}
+                        first_try: {type: integer, description: Those of delivered whose first attempt was acknowledged.}
+                        exhausted: {type: integer}
+                        cancelled: {type: integer}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/archive/adopt:
+    post:
+      operationId: adoptDatabase
+      summary: Make the answering instance's database the archive, and leave the old one behind (operator)
+      responses:
+        "200":
+          description: The archive as it now is.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ArchiveProgress"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/status:
     get:
       operationId: status
@@ -430,6 +471,7 @@ components:
                   host: {type: string}
                   merchant: {type: string}
                   reference: {type: string}
+                  reference_prefix: {type: string}
                   profile: {type: string}
                   outcome: {$ref: "#/components/schemas/Outcome"}
                   attempted: {type: boolean}
@@ -452,7 +494,7 @@ components:
       description: The record.
       content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}
     Problem:
-      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification or message. 409: a conflict. 503: a store is away, limits.pending is reached, or the instance has too many bytes in hand (limits.bytes_in_hand)."
+      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification or message. 409: a conflict. 501: a config key is not set. 503: a store is away, limits.pending is reached, or the instance has too many bytes in hand (limits.bytes_in_hand)."
       headers:
         Retry-After: {description: With a 503., schema: {type: integer}}
       content:
@@ -624,13 +666,27 @@ components:
             left: {type: integer, description: "At most. Those that are scheduled, or whose profile lacks catch_up, will be passed over."}
         moved_to: {type: string, description: The origin at the end of its standing moves.}
         retired: {type: boolean}
+    ArchiveProgress:
+      type: object
+      description: How far the archive is behind Redis.
+      required: [database, waiting, lag]
+      properties:
+        database: {type: string, description: The namespace's. Empty until an instance has reached it.}
+        waiting: {type: integer, description: Ended notifications that are still to be archived.}
+        lag: {type: string, description: How long the oldest of them has waited., examples: [1s200ms]}
+        backfill:
+          type: object
+          description: Present while the records that Redis already held are archived.
+          required: [done, total]
+          properties: {done: {type: integer}, total: {type: integer}}
     Status:
       type: object
       required: [namespace, ladders, queues, counts, held, rungs, recent, instances, warnings]
       properties:
         namespace: {type: string}
         ladders: {$ref: "#/components/schemas/Ladders"}
-        counts: {type: object, description: By state., additionalProperties: {type: integer}}
+        counts: {type: object, description: "By state, without those that have moved to the archive.", additionalProperties: {type: integer}}
+        archive: {$ref: "#/components/schemas/ArchiveProgress"}
         held: {type: integer}
         followers: {type: integer, description: Those of held that wait for the notification that their after names.}
         results:
@@ -649,11 +705,11 @@ components:
         format: {type: integer, description: The newest stored format that the namespace may hold.}
         outages:
           type: array
-          description: Names RabbitMQ while it is away. Without Redis the status is a 503.
+          description: Names RabbitMQ and the database while they are away. Without Redis the status is a 503.
           items:
             type: object
             required: [store, meaning, error]
-            properties: {store: {type: string, enum: [redis, rabbitmq]}, meaning: {type: string}, error: {type: string}}
+            properties: {store: {type: string, enum: [redis, rabbitmq, database]}, meaning: {type: string}, error: {type: string}}
         one_copy:
           type: array
           description: The stores that lost data and are not rebuilt yet. Absent while both copies are whole.
@@ -702,3 +758,5 @@ components:
               config_problem: {type: string}
               in_flight: {type: integer}
               not_consuming: {type: string, description: Why it takes no messages from the ready queue.}
+              database: {type: string, description: Which one it has.}
+              database_problem: {type: string, description: Why it cannot use the archive.}

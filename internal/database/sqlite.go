@@ -40,12 +40,13 @@ func newSQLite(path string) (*sqlite, error) {
 }
 
 func (s *sqlite) newPool(forWriting bool) *sql.DB {
-	pragmas := []string{"busy_timeout(1000)"} // a wait for a lock cannot be interrupted, so it is short
+	// With mode=rw, only check makes the file. A wait for a lock cannot be interrupted, so it is short.
+	options := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": {"busy_timeout(1000)"}}
 	if forWriting {
 		// Rows of a 1 KiB body would leave a third of the usual page empty. A commit must be on the disk, as Redis then lets go.
-		pragmas = append(pragmas, "page_size(8192)", "synchronous(full)", "journal_size_limit(67108864)", "cache_size(-16384)")
+		options["_pragma"] = append(options["_pragma"], "page_size(8192)", "synchronous(full)", "journal_size_limit(67108864)", "cache_size(-16384)")
+		options.Set("_journal_mode", "WAL") // under which readers never wait; the driver sets it after the page size
 	}
-	options := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": pragmas}                          // with mode=rw, only check makes the file
 	pool, _ := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path, RawQuery: options.Encode()}).String()) // the driver is known
 	return pool
 }
@@ -91,22 +92,16 @@ type folderLock struct {
 	folder *os.File
 }
 
-// SessionLock also turns on the write-ahead log, under which readers never wait. The file remembers that.
-func (l *folderLock) SessionLock(ctx context.Context, connection *sql.Conn) (err error) {
+// SessionLock fails at once if the lock is taken. The caller tries again soon.
+func (l *folderLock) SessionLock(context.Context, *sql.Conn) (err error) {
 	l.folder, err = os.Open(l.path)
 	if err != nil {
 		return err
 	}
-	err = syscall.Flock(int(l.folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if err != nil {
-		err = fmt.Errorf("another process is migrating in %s: %w", l.path, err)
-	} else {
-		_, err = connection.ExecContext(ctx, "PRAGMA journal_mode = wal")
+	if err := syscall.Flock(int(l.folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return errors.Join(fmt.Errorf("another process is migrating in %s: %w", l.path, err), l.folder.Close())
 	}
-	if err != nil {
-		_ = l.folder.Close()
-	}
-	return err
+	return nil
 }
 
 // SessionUnlock is part of lock.SessionLocker.

@@ -70,7 +70,7 @@ func servedSpec(t *testing.T, r *rig.Redial) *openapi3.T {
 }
 
 func TestEveryRouteKeepsToItsRolesAndToTheSpec(t *testing.T) {
-	r := withTokens(t, ladder("0s"))
+	r := withTokens(t, ladder("0s")+"[database]\nurl = 'sqlite:redial.db'")
 	merchant, broker := rig.NewMerchant(t, refuse), connect(t, r)
 	document := fmt.Sprintf(`{"notify_url":%q,"merchant":42,"body":{"a":1},"headers":{"X-A":"b"},"delay":"1ms","profile":null}`, merchant.URL)
 	for _, id := range []string{"own", "stays"} {
@@ -82,6 +82,8 @@ func TestEveryRouteKeepsToItsRolesAndToTheSpec(t *testing.T) {
 	rejected, err := r.API.Rejected(t.Context(), 1)
 	rig.Check(t, err)
 	key := rejected.Items[0].Key
+
+	r.AwaitArchived()
 
 	spec := servedSpec(t, r)
 	router, err := legacy.NewRouter(spec)
@@ -101,6 +103,8 @@ func TestEveryRouteKeepsToItsRolesAndToTheSpec(t *testing.T) {
 		{"GET /v1/rejected", "", "viewer"}, {"POST /v1/rejected/clear", `{"limit":1}`, ""},
 		{"POST /v1/hosts/" + merchant.Host + "/pause", "", ""}, {"GET /v1/hosts", "", "viewer"}, {"POST /v1/hosts/" + merchant.Host + "/resume", "", ""},
 		{"GET /v1/status", "", "viewer"}, {"POST /v1/ladders/plan", `{"ladders":{"default":["0s","7s"]}}`, "viewer"}, {"POST /v1/ladders/prune", `{"dry_run":true}`, ""},
+		{"GET /v1/report?by=merchant&since=2020-01-01", "", "viewer"}, {"POST /v1/archive/adopt", "", ""},
+		{"GET /v1/notifications?reference_prefix=a", "", "producer viewer"},
 		{"GET /healthz", "", anyone}, {"GET /readyz", "", anyone}, {"GET /metrics", "", anyone},
 	} {
 		for who, refusal := range map[string]int{"nobody": 401, "stranger": 401, "producer": 403, "viewer": 403, "operator": 0} {

@@ -43,7 +43,7 @@ func startPrometheus(t *testing.T, r *rig.Redial) string {
 var selector = regexp.MustCompile(`\b(up|[a-z]+_[a-z_]+)\b(\{[^}]*\}| ?\()?`)
 
 func TestTheDashboardAndTheAlertsReadRealMetrics(t *testing.T) {
-	r := rig.New(t, "results.queue = true").Start()
+	r := rig.New(t, "results.queue = true\ndatabase.url = 'sqlite:redial.db'").Start()
 	api := startPrometheus(t, r)
 	deliversOne(t, r)
 	lint := command("", nil, "promtool", "check", "metrics")

@@ -77,10 +77,10 @@ func TestTheDockerfilesBuildAndHealthCheckWork(t *testing.T) {
 
 func TestTheComposeFileIsValid(t *testing.T) {
 	compose := []string{"docker-compose", "-f", "deploy/compose/compose.yaml", "config"}
-	if command("", []string{"RABBITMQ_PASSWORD=", "REDIS_PASSWORD="}, compose...).Run() == nil {
+	if command("", []string{"RABBITMQ_PASSWORD=", "REDIS_PASSWORD=", "POSTGRES_PASSWORD="}, compose...).Run() == nil {
 		t.Error("it is accepted with no passwords")
 	}
-	resolved := output(t, command("", []string{"RABBITMQ_PASSWORD=one", "REDIS_PASSWORD=two"}, compose...))
+	resolved := output(t, command("", []string{"RABBITMQ_PASSWORD=one", "REDIS_PASSWORD=two", "POSTGRES_PASSWORD=three"}, compose...))
 	mounts := regexp.MustCompile(`(?m)(?:- |source: )(/[^:\n]+)(?::/.*:ro|\n +target)`).FindAllStringSubmatch(resolved, -1)
 	if len(mounts) != 5 {
 		t.Errorf("found the mounts %q, want Redial's directory and the stores' four files", mounts)
@@ -93,5 +93,6 @@ func TestTheComposeFileIsValid(t *testing.T) {
 	checkGrace(t, dir, find(t, resolved, `(?s)^  redial:.*?stop_grace_period: (\S+)`))
 	output(t, command(dir, []string{
 		"REDIAL_RABBITMQ_URLS=" + find(t, resolved, `REDIAL_RABBITMQ_URLS: (.+)$`), "REDIAL_REDIS_URL=" + find(t, resolved, `REDIAL_REDIS_URL: (.+)$`),
+		"REDIAL_DATABASE_URL=" + find(t, resolved, `REDIAL_DATABASE_URL: (.+)$`),
 	}, rig.Binary, "config", "check"))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
@@ -45,6 +46,11 @@ func (p Proxy) Cut(during func()) {
 // Stall keeps back what Redial sends until during returns, and then lets it all arrive, late.
 func (p Proxy) Stall(during func()) {
 	p.poison(`{"type": "latency", "stream": "upstream", "attributes": {"latency": 600000}}`, during)
+}
+
+// Delay makes each answer late until during returns.
+func (p Proxy) Delay(by time.Duration, during func()) {
+	p.poison(fmt.Sprintf(`{"type": "latency", "stream": "downstream", "attributes": {"latency": %d}}`, by.Milliseconds()), during)
 }
 
 // DropReplies lets the store do what it is asked, and loses its answers until during returns.

@@ -35,6 +35,9 @@ const (
 	Proxies
 	// FirstRelease leaves out results, after and catch-up, whose keys an instance of that release would refuse.
 	FirstRelease
+	// SQLite and Postgres give the namespace an archive. PostgreSQL is a server of its own, behind a proxy.
+	SQLite
+	Postgres
 )
 
 const (
@@ -63,6 +66,7 @@ type Trial struct {
 	RabbitMQProxy, RedisProxy Proxy
 	// OtherNodes are the URLs of the rest of RabbitMQ's cluster, for the results' consumer.
 	OtherNodes []string
+	Archive    *Archive // nil unless the fault needs one
 
 	config  string
 	load    *load
@@ -88,6 +92,9 @@ func Begin(t *testing.T, fault Fault, rate int) *Trial {
 		rabbitMQ, redis = tr.RabbitMQProxy.Listen, tr.RedisProxy.Listen
 	}
 	first.Env["REDIAL_RABBITMQ_URLS"], first.Env["REDIAL_REDIS_URL"] = "amqp://guest:guest@"+rabbitMQ, "redis://"+redis
+	if fault.Needs&(SQLite|Postgres) != 0 {
+		tr.giveArchive(fault.Needs)
+	}
 	if fault.Needs&Sibling != 0 {
 		tr.AddInstance()
 	}
@@ -124,6 +131,9 @@ func (tr *Trial) Endure(fault Fault) Verdict {
 	if !tr.Failed() {
 		tr.awaitRest()
 		tr.judgeRecords(before.submitted)
+	}
+	if !tr.Failed() && tr.Archive != nil {
+		tr.judgeArchive()
 	}
 	if !tr.Failed() && tr.refunds.shop != nil {
 		verdict.ResultsLost = tr.judgeResults(fault, tr.endsFrom(before.submitted, refundsBefore))
@@ -227,6 +237,14 @@ func StartRedis(t testing.TB, arguments ...string) *localstack.Redis {
 	server, err := localstack.StartRedis(t.Context(), filepath.Join(t.TempDir(), "redis"), arguments...)
 	rig.Check(t, err)
 	t.Cleanup(func() { server.Kill() })
+	return server
+}
+
+// StartPostgres starts a server that lasts as long as the test.
+func StartPostgres(t testing.TB) *localstack.Postgres {
+	server, err := localstack.StartPostgres(t.Context())
+	rig.Check(t, err)
+	t.Cleanup(server.Remove)
 	return server
 }
 

@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/redial-notifier/redial/internal/localstack"
 )
 
@@ -34,6 +37,7 @@ func Main(m *testing.M) {
 	}
 	defer Shared.Stop()
 	defer func() { Shared.RabbitMQ.Kill() }() // an orderly stop with hundreds of queues is slow
+	defer removeSharedPostgres()
 	m.Run()
 }
 
@@ -55,5 +59,13 @@ func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// Equal ends the test unless two values are equal.
+func Equal[Value any](t testing.TB, what string, got, want Value) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }

@@ -2,7 +2,6 @@
 package acceptor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -163,8 +162,11 @@ func (b batch) present(submitted stored.Entry, result store.Result) wire.Record 
 		// Another producer submitted it first. This one learns nothing of that: it sees its own submission as if it were new.
 		submitted.State, submitted.Created, submitted.Epoch = store.Pending, stored.Time(result.Now).UnixMicro(), result.Now
 	} else {
-		submitted.Record = result.Record
-		submitted.Host = cmp.Or(submitted.Host, submitted.Target.Host) // a tombstone has none
+		record := result.Record
+		if record.Host == "" { // a tombstone keeps nothing that the submission can tell
+			record.Host, record.Profile, record.After = submitted.Host, submitted.Profile, submitted.After
+		}
+		submitted.Record = record
 	}
 	return submitted.Present(b.current)
 }

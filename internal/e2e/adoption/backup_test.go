@@ -1,0 +1,54 @@
+//go:build adoption
+
+package adoption
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"testing"
+
+	"github.com/redial-notifier/redial/internal/e2e/rig"
+	"github.com/redial-notifier/redial/notifier/client"
+	"github.com/redial-notifier/redial/notifier/wire"
+)
+
+// backupStep returns the commands of docs/archive.md that begin with this comment.
+func backupStep(t *testing.T, comment string) string {
+	return find(t, read(t, "docs/archive.md"), "(?s)^(# "+comment+".*?)\n(?:\n|```)")
+}
+
+func TestTheDocumentedBackupsRestore(t *testing.T) {
+	rig.OnBothDatabases(t, "retention.hot = '0s'", func(t *testing.T, r *rig.Redial, db rig.Database) {
+		merchant := rig.NewMerchant(t, rig.Status(http.StatusOK, "success"))
+		env := []string{"DATABASE_URL=" + db.URL, "DB=" + db.File, "PATH=" + rig.SharedPostgres(t).Bin + ":" + os.Getenv("PATH")}
+		shell := func(step string) { output(t, command(r.Dir, env, "sh", "-ec", backupStep(t, step+" "+db.Kind))) }
+		send := func(id string) wire.Record {
+			return r.Reaches(r.Send(wire.Notification{ID: id, NotifyURL: merchant.URL, Body: id}), wire.Delivered)
+		}
+
+		r.Start()
+		backedUp := send("backed-up")
+		r.AwaitMovedOut()
+		shell("Back up")
+		send("gone")
+		r.AwaitMovedOut()
+		r.Stop()
+		r.Write("config.toml", "retention.hot = '1h'")
+		r.Start()
+		send("still-in-redis")
+		r.AwaitArchived()
+		r.Stop()
+
+		shell("Restore")
+		r.Write("config.toml", "retention.hot = '0s'")
+		r.Start().AwaitWarning("lost commits")
+		r.AwaitMovedOut()
+		rig.Equal(t, "the record from the backup", r.Reaches("backed-up", wire.Delivered), backedUp)
+		r.Reaches("still-in-redis", wire.Delivered)
+		if _, err := r.API.Get(t.Context(), "gone"); !errors.Is(err, client.ErrNotFound) {
+			t.Errorf("the one that had left Redis since the backup: %v", err)
+		}
+		rig.Equal(t, "the report", r.Report(wire.ByHost).Items, []wire.ReportLine{{Key: merchant.Host, Delivered: 2, FirstTry: 2}})
+	})
+}
