@@ -80,6 +80,7 @@ func TestDevShowsAFailureThenTheAcknowledgementAndLeavesNoProcess(t *testing.T) 
 	rig.Check(t, err)
 	r.Reaches(decode[wire.Record](t, string(pasted)).ID, wire.Delivered)
 	call(t, r, "GET /", "").expect(t, http.StatusOK, "<html")
+	contains(t, r.AwaitArchived().Archive.Database, filepath.Join("data", "redial.db"))
 
 	servers := func() bool { return exec.Command("pgrep", "-f", filepath.Join(r.Dir, "data")).Run() == nil }
 	if !servers() {

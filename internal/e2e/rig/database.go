@@ -61,13 +61,16 @@ func NewPostgres(t testing.TB, server *localstack.Postgres) Database {
 // OnBothDatabases runs a test in parallel with each kind, on an instance that has yet to start.
 func OnBothDatabases(t *testing.T, config string, test func(*testing.T, *Redial, Database)) {
 	t.Parallel()
+	var both sync.WaitGroup // they mostly wait, so they share one of the places that -parallel allows
+	defer both.Wait()
 	for kind, create := range map[string]func(testing.TB) Database{
 		"SQLite": NewSQLite, "PostgreSQL": func(t testing.TB) Database { return NewPostgres(t, SharedPostgres(t)) },
 	} {
-		t.Run(kind, func(t *testing.T) {
-			t.Parallel()
-			db := create(t)
-			test(t, New(t, config).Use(db), db)
+		both.Go(func() {
+			t.Run(kind, func(t *testing.T) {
+				db := create(t)
+				test(t, New(t, config).Use(db), db)
+			})
 		})
 	}
 }

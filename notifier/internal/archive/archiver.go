@@ -29,7 +29,7 @@ type Archiver struct {
 	Instance    string       // its name
 	DrainedUpTo func() int64 // as the heartbeat gives it
 
-	expireAtOnce int // fewer than mostExpired after a failure, as rows with large bodies are slow to delete
+	copying, expiring stride
 }
 
 // Pass goes on until nothing is left to do. It returns only Redis's errors, as the Archive logs the database's.
@@ -66,6 +66,7 @@ func (r *Archiver) round(ctx context.Context) (more bool, _ error) {
 	var copyErr error
 	if len(b.ended) > 0 {
 		probed.Commits, copyErr = r.put(ctx, b.ended)
+		r.copying.note(copyErr)
 	}
 	moreExpired, expireErr := r.expire(ctx, turn.Now) // also after a failure, since this is what makes room
 	if ctx.Err() != nil {
@@ -93,7 +94,7 @@ type batch struct {
 
 func (r *Archiver) gather(ctx context.Context) (batch, error) {
 	b := batch{more: true}
-	for taken, bytes := 0, 0; b.more && taken < batchRecords && bytes < batchBytes; {
+	for taken, bytes := 0, 0; b.more && taken < r.copying.of(batchRecords) && bytes < batchBytes; {
 		page, err := r.Archive.store.ReadEnded(ctx, taken)
 		if err != nil {
 			return batch{}, err
@@ -152,12 +153,8 @@ func (r *Archiver) moveOut(ctx context.Context) (more bool, err error) {
 func (r *Archiver) expire(ctx context.Context, redisNow int64) (more bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, writePatience)
 	defer cancel()
-	limit := cmp.Or(r.expireAtOnce, mostExpired)
+	limit := r.expiring.of(mostExpired)
 	deleted, err := r.Archive.db.Expire(ctx, min(redisNow, time.Now().UnixMilli())-r.Settings.Load().Archive.Keep.Milliseconds(), limit)
-	if err != nil {
-		r.expireAtOnce = max(limit/4, 1)
-		return false, err
-	}
-	r.expireAtOnce = min(2*limit, mostExpired)
-	return deleted >= limit, nil
+	r.expiring.note(err)
+	return err == nil && deleted >= limit, err
 }
