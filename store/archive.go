@@ -20,8 +20,7 @@ var (
 type Database struct {
 	Identity string `msgpack:"identity"` // is made with the archive, and stays the same wherever that is moved
 	Commits  int64  `msgpack:"commits"`  // only rises, unless the database loses data
-	Name     string `msgpack:"name"`     // for people
-	Place    string `msgpack:"place"`    // tells the copies of a file apart; empty for a server
+	Name     string `msgpack:"name"`     // says where it is, and so tells copies apart
 }
 
 // Enrolment offers a database as the namespace's archive.
@@ -37,7 +36,9 @@ type Standing struct {
 	Now     int64  `msgpack:"now"`
 	Foreign bool   `msgpack:"foreign"` // the namespace's archive is another
 	Name    string `msgpack:"name"`    // of that other one
-	HasTurn bool   `msgpack:"has_turn"`
+	// Lacks is set if a foreign one has the archive's identity. It is a count of commits that the archive has reached, and it has not.
+	Lacks   int64 `msgpack:"lacks"`
+	HasTurn bool  `msgpack:"has_turn"`
 	// WasRestored says that the database lacks commits that it once had. What is still whole in Redis will be copied again.
 	WasRestored bool `msgpack:"was_restored"`
 }
@@ -45,6 +46,14 @@ type Standing struct {
 // Enrol says whether a database is the namespace's archive.
 func (s *Store) Enrol(ctx context.Context, enrolment Enrolment) (Standing, error) {
 	return run[Standing](ctx, s, enrolScript, enrolment)
+}
+
+// EndTurn lets any instance have the turn to copy.
+func (s *Store) EndTurn(ctx context.Context) error {
+	if err := s.client.HSet(ctx, s.prefix+"archive", "expiry", 0).Err(); err != nil {
+		return &AwayError{err}
+	}
+	return nil
 }
 
 // Ended is a whole record that is delivered, exhausted or cancelled.
@@ -68,8 +77,8 @@ type Receipt struct {
 	Stamped string `msgpack:"stamped"`
 }
 
-// ReadEnded passes over some entries of the list, and returns the next: up to 250, in about a megabyte unless one is larger.
-func (s *Store) ReadEnded(ctx context.Context, skip int) (EndedPage, error) {
+// ReadEnded passes over some entries of the list, and returns the next: up to limit and at most 250, in about a megabyte unless one is larger.
+func (s *Store) ReadEnded(ctx context.Context, skip, limit int) (EndedPage, error) {
 	read, err := run[struct {
 		Ended []struct {
 			Record   storedRecord
@@ -80,8 +89,9 @@ func (s *Store) ReadEnded(ctx context.Context, skip int) (EndedPage, error) {
 		Receipt Receipt `msgpack:"receipt"`
 		More    bool    `msgpack:"more"`
 	}](ctx, s, readEndedScript, struct {
-		Skip int `msgpack:"skip"`
-	}{skip})
+		Skip  int `msgpack:"skip"`
+		Limit int `msgpack:"limit"`
+	}{skip, limit})
 	page := EndedPage{Ended: make([]Ended, len(read.Ended)), Receipt: read.Receipt, More: read.More}
 	for i, ended := range read.Ended {
 		record := ended.Record.withDocument(ended.Document)

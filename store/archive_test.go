@@ -25,7 +25,7 @@ func (b bench) enrol(database Database, instance string) Standing {
 // archive does what the archiver would with a database that commits at once, and returns what that is given.
 func (b bench) archive(commits int64) (ended []Ended) {
 	for more := true; more; {
-		page := must(b.ReadEnded(b.ctx, 0))
+		page := must(b.ReadEnded(b.ctx, 0, 1000))
 		if page.Receipt.Taken > 0 {
 			for range 2 { // the client may repeat it
 				equal(b.t, "noting", b.NoteArchived(b.ctx, Database{Identity: theDatabase.Identity, Commits: commits}, []Receipt{page.Receipt}), nil)
@@ -97,6 +97,8 @@ func TestOneInstanceCopiesAtATimeAndARestoredDatabaseIsGivenAllAgain(t *testing.
 	b.deliver("delivered")
 	b.attempt(b.accept(sample("exhausted"), 0), "status", true)
 	b.archive(5)
+	archivedAt := b.now()
+	eventually(t, "time has passed", func() bool { return b.now() > archivedAt })
 	equal(t, "another's turn", b.enrol(theDatabase, "b").HasTurn, false)
 	must(b.Beat(b.ctx, Heartbeat{Name: "a", Beat: 2, Leaving: true}))
 
@@ -105,8 +107,7 @@ func TestOneInstanceCopiesAtATimeAndARestoredDatabaseIsGivenAllAgain(t *testing.
 	equal(t, "a look that may be out of date", b.enrol(restored, "b").HasTurn, false)
 	equal(t, "the next look", b.enrol(restored, "b").WasRestored, true)
 	equal(t, "the one after", b.enrol(restored, "b").WasRestored, false)
-	b.moveOut(0)
-	equal(t, "records", len(b.audit()), 2)
+	b.moveOut(time.Hour) // which does not put off the second copy
 	equal(t, "copied again", len(b.archive(5)), 2)
 	b.moveOut(0)
 	equal(t, "records at last", b.page(Scan{Limit: 9}), []string{"exhausted"})

@@ -35,6 +35,7 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 		"GET /notifications/{id}/replies/{attempt}": {303, 403, 404, 404}, // it has had no attempt
 		"GET /exhausted":                            {303, 403, 200, 200},
 		"GET /rejected":                             {303, 403, 200, 200},
+		"GET /report":                               {303, 403, 501, 501}, // there is no database
 		"GET /hosts":                                {303, 403, 200, 200},
 		"POST /notifications/{id}/retry":            {401, 403, 403, 303},
 		"POST /notifications/{id}/retarget":         {401, 403, 403, 303},

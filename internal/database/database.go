@@ -22,19 +22,20 @@ type dialect interface {
 	migrations() (goose.Dialect, lock.SessionLocker, error)
 	// beginWrite is the first thing that each transaction does.
 	beginWrite(context.Context, *sql.Tx) error
-	// describe returns the Name and the Place of a store.Database.
-	describe() (name, place string)
+	// name says where the database is, and holds no secret.
+	name() string
 }
 
-// maxReaders is how many queries an instance runs at once.
-const maxReaders = 4
+// How many connections an instance has for searches and reports, and for single rows.
+const maxSearches, maxLookups = 3, 3
 
 // DB is one namespace's data in a database. Call Migrate before anything else.
 type DB struct {
 	namespace string
 	dialect   dialect
-	// Probes have a connection of their own, so that a few slow searches do not look like an outage.
-	readers, writer, prober *sql.DB
+	// Each kind of work has its own connections. A few slow searches could otherwise look like an outage,
+	// or keep a row from one who must know whether a notification was cancelled.
+	searches, lookups, prober, writer *sql.DB
 }
 
 // Open checks the URL, and connects to nothing. The caller must Close the database.
@@ -52,26 +53,26 @@ func Open(url, namespace string) (_ *DB, err error) {
 	if err != nil {
 		return nil, err
 	}
-	db.readers, db.writer, db.prober = db.dialect.newPool(false), db.dialect.newPool(true), db.dialect.newPool(false)
-	db.readers.SetMaxOpenConns(maxReaders)
-	db.readers.SetMaxIdleConns(maxReaders)
-	db.writer.SetMaxOpenConns(1)
-	db.prober.SetMaxOpenConns(1)
+	db.searches, db.lookups = withSize(db.dialect.newPool(false), maxSearches), withSize(db.dialect.newPool(false), maxLookups)
+	db.prober, db.writer = withSize(db.dialect.newPool(false), 1), withSize(db.dialect.newPool(true), 1)
 	return db, nil
+}
+
+func withSize(pool *sql.DB, connections int) *sql.DB {
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	return pool
 }
 
 // Close drops the connections.
 func (db *DB) Close() {
-	_ = db.readers.Close()
-	_ = db.prober.Close()
-	_ = db.writer.Close()
+	for _, pool := range []*sql.DB{db.searches, db.lookups, db.prober, db.writer} {
+		_ = pool.Close()
+	}
 }
 
 // Name tells people which database this is. It holds no secret.
-func (db *DB) Name() string {
-	name, _ := db.dialect.describe()
-	return name
-}
+func (db *DB) Name() string { return db.dialect.name() }
 
 // write runs one transaction. It begins by locking the namespace's row, so that no two correct the totals at once.
 // It adds commits to that row's count, and returns the sum.

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -18,9 +20,15 @@ import (
 // migrationLock is Redial's own advisory lock, so that it never waits for another program that uses goose.
 const migrationLock = 0x72656469616c // "redial"
 
+var credentialsThenHost = regexp.MustCompile(`^[a-z]+://[^@/?#]*@[^@]*$`)
+
 type postgres struct{ config *pgx.ConnConfig }
 
 func newPostgres(url string) (postgres, error) {
+	// The parser would take the rest of such a password for the host or the database, which are logged.
+	if strings.Contains(url, "@") && !credentialsThenHost.MatchString(url) {
+		return postgres{}, errors.New("may have one @, just before the host; elsewhere write @ as %40, and in a password also / as %2F, ? as %3F and # as %23")
+	}
 	config, err := pgx.ParseConfig(url)
 	if unreadable, is := errors.AsType[*fs.PathError](err); is {
 		return postgres{}, unreadable
@@ -47,6 +55,6 @@ func (postgres) beginWrite(ctx context.Context, tx *sql.Tx) error {
 	return statement(&DB{}, "begin_postgres", struct{}{}).run(ctx, tx)
 }
 
-func (p postgres) describe() (name, place string) {
-	return fmt.Sprintf("PostgreSQL %s/%s", net.JoinHostPort(p.config.Host, strconv.Itoa(int(p.config.Port))), p.config.Database), ""
+func (p postgres) name() string {
+	return fmt.Sprintf("PostgreSQL %s/%s", net.JoinHostPort(p.config.Host, strconv.Itoa(int(p.config.Port))), p.config.Database)
 }

@@ -99,5 +99,5 @@ func newUpdate(e store.Ended) update {
 	r := e.Record
 	r.Body = blob(r.Body)
 	return update{Record: r, Host: blob(r.Host), Merchant: blob(r.Merchant), Reference: blob(r.Reference), Counting: int64(countingOf(e)),
-		Details: pack(detailsOf(r)), History: pack(e.History)}
+		Details: packDetails(r), History: packHistory(e.History)}
 }

@@ -122,7 +122,7 @@ func TestExpiryDeletesInBatchesAndTheSizeLevelsOff(t *testing.T) {
 			t.Errorf("the size goes on growing: %v", sizes)
 		}
 		var totals int
-		equal(t, "counting", a.readers.QueryRow("SELECT count(*) FROM redial_totals WHERE namespace = $1", a.namespace).Scan(&totals), nil)
+		equal(t, "counting", a.searches.QueryRow("SELECT count(*) FROM redial_totals WHERE namespace = $1", a.namespace).Scan(&totals), nil)
 		equal(t, "rows of totals", totals, 3*daysKept)
 		equal(t, "the other namespace's", other.get("old").Record.ID, "old")
 	})
@@ -135,6 +135,6 @@ func (a archive) size() (bytes int) {
 		must(a.writer.Exec("VACUUM redial_notifications"))
 		question = "SELECT pg_total_relation_size('redial_notifications')"
 	}
-	must(0, a.readers.QueryRow(question).Scan(&bytes))
+	must(0, a.searches.QueryRow(question).Scan(&bytes))
 	return bytes
 }

@@ -16,7 +16,7 @@ type Read struct {
 // Read answers as the store's Read does, but for Now. Its verdict is Done or Missing.
 func (db *DB) Read(ctx context.Context, read Read) (store.Reading, error) {
 	reading := store.Reading{Result: store.Result{Verdict: store.Missing}}
-	err := statement(db, "read", read).each(ctx, db.readers, func(rows *sql.Rows) (err error) {
+	err := statement(db, "read", read).each(ctx, db.lookups, func(rows *sql.Rows) (err error) {
 		var history, body []byte
 		reading.Record, err = scanRecord(rows, &history, &reading.Size, &body)
 		reading.Verdict, reading.Record.Body = store.Done, body

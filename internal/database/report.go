@@ -40,7 +40,7 @@ func (db *DB) Report(ctx context.Context, by Grouping, since, until int64) (line
 	if first == end { // no whole day is in it, and its own rows are fewer than the corrections'
 		r.Corrections = []correction{{From: since, To: until}}
 	}
-	err := statement(db, "report", r).each(ctx, db.readers, func(rows *sql.Rows) error {
+	err := statement(db, "report", r).each(ctx, db.searches, func(rows *sql.Rows) error {
 		var line Line
 		var day int64
 		err := rows.Scan(&day, &line.Key, &line.Delivered, &line.FirstTry, &line.Exhausted, &line.Cancelled)

@@ -77,7 +77,7 @@ func (db *DB) Scan(ctx context.Context, scan Scan) (records []store.Record, _ er
 			return nil, err
 		}
 	}
-	err := statement(db, name, q).each(ctx, db.readers, func(rows *sql.Rows) error {
+	err := statement(db, name, q).each(ctx, db.searches, func(rows *sql.Rows) error {
 		record, err := scanRecord(rows)
 		records = append(records, record)
 		return err
@@ -88,33 +88,19 @@ func (db *DB) Scan(ctx context.Context, scan Scan) (records []store.Record, _ er
 // narrowDays leaves a search by reference only as many days as fill its page. The references are indexed day by day,
 // so the matches that have to be sorted are those of a few days, however large the archive is.
 func (db *DB) narrowDays(ctx context.Context, q *search) error {
-	last, found := &q.FirstDay, 0
+	last := &q.FirstDay
 	if q.OldestFirst {
 		last = &q.LastDay
 	}
-	err := statement(db, "reference_days", *q).each(ctx, db.readers, func(rows *sql.Rows) error {
-		var day int64
-		var matches int
-		if err := rows.Scan(&day, &matches); err != nil {
-			return err
-		}
-		found += matches
-		if found < q.Limit {
-			return nil
-		}
-		*last = day
-		return errEnough
-	})
-	if errors.Is(err, errEnough) {
+	err := statement(db, "reference_days", *q).one(ctx, db.searches, last)
+	if errors.Is(err, sql.ErrNoRows) { // all the days together do not fill the page
 		return nil
 	}
 	return err
 }
 
-var errEnough = errors.New("enough rows are read")
-
 // Count returns how many records a Scan would give, up to its limit.
 func (db *DB) Count(ctx context.Context, scan Scan) (count int, _ error) {
-	err := statement(db, "count", scan.search()).one(ctx, db.readers, &count)
+	err := statement(db, "count", scan.search()).one(ctx, db.searches, &count)
 	return count, err
 }

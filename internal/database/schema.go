@@ -19,14 +19,6 @@ const schemaVersion = 1
 // ErrNewerSchema refuses a database that a later release has migrated.
 var ErrNewerSchema = errors.New("its schema is newer than this Redial")
 
-// Ping fails unless the database answers, whatever its schema.
-func (db *DB) Ping(ctx context.Context) error {
-	if err := db.dialect.check(); err != nil {
-		return err
-	}
-	return db.prober.PingContext(ctx)
-}
-
 // Migrate brings the schema up to date, and gives the namespace an identity in it. It writes nothing if both are done already.
 func (db *DB) Migrate(ctx context.Context) error {
 	if err := db.dialect.check(); err != nil {
@@ -69,7 +61,7 @@ func (db *DB) Probe(ctx context.Context) (probed store.Database, _ error) {
 	if err := db.checkVersion(ctx); err != nil {
 		return probed, err
 	}
-	probed.Name, probed.Place = db.dialect.describe()
+	probed.Name = db.Name()
 	err := statement(db, "probe", struct{}{}).one(ctx, db.prober, &probed.Identity, &probed.Commits)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = fmt.Errorf("it has no archive of the namespace %s", db.namespace)

@@ -18,6 +18,7 @@ func TestOpenRefusesABadURLWithoutQuotingItsPassword(t *testing.T) {
 		"mysql://user:secret@127.0.0.1/a": `must be "sqlite:FILE"`, "redial.db": `must be "sqlite:FILE"`,
 		"sqlite:": "must name a file", "sqlite::memory:": "must name a file", "sqlite:a.db?mode=memory": "must name a file",
 		"postgres://user:secret@127.0.0.1:port/a": "is not a URL", "postgres://user:secret@127.0.0.1/a?sslmode=some": "is not a URL",
+		"postgres://user:p@secret@127.0.0.1/a": "%40", "postgres://user:/secret@127.0.0.1/a": "%2F", "postgres://user:12/secret@127.0.0.1/a": "%2F",
 		"postgres://user:secret@127.0.0.1/a?sslmode=verify-full&sslrootcert=/no/such.pem": "/no/such.pem",
 	} {
 		if _, err := Open(url, "redial"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
@@ -58,7 +59,7 @@ func TestInstancesThatStartTogetherMigrateOnceAndShareOneIdentity(t *testing.T) 
 		equal(t, "identities", identities[1:], []string{identities[0], identities[0], identities[0]})
 		var applied int
 		other := open(t, url)
-		equal(t, "counting", other.readers.QueryRow("SELECT count(*) FROM redial_migrations WHERE version_id > 0").Scan(&applied), nil)
+		equal(t, "counting", other.searches.QueryRow("SELECT count(*) FROM redial_migrations WHERE version_id > 0").Scan(&applied), nil)
 		equal(t, "migrations applied", applied, schemaVersion)
 		if must(other.Probe(t.Context())).Identity == identities[0] {
 			t.Error("two namespaces have one identity")
@@ -77,7 +78,7 @@ func TestANewerSchemaIsRefusedAndLeftAlone(t *testing.T) {
 		defer starting.Close()
 		equal(t, "a start", starting.Migrate(t.Context()), ErrNewerSchema)
 		var namespaces int
-		equal(t, "counting", running.readers.QueryRow("SELECT count(*) FROM redial_namespaces").Scan(&namespaces), nil)
+		equal(t, "counting", running.searches.QueryRow("SELECT count(*) FROM redial_namespaces").Scan(&namespaces), nil)
 		equal(t, "namespaces", namespaces, 1)
 	})
 }
@@ -90,7 +91,7 @@ func TestASQLiteFileIsItsOwnersAloneAndItsDeletionIsNoticed(t *testing.T) {
 		equal(t, file, must(os.Stat(file)).Mode().Perm(), 0o600)
 	}
 	var pageSize int
-	equal(t, "asking", a.readers.QueryRow("PRAGMA page_size").Scan(&pageSize), nil)
+	equal(t, "asking", a.searches.QueryRow("PRAGMA page_size").Scan(&pageSize), nil)
 	equal(t, "page size", pageSize, 8192)
 
 	equal(t, "deleting", os.Remove(path), nil)

@@ -80,10 +80,9 @@ func (s *sqlite) migrations() (goose.Dialect, lock.SessionLocker, error) {
 
 func (s *sqlite) beginWrite(context.Context, *sql.Tx) error { return nil }
 
-func (s *sqlite) describe() (name, place string) {
+func (s *sqlite) name() string {
 	machine, _ := os.Hostname()
-	name = fmt.Sprintf("SQLite %s on %s", s.path, machine)
-	return name, name
+	return fmt.Sprintf("SQLite %s on %s", s.path, machine)
 }
 
 // folderLock keeps two processes from migrating one file at once.

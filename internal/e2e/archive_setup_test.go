@@ -3,11 +3,13 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/e2e/faults"
 	"github.com/redial-notifier/redial/internal/e2e/rig"
+	"github.com/redial-notifier/redial/internal/localstack"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -70,17 +72,40 @@ func TestASecondDatabaseIsNamedAndGetsNothingUntilItIsAdopted(t *testing.T) {
 	})
 }
 
-func TestACopyOfASQLiteFileIsNotTakenForItsOriginal(t *testing.T) {
+func TestACopyOfADatabaseIsNotTakenForItsOriginal(t *testing.T) {
+	config := leaveAtOnce + ladder("0s")
+	rig.OnBothDatabases(t, config, func(t *testing.T, first *rig.Redial, original rig.Database) {
+		original.Migrate(first.Namespace())
+		copied, merchant := original.Copy(), rig.NewMerchant(t, acknowledge)
+		first.Start().Reaches(first.Send(wire.Notification{ID: "moved", NotifyURL: merchant.URL}), wire.Delivered)
+		first.AwaitMovedOut()
+		second := first.Sibling(config).Use(copied).Start()
+		call(t, second, "GET /v1/notifications/moved", "").expect(t, http.StatusServiceUnavailable, "not the namespace's archive")
+		first.AwaitWarning("cannot use "+copied.Kind, "not the namespace's archive")
+	})
+}
+
+func TestInstancesThatKnowOnePostgreSQLByTwoNamesShareItAndOneThatCannotWriteGivesWay(t *testing.T) {
 	t.Parallel()
-	config, original, copied := leaveAtOnce+ladder("0s"), rig.NewSQLite(t), rig.NewSQLite(t)
-	first, merchant := rig.New(t, config).Use(original).Start(), rig.NewMerchant(t, acknowledge)
-	first.AwaitArchived()
-	_, err := original.Connect().Exec("VACUUM INTO $1", copied.File)
-	rig.Check(t, err)
-	first.Reaches(first.Send(wire.Notification{NotifyURL: merchant.URL}), wire.Delivered)
-	first.AwaitMovedOut()
-	first.Sibling(config).Use(copied).Start()
-	first.AwaitWarning("cannot use SQLite "+copied.File, "not the namespace's archive")
+	config, db := leaveAtOnce+ladder("0s"), rig.NewPostgres(t, rig.SharedPostgres(t))
+	direct, readOnly := localstack.Loopback(rig.SharedPostgres(t).Port), db
+	readOnly.URL = strings.Replace(db.URL, direct, faults.SlowLink(t, direct, 100), 1) + "&default_transaction_read_only=on"
+	reader, merchant := rig.New(t, config).Use(readOnly), rig.NewMerchant(t, acknowledge)
+	db.Migrate(reader.Namespace())
+	reader.Start().Send(wire.Notification{ID: "a", NotifyURL: merchant.URL})
+	reader.AwaitWarning("read-only")
+	reader.Sibling(config).Use(db).Start()
+	reader.AwaitMovedOut()
+	call(t, reader, "GET /v1/notifications/a", "").expect(t, http.StatusOK)
+}
+
+func TestAStartWhileTheTableIsLockedNamesTheTrouble(t *testing.T) {
+	t.Parallel()
+	db := rig.NewPostgres(t, rig.SharedPostgres(t))
+	r := rig.New(t, "").Use(db)
+	db.Migrate(r.Namespace())
+	db.KeepAllOut(func() { r.Start().AwaitWarning("cannot use PostgreSQL") })
+	awaitMetrics(t, r, "redial_database_ok 1")
 }
 
 func TestAnInstanceWithNoDatabaseIsNamedAndNeitherSweepsNorAnswersForTheArchive(t *testing.T) {

@@ -1,8 +1,8 @@
--- A record that has ended is copied to a database, and a delivered or cancelled one then leaves Redis. All of this is format 2.
+-- A record that has ended is copied to a database, and a delivered or cancelled one then leaves Redis, which needs format 2.
 --
 -- The list `finished` has the records that are still to be copied, each as "TIME ID". The list `archived` has a receipt for
 -- each group that has been: its time, and each final record's id and stamp. The hash `archive` says which database it is:
---   identity, name, place   as in Go's Database
+--   identity, name          as in Go's Database
 --   commits                 how many the database is known to have made
 --   generation              rises when the database may lack what was copied to it, which voids every stamp
 --   holder, expiry          the instance whose turn it is to copy, and until when

@@ -3,12 +3,13 @@ local RECORDS = 200
 if stored_format() < 2 then return reply({}) end
 begin_burials()
 
-local looked_at = 0
+local looked_at, generation_began = 0, tonumber(redis.call('HGET', P .. 'archive', 'since') or 0)
 while looked_at < RECORDS do
   local receipt = redis.call('LINDEX', P .. 'archived', 0)
   if not receipt then return reply({}) end
   local archived_at, ids, stamps = open_receipt(receipt)
-  if archived_at + input.hot > now then return reply({}) end
+  -- A receipt of an earlier generation is void, and its records must not wait to be copied again.
+  if archived_at + input.hot > now and archived_at >= generation_began then return reply({}) end
   for i, id in ipairs(ids) do
     local r = read(id)
     if not r or not is_final(r) then -- it was sent again, and is listed again when it ends

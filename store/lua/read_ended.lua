@@ -1,6 +1,7 @@
--- Reads some of the records that wait to be archived, whole. It leaves them listed. Input: skip, how many to pass over.
--- Results: the fields of Go's EndedPage.
+-- Reads some of the records that wait to be archived, whole. It leaves them listed. While older exhausted records are
+-- still to be listed, it lists some of those first. Inputs: skip, how many entries to pass over; limit. Results: the fields of Go's EndedPage.
 local RECORDS, MAX_BYTES = 250, 1024 * 1024
+local limit = math.min(input.limit, RECORDS)
 
 -- Nothing listed the records that were exhausted before the archive was turned on.
 local function list_some_exhausted()
@@ -15,7 +16,7 @@ local function list_some_exhausted()
 end
 
 local is_walking = list_some_exhausted()
-local entries = redis.call('LRANGE', P .. 'finished', input.skip, input.skip + RECORDS - 1)
+local entries = redis.call('LRANGE', P .. 'finished', input.skip, input.skip + limit - 1)
 local ended, ids, stamps, taken, bytes = {}, {}, {}, 0, 0
 while taken < #entries and bytes < MAX_BYTES do
   taken = taken + 1
@@ -32,6 +33,6 @@ while taken < #entries and bytes < MAX_BYTES do
   end
 end
 return reply({
-  ended = ended, more = is_walking or taken == RECORDS or taken < #entries,
+  ended = ended, more = is_walking or taken == limit or taken < #entries,
   receipt = {taken = taken, first = entries[1], last = entries[taken], stamped = #ids > 0 and cmsgpack.pack(ids, stamps) or ''},
 })

@@ -26,6 +26,8 @@ var databaseFaults = []faults.Fault{
 		tr.Archive.Proxy.Delay(700*time.Millisecond, func() {
 			tr.Instances[0].Status("the archive falls behind", func(status wire.Status) bool { return time.Duration(status.Archive.Lag) > 8*time.Second })
 			tr.AwaitServed()
+			rows := tr.Archive.Rows()
+			rig.Eventually(tr, "the slow database still gets rows", func() bool { return tr.Archive.Rows() > rows })
 		})
 	}},
 	{Name: "PostgreSQL: table locked", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"fmt"
+	"net/url"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -53,9 +55,9 @@ func NewSQLite(t testing.TB) Database {
 
 // NewPostgres makes an empty database on a server.
 func NewPostgres(t testing.TB, server *localstack.Postgres) Database {
-	url, err := server.CreateDatabase(t.Context(), rand.Text())
+	created, err := server.CreateDatabase(t.Context(), rand.Text())
 	Check(t, err)
-	return Database{Kind: "PostgreSQL", URL: url, t: t}
+	return Database{Kind: "PostgreSQL", URL: created, t: t}
 }
 
 // OnBothDatabases runs a test in parallel with each kind, on an instance that has yet to start.
@@ -103,6 +105,23 @@ func (d Database) Connect() *sql.DB {
 	Check(d.t, err)
 	d.t.Cleanup(func() { _ = pool.Close() })
 	return pool
+}
+
+// Copy makes a second database with the same content. Nothing may be connected to one of PostgreSQL's, on the shared server.
+func (d Database) Copy() Database {
+	d.t.Helper()
+	if d.File != "" {
+		copied := NewSQLite(d.t)
+		_, err := d.Connect().Exec("VACUUM INTO $1", copied.File)
+		Check(d.t, err)
+		return copied
+	}
+	server, name := SharedPostgres(d.t), rand.Text()
+	original, err := url.Parse(d.URL)
+	Check(d.t, err)
+	_, err = Database{URL: server.URL("postgres"), t: d.t}.Connect().Exec(fmt.Sprintf("CREATE DATABASE %q TEMPLATE %q", name, original.Path[1:]))
+	Check(d.t, err)
+	return Database{Kind: d.Kind, URL: server.URL(name), t: d.t}
 }
 
 // Rows counts the archived notifications.

@@ -1,7 +1,7 @@
 // Package archive joins the database to the engine. An Archive knows whether the database can be used, and reads it together
 // with Redis. An Archiver copies ended records there, and then lets Redis forget them.
 //
-// Nothing here is ever in a callback's way: acceptance and attempts do not wait for the database.
+// Acceptance and attempts never ask the database. Only the rebuilding of a lost record does, and it waits two seconds at most.
 package archive
 
 import (
@@ -25,10 +25,12 @@ const (
 	probePatience = 2 * time.Second
 	// migrationPatience lets a migration rewrite a large table.
 	migrationPatience = 6 * time.Hour
+	// usualStart is how long the status keeps quiet about a database that has not answered yet.
+	usualStart = 5 * time.Second
 )
 
 var (
-	errNotConnected = errors.New("not connected yet")
+	errNotConnected = errors.New("it is being migrated, or has not answered yet")
 	errNoneHere     = errors.New("this instance has no database.url, but others have moved notifications to their database")
 )
 
@@ -37,10 +39,11 @@ type Archive struct {
 	db    *database.DB // nil if there is none
 	store *store.Store
 	log   *slog.Logger
+	began time.Time
 
-	probedOnce     chan struct{} // is closed after the first pass of Watch
-	noteProbedOnce func()
-	seldom         rate.Sometimes
+	probedOnce                chan struct{} // is closed after the first pass of Watch
+	noteProbedOnce            func()
+	problemLog, unansweredLog rate.Sometimes
 
 	mu sync.Mutex
 	standing
@@ -59,7 +62,8 @@ type standing struct {
 
 // New takes nil for no database.
 func New(db *database.DB, records *store.Store, log *slog.Logger) *Archive {
-	a := &Archive{db: db, store: records, log: log, probedOnce: make(chan struct{}), seldom: rate.Sometimes{Interval: 30 * time.Second}}
+	a := &Archive{db: db, store: records, log: log, began: time.Now(), probedOnce: make(chan struct{}),
+		problemLog: rate.Sometimes{Interval: 30 * time.Second}, unansweredLog: rate.Sometimes{Interval: 30 * time.Second}}
 	a.noteProbedOnce = sync.OnceFunc(func() { close(a.probedOnce) })
 	if db != nil {
 		a.unreadable = errNotConnected
@@ -84,7 +88,7 @@ func (a *Archive) Problem() error {
 	switch {
 	case s.othersHaveMoved && !a.IsOn():
 		return errNoneHere
-	case errors.Is(s.unreadable, errNotConnected): // this keeps an ordinary start out of the status
+	case errors.Is(s.unreadable, errNotConnected) && time.Since(a.began) < usualStart:
 		return nil
 	}
 	return cmp.Or(s.unreadable, s.foreign, s.unwritable)
@@ -109,7 +113,7 @@ func (a *Archive) change(apply func(*standing)) {
 	a.mu.Unlock()
 	switch problem := a.Problem(); {
 	case problem != nil:
-		a.seldom.Do(func() {
+		a.problemLog.Do(func() {
 			a.log.Warn("the archive cannot be used; deliveries go on", "database", a.Name(), "error", problem)
 		})
 	case hadProblem:
@@ -132,11 +136,11 @@ func (a *Archive) Watch(ctx context.Context) error {
 }
 
 func (a *Archive) migrate(ctx context.Context) (done bool) {
-	// A server that has frozen would otherwise be waited for as if it were migrating.
-	pinging, cancel := context.WithTimeout(ctx, probePatience)
+	// A server that is frozen or locked would otherwise be waited for as if it were migrating.
+	probing, cancel := context.WithTimeout(ctx, probePatience)
 	defer cancel()
-	err := a.db.Ping(pinging)
-	if err == nil {
+	_, err := a.db.Probe(probing)
+	if err != nil && probing.Err() == nil {
 		migrating, cancel := context.WithTimeout(ctx, migrationPatience)
 		defer cancel()
 		err = a.db.Migrate(migrating)
@@ -168,9 +172,13 @@ func (a *Archive) enrol(ctx context.Context, enrolment store.Enrolment) (store.S
 	if err != nil {
 		return answer, err
 	}
+	if answer.Lacks > 0 { // it may be the archive under another name, to which another instance has committed since the probe
+		probed, err := a.probe(ctx)
+		answer.Foreign = err != nil || probed.Commits < answer.Lacks
+	}
 	var foreign error
 	if answer.Foreign {
-		foreign = fmt.Errorf("it is not the namespace's archive, which was made in %s; give every instance that database, "+
+		foreign = fmt.Errorf("it is not the namespace's archive, which is %s; give every instance that database, "+
 			"or run `redial archive adopt` to leave it behind", cmp.Or(answer.Name, "another database"))
 	}
 	a.change(func(s *standing) { s.isEnrolled, s.foreign = true, foreign })

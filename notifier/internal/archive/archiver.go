@@ -3,6 +3,7 @@ package archive
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -62,22 +63,17 @@ func (r *Archiver) round(ctx context.Context) (more bool, _ error) {
 	if err != nil {
 		return false, err
 	}
-
-	var copyErr error
-	if len(b.ended) > 0 {
-		probed.Commits, copyErr = r.put(ctx, b.ended)
-		r.copying.note(copyErr)
-	}
+	committed, copyErr := r.put(ctx, probed, b.ended)
 	moreExpired, expireErr := r.expire(ctx, turn.Now) // also after a failure, since this is what makes room
 	if ctx.Err() != nil {
 		return false, nil
 	}
 	a.change(func(s *standing) { s.unwritable = cmp.Or(copyErr, expireErr) })
-	if copyErr != nil {
-		return moreExpired, nil
+	if copyErr != nil { // the trouble may be this instance's alone
+		return moreExpired, a.store.EndTurn(ctx)
 	}
 	if len(b.receipts) > 0 {
-		if err := a.store.NoteArchived(ctx, probed, b.receipts); err != nil {
+		if err := a.store.NoteArchived(ctx, committed, b.receipts); err != nil {
 			return false, err
 		}
 	}
@@ -93,9 +89,9 @@ type batch struct {
 }
 
 func (r *Archiver) gather(ctx context.Context) (batch, error) {
-	b := batch{more: true}
-	for taken, bytes := 0, 0; b.more && taken < r.copying.of(batchRecords) && bytes < batchBytes; {
-		page, err := r.Archive.store.ReadEnded(ctx, taken)
+	b, limit := batch{more: true}, r.copying.of(batchRecords)
+	for taken, bytes := 0, 0; b.more && taken < limit && bytes < batchBytes; {
+		page, err := r.Archive.store.ReadEnded(ctx, taken, limit-taken)
 		if err != nil {
 			return batch{}, err
 		}
@@ -115,6 +111,7 @@ func (r *Archiver) gather(ctx context.Context) (batch, error) {
 }
 
 // fits is false only for a record that was rebuilt from a forged message. PostgreSQL would refuse its whole batch, for ever.
+// So it gets no row, and leaves Redis with the others.
 func fits(record store.Record) bool {
 	const maxIndexed = 1024
 	return isValidID(record.ID) && max(len(record.Host), len(record.Merchant), len(record.Reference)) <= maxIndexed
@@ -128,13 +125,23 @@ func sizeOf(ended store.Ended) int {
 	return size
 }
 
-func (r *Archiver) put(ctx context.Context, ended []store.Ended) (commits int64, _ error) {
+// put returns the database as it stands after the commit.
+func (r *Archiver) put(ctx context.Context, before store.Database, ended []store.Ended) (after store.Database, err error) {
+	after = before
+	if len(ended) == 0 {
+		return after, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, writePatience)
 	defer cancel()
-	return r.Archive.db.Put(ctx, ended, func(record store.Record) bool {
+	after.Commits, err = r.Archive.db.Put(ctx, ended, func(record store.Record) bool {
 		_, err := stored.FromRecord(record)
 		return err == nil
 	})
+	r.copying.note(err)
+	if err == nil && after.Commits <= before.Commits {
+		err = errors.New("it has gone back in time since it was probed, as after a failover")
+	}
+	return after, err
 }
 
 func (r *Archiver) moveOut(ctx context.Context) (more bool, err error) {

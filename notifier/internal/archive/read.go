@@ -74,12 +74,16 @@ func (a *Archive) Recall(ctx context.Context, record store.Record) (_ store.Ende
 	if !a.IsOn() || !isValidID(record.ID) {
 		return store.Ended{}, false
 	}
-	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	waiting, cancel := context.WithTimeout(ctx, probePatience)
 	defer cancel()
-	if a.awaitProbe(ctx) != nil {
-		return store.Ended{}, false
+	var reading store.Reading
+	err := a.awaitProbe(waiting)
+	if err == nil {
+		reading, err = a.db.Read(waiting, database.Read{Read: store.Read{ID: record.ID, History: true}, Created: record.Created})
 	}
-	reading, err := a.db.Read(ctx, database.Read{Read: store.Read{ID: record.ID, History: true}, Created: record.Created})
+	if err != nil && ctx.Err() == nil {
+		a.unansweredLog.Do(func() { a.log.Warn("going on without the archive's copy of a record", "id", record.ID, "error", err) })
+	}
 	return store.Ended{Record: reading.Record, History: reading.History}, err == nil && reading.Verdict == store.Done && reading.Record.Digest == record.Digest
 }
 

@@ -83,8 +83,8 @@ func (c *Copies) BringBack(ctx context.Context, archived Loaded) error {
 // judged against that like any other: it is stale if it is earlier, and moves the record on if it is later.
 func (c *Copies) reviveLost(ctx context.Context, e stored.Entry) (revived bool, _ error) {
 	row, found := c.Archive.Recall(ctx, e.Record)
-	if !found {
-		return false, nil
+	if !found { // if that is because ctx has ended, the record must not be rebuilt without its row
+		return false, ctx.Err()
 	}
 	row.Record.Body = e.Body() // which never changes
 	// Of an exhausted version, only the message in hand is known to exist.

@@ -97,3 +97,15 @@ func TestALargeBodyIsReadOnlyWhenThereIsRoomForIt(t *testing.T) {
 	giveBack()
 	enginetest.Equal(t, "the large one afterwards", enginetest.Must(borrow("large", time.Minute)) == large, true)
 }
+
+func TestARestoreThatIsCutShortWhileItAsksTheArchiveRebuildsNothing(t *testing.T) {
+	w := enginetest.New(t, 0)
+	w.UseSQLite() // which is never probed, so the question waits
+	e := w.Submit(wire.Notification{ID: "a", NotifyURL: enginetest.Nowhere})
+	w.EmptyRedis()
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := w.Copies.Restore(ctx, e); err == nil || w.Record("a").State != "" {
+		t.Errorf("%v, and the record is %q", err, w.Record("a").State)
+	}
+}

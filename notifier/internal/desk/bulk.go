@@ -30,6 +30,8 @@ type Bulk struct {
 	Store   *store.Store
 	Records Records
 	Actions Actions
+	// MostArchived bounds a count that reaches into the archive, as Redis must hold all that it finds.
+	MostArchived int
 }
 
 // job is what a bulk request does, and to which records. A pin keeps it as JSON.
@@ -104,7 +106,7 @@ func (b Bulk) orderPage(ctx context.Context, caller Caller, filter wire.Filter, 
 	if err != nil {
 		return nil, err
 	}
-	return b.predecessorsFirst(ctx, page, func(_ context.Context, record store.Record) (subject, bool, error) {
+	return b.ordererFor(filter).predecessorsFirst(ctx, page, func(_ context.Context, record store.Record) (subject, bool, error) {
 		isLater := record.Created > last.Created && (filter.Until.IsZero() || time.UnixMicro(record.Created).Before(filter.Until))
 		return listedSubject(record), isLater && record.State != store.Pending && selected.takes(record), nil
 	})

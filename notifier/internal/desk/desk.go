@@ -52,7 +52,7 @@ func New(n Needs) Desk {
 	return Desk{
 		Records:  records,
 		Actions:  actions,
-		Bulk:     Bulk{Store: n.Store, Records: records, Actions: actions},
+		Bulk:     Bulk{Store: n.Store, Records: records, Actions: actions, MostArchived: 500_000},
 		Hosts:    Hosts{Settings: n.Settings, Store: n.Store, Log: n.Log},
 		Rejected: Rejected{Broker: n.Broker, Intake: n.Intake, Log: n.Log},
 		Ladders:  Ladders{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Overview: overview, DrainedUpTo: n.DrainedUpTo, Log: n.Log},

@@ -10,8 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
+	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -27,9 +29,22 @@ type link struct {
 	predecessor string
 }
 
+// orderer reads the records of one walk, to learn their predecessors.
+type orderer struct {
+	loadHead func(ctx context.Context, id string) (copies.Loaded, error)
+}
+
+// ordererFor leaves the archive alone unless the filter can take what is there, so that other walks work while it is away.
+func (b Bulk) ordererFor(filter wire.Filter) orderer {
+	if b.Records.reachesArchive(filter) {
+		return orderer{loadHead: b.Records.Copies.FindHead}
+	}
+	return orderer{loadHead: b.Records.Copies.LoadHead}
+}
+
 // predecessorsFirst orders a page so that each subject comes after its predecessor. One that a later page would retry is added.
-func (b Bulk) predecessorsFirst(ctx context.Context, page []subject, later laterSubject) (ordered []subject, _ error) {
-	onPage, err := b.readLinks(ctx, page)
+func (o orderer) predecessorsFirst(ctx context.Context, page []subject, later laterSubject) (ordered []subject, _ error) {
+	onPage, err := o.readLinks(ctx, page)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +55,7 @@ func (b Bulk) predecessorsFirst(ctx context.Context, page []subject, later later
 			met[id] = true
 			next, isTaken := onPage[id]
 			if !isTaken {
-				next, isTaken, err = b.readLaterLink(ctx, id, later)
+				next, isTaken, err = o.readLaterLink(ctx, id, later)
 			}
 			if err != nil {
 				return nil, err
@@ -60,13 +75,13 @@ func (b Bulk) predecessorsFirst(ctx context.Context, page []subject, later later
 	return ordered, nil
 }
 
-func (b Bulk) readLinks(ctx context.Context, page []subject) (map[string]link, error) {
+func (o orderer) readLinks(ctx context.Context, page []subject) (map[string]link, error) {
 	links := make([]link, len(page))
 	var reads errgroup.Group
 	reads.SetLimit(headsAtOnce)
 	for i, s := range page {
 		reads.Go(func() error {
-			record, _, err := b.readRecord(ctx, s.id)
+			record, _, err := o.readRecord(ctx, s.id)
 			links[i] = link{subject: s, predecessor: record.After}
 			return err
 		})
@@ -80,8 +95,8 @@ func (b Bulk) readLinks(ctx context.Context, page []subject) (map[string]link, e
 }
 
 // readLaterLink returns a zero link for a record that the run leaves alone.
-func (b Bulk) readLaterLink(ctx context.Context, id string, later laterSubject) (_ link, isTaken bool, _ error) {
-	record, found, err := b.readRecord(ctx, id)
+func (o orderer) readLaterLink(ctx context.Context, id string, later laterSubject) (_ link, isTaken bool, _ error) {
+	record, found, err := o.readRecord(ctx, id)
 	if !found {
 		return link{}, false, err
 	}
@@ -95,8 +110,8 @@ func (b Bulk) readLaterLink(ctx context.Context, id string, later laterSubject) 
 }
 
 // readRecord returns an error only for a store's trouble. The retry itself says what is wrong with a bad record.
-func (b Bulk) readRecord(ctx context.Context, id string) (_ store.Record, found bool, _ error) {
-	loaded, err := b.Records.Copies.FindHead(ctx, id)
+func (o orderer) readRecord(ctx context.Context, id string) (_ store.Record, found bool, _ error) {
+	loaded, err := o.loadHead(ctx, id)
 	if failure.IsBad(err) || errors.Is(err, failure.ErrNotFound) {
 		return store.Record{}, false, nil
 	}

@@ -114,6 +114,10 @@ func (b Bulk) count(ctx context.Context, caller Caller, r *run) error {
 		if err != nil {
 			return err
 		}
+		if r.Matched+len(records) > b.MostArchived && b.Records.reachesArchive(r.Filter) {
+			return &wire.InvalidError{Field: "filter", Reason: fmt.Sprintf("matches more than %d, which is too many to bring back from the archive "+
+				"in one run; narrow it, as with since and until", b.MostArchived)}
+		}
 		page := store.PinPage{Name: r.name, From: r.Cursor, To: cursor}
 		for _, record := range records {
 			page.Records = append(page.Records, store.NewPinned(record))
@@ -157,7 +161,7 @@ func (b Bulk) changeNext(ctx context.Context, caller Caller, r *run) (_ wire.Bul
 		subjects[i] = r.subjectOf(entry)
 	}
 	if !r.Cancel {
-		subjects, err = b.predecessorsFirst(ctx, subjects, func(ctx context.Context, record store.Record) (subject, bool, error) {
+		subjects, err = b.ordererFor(r.Filter).predecessorsFirst(ctx, subjects, func(ctx context.Context, record store.Record) (subject, bool, error) {
 			entry := store.NewPinned(record).Entry
 			isLeft, err := b.Store.IsPinned(ctx, r.name, entry)
 			return r.subjectOf(entry), isLeft, err

@@ -42,6 +42,11 @@ func (r Records) newSelector(ctx context.Context, caller Caller, query wire.Quer
 	return s, err
 }
 
+// reachesArchive reports whether a filter that names its states can take records that have left Redis.
+func (r Records) reachesArchive(filter wire.Filter) bool {
+	return r.Archive.IsOn() && (slices.Contains(filter.States(), wire.Delivered) || slices.Contains(filter.States(), wire.Cancelled))
+}
+
 // asStored drops the space around a pasted value, unless a record has that very value. It never returns a wider filter.
 func (r Records) asStored(ctx context.Context, value string, exact store.Scan, states string) (string, error) {
 	trimmed := trimPasted(value)

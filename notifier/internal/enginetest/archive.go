@@ -1,0 +1,28 @@
+package enginetest
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/notifier/internal/archive"
+	"github.com/redial-notifier/redial/notifier/internal/settings"
+)
+
+// UseSQLite gives the world a database that has not been probed yet, and returns that with an archiver for it.
+// Records leave Redis as soon as they are archived.
+func (w *World) UseSQLite() (*database.DB, *archive.Archiver) {
+	db := Must(database.Open("sqlite:"+filepath.Join(w.TempDir(), "redial.db"), w.Settings.Load().Namespace))
+	w.Cleanup(db.Close)
+	Must(w.Store.Format(w.Context(), 2))
+	w.Reconfigure(func(s *settings.Settings) { s.Archive.Keep = time.Hour })
+	w.Archive = archive.New(db, w.Store, w.Log)
+	w.Copies.Archive = w.Archive
+	return db, &archive.Archiver{Archive: w.Archive, Settings: w.Settings, Instance: "one", DrainedUpTo: func() int64 { return 0 }}
+}
+
+// ArchiveAll has an archiver move all that has ended.
+func (w *World) ArchiveAll(archiver *archive.Archiver) {
+	w.Check(archiver.Archive.Watch(w.Context()))
+	w.Check(archiver.Pass(w.Context()))
+}
