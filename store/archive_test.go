@@ -42,8 +42,8 @@ func (b bench) moveOut(hot time.Duration) {
 	}
 }
 
-func (b bench) deliver(id string) Record {
-	return b.attempt(b.accept(sample(id), 0), "acknowledged", false)
+func (b bench) deliver(id string) {
+	b.attempt(b.accept(sample(id), 0), "acknowledged", false)
 }
 
 func TestARecordLeavesOnlyOnceItIsArchivedAndHasCooled(t *testing.T) {
@@ -168,7 +168,8 @@ func TestSiftingFindsEveryPrefixAcrossItsWindows(t *testing.T) {
 			if through == 0 {
 				equal(t, "steps", steps, 3)
 				break
-			} else if oldestFirst {
+			}
+			if oldestFirst {
 				scan.After = Position{Created: through, ID: "~"}
 			} else {
 				scan.Before = Position{Created: through, ID: "!"}

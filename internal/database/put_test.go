@@ -3,6 +3,7 @@ package database
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ func TestARecordReadsBackAsItWasPutWhateverItsBytes(t *testing.T) {
 		equal(t, "the bare one", a.get("bare"), bare)
 
 		head := must(a.Read(a.ctx, Read{Read: store.Read{ID: "odd", MaxBytes: 1000}}))
-		equal(t, "a large one without its body", fmt.Sprint(head.Size, head.Record.Body, head.History), fmt.Sprint(2+1<<20, " [] []"))
+		equal(t, "a large one without its body", []int{head.Size, len(head.Record.Body), len(head.History)}, []int{2 + 1<<20, 0, 0})
 		equal(t, "in another namespace", must(open(t, url).Read(a.ctx, Read{Read: store.Read{ID: "odd"}})).Verdict, store.Missing)
 	})
 }
@@ -41,7 +42,7 @@ func TestAReplayCorrectsItsRowAndTheTotalsAndNothingTakesThemBack(t *testing.T) 
 		// Redis was lost meanwhile, so the record has only the newest event.
 		replayed.History = []store.Event{{Token: "second", Number: 2, Outcome: "acknowledged"}}
 		want := replayed
-		want.History = append(first.History, replayed.History...)
+		want.History = slices.Concat(first.History, replayed.History)
 		for i, again := range []store.Ended{replayed, replayed, first} {
 			equal(t, "commits", a.put(again), int64(i+2))
 			equal(t, "the row", a.get("a"), want)
