@@ -52,7 +52,7 @@ func TestTheReportCountsEachEndOnceAndAReplayCorrectsIt(t *testing.T) {
 
 func TestAMistakenReportIsRefusedByName(t *testing.T) {
 	r := start(t, "database.url = 'sqlite:redial.db'")
-	for query, want := range map[string]string{"by=shop": "by: must be one of", "sinse=2026-01-01": "unknown parameter", "since=31.01.2026": "since:",
+	for query, want := range map[string]string{"by=shop": "by: must be one of", "from=2026-01-01": "unknown parameter", "since=31.01.2026": "since:",
 		"since=2026-02-01&until=2026-01-01": "until: is before since", "by=day&by=host": "by: is repeated"} {
 		call(t, r, "GET /v1/report?"+query, "").expect(t, http.StatusBadRequest, want)
 		call(t, r, "GET /report?"+query, "").expect(t, http.StatusBadRequest, want)

@@ -37,28 +37,29 @@ func (b *bench) archiving(e engine, config string) *subject {
 }
 
 // archive compares the rate with each database to that without one, and then measures what stays in Redis.
+// A round is shorter than any default retention. So it is made twice: as it comes, and with each record leaving Redis at once.
 func (b *bench) archive() {
 	b.withEngines(func(sqlite, postgres engine) {
-		all := []*series{{name: "no database", start: func() *subject { return b.redial("") }}}
-		for _, e := range []engine{sqlite, postgres} {
-			all = append(all, &series{name: e.name, start: func() *subject { return b.archiving(e, "") }},
-				&series{name: e.name + ", leaving Redis at once", start: func() *subject { return b.archiving(e, "retention.hot = '0s'") }})
-		}
-		for _, s := range all {
-			s.perRequest, s.fields = 1, searchable
-		}
-		b.inTurns(all...)
-		for _, s := range all {
-			s.print(b.baseline())
-		}
-		for _, s := range all[1:] {
-			fmt.Printf("%s: %.2f of the rate with no database; archived %s after the last request\n", s.name, s.rate()/all[0].rate(),
-				ms(median(pick(s.rounds, func(r round) time.Duration { return r.archivedAfter }))))
-		}
+		b.compareRates("by default", "", "", sqlite, postgres)
+		b.compareRates("leaving Redis at once", "retention.finished = '0s'", "retention.hot = '0s'", sqlite, postgres)
 		for _, count := range []int{perRound, b.sized(600_000)} {
 			b.tombstones(sqlite, count)
 		}
 	})
+}
+
+func (b *bench) compareRates(title, configWithout, configWith string, engines ...engine) {
+	all := []*series{{name: "no database, " + title, perRequest: 1, fields: searchable, start: func() *subject { return b.redial(configWithout) }}}
+	for _, e := range engines {
+		all = append(all, &series{name: e.name + ", " + title, perRequest: 1, fields: searchable, start: func() *subject { return b.archiving(e, configWith) }})
+	}
+	b.inTurns(all...)
+	all[0].print(b.baseline())
+	for _, s := range all[1:] {
+		s.print(b.baseline())
+		fmt.Printf("  %.2f of the rate with no database; archived %s after the last request\n", s.rate()/all[0].rate(),
+			ms(median(pick(s.rounds, func(r round) time.Duration { return r.archivedAfter }))))
+	}
 }
 
 func (s *subject) awaitArchived() time.Duration {
