@@ -22,9 +22,12 @@ var databaseFaults = []faults.Fault{
 	{Name: "PostgreSQL: connections stalled", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {
 		tr.Archive.Proxy.Stall(tr.AwaitArchiveStuck)
 	}},
-	{Name: "PostgreSQL: each answer 700 ms late", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {
-		tr.Archive.Proxy.Delay(700*time.Millisecond, func() {
-			tr.Instances[0].Status("the archive falls behind", func(status wire.Status) bool { return time.Duration(status.Archive.Lag) > 8*time.Second })
+	{Name: "PostgreSQL: each answer 1 s late", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {
+		tr.Archive.Proxy.Delay(time.Second, tr.AwaitArchiveStuck) // which is too slow for a probe
+	}},
+	{Name: "PostgreSQL: each answer 200 ms late", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {
+		tr.Archive.Proxy.Delay(200*time.Millisecond, func() {
+			tr.Instances[0].Status("the archive falls behind", func(status wire.Status) bool { return time.Duration(status.Archive.Lag) > 12*time.Second })
 			tr.AwaitServed()
 			rows := tr.Archive.Rows()
 			rig.Eventually(tr, "the slow database still gets rows", func() bool { return tr.Archive.Rows() > rows })
