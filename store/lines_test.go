@@ -152,3 +152,13 @@ func TestThePagesOfDueHostsGoRoundAllOfThem(t *testing.T) {
 	equal(t, "hosts", len(slices.Compact(slices.Sorted(slices.Values(append(first.Hosts, second.Hosts...))))), hosts)
 	equal(t, "after the last page", second.Next, 0)
 }
+
+func TestAResumedHostStaysListedBetweenItsLastDeliveryAndTheNextHeartbeat(t *testing.T) {
+	b := newBench(t)
+	record := b.accept(sample("a"), 0)
+	for _, paused := range []bool{true, false} {
+		equal(t, "pausing", b.SetPaused(b.ctx, host, paused, "ann"), nil)
+	}
+	b.attempt(record, "acknowledged", false)
+	equal(t, "hosts", must(b.HostNames(b.ctx)), []string{host})
+}
