@@ -78,14 +78,25 @@ func FreePort() int {
 		if _, taken := handedOut.LoadOrStore(port, true); taken {
 			continue
 		}
-		listener, err := net.Listen("tcp", Loopback(port))
-		if err == nil {
-			_ = listener.Close()
-		}
-		if !errors.Is(err, syscall.EADDRINUSE) { // any other trouble is the server's to report
+		if !errors.Is(tryBind(port), syscall.EADDRINUSE) { // any other trouble is the server's to report
 			return port
 		}
 	}
+}
+
+// tryBind binds a port and lets it go. It does not listen: a process that is forked at that moment keeps the socket
+// for a while, and a listening one would keep the port from its server.
+func tryBind(port int) error {
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = syscall.Close(socket) }()
+	syscall.CloseOnExec(socket)
+	if err := syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1); err != nil {
+		return err
+	}
+	return syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}})
 }
 
 // Loopback is the address of a port on this machine.
