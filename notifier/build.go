@@ -12,12 +12,14 @@ import (
 	"github.com/redial-notifier/redial/internal/database"
 	"github.com/redial-notifier/redial/notifier/internal/acceptor"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/deliverer"
 	"github.com/redial-notifier/redial/notifier/internal/desk"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/results"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
 	"github.com/redial-notifier/redial/notifier/internal/upkeep"
 	"github.com/redial-notifier/redial/store"
@@ -37,7 +39,7 @@ func (n *Notifier) openStores() (err error) {
 		brokerTLS = &tls.Config{RootCAs: brokerRoots}
 	}
 	current := n.settings
-	n.broker, err = tiers.New(tiers.Options{Namespace: o.Namespace, URLs: o.RabbitMQURLs, Logger: o.Logger,
+	n.broker, err = tiers.New(tiers.Options{Namespace: o.Namespace, URLs: o.RabbitMQURLs, Logger: o.Logger, Sealer: stored.RejectedSealer{Keys: n.keys},
 		TLS: brokerTLS, Tiers: func() []time.Duration { return current.Load().Tiers },
 		Results: func() bool { return current.Load().Results.Queue }})
 	if err != nil {
@@ -73,10 +75,11 @@ func (n *Notifier) buildParts() error {
 	memory := budget.Split(cmp.Or(n.options.BytesInHand, budget.Default))
 	requestSlots := slots.New(n.options.Concurrency, memory.Requests)
 	archived := archive.New(n.database, n.store, log)
-	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Archive: archived, Redis: redis, Memory: budget.NewPool(memory.Reads),
+	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Archive: archived, Keys: n.keys, Redis: redis, Memory: budget.NewPool(memory.Reads),
 		Metrics: metrics, Log: log, MayShare: &atomic.Bool{}}
 
-	reporter := results.New(n.settings, n.store, n.broker, log)
+	n.trail = audit.New(n.settings, archived, n.store, log)
+	reporter := results.New(n.settings, n.keys, n.store, n.broker, log)
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
 		Results: reporter, Metrics: metrics, Tracer: tracer})
 	reporter.Intake = n.acceptor // a result for a URL is a notification, and a rejected notification has a result
@@ -88,12 +91,12 @@ func (n *Notifier) buildParts() error {
 
 	machine, _ := os.Hostname()
 	n.instance = &health.Instance{Name: fmt.Sprintf("%s-%s", machine, store.NewToken()[:5]), StartedAt: time.Now(),
-		Settings: n.settings, Broker: n.broker, Redis: redis, Archive: archived, Slots: requestSlots,
+		Settings: n.settings, Keys: n.keys, Broker: n.broker, Redis: redis, Archive: archived, Slots: requestSlots,
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
 	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Tallies: tallies, Log: log}
 	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.archiveTasks(archived)...), Instance: n.instance, Log: log}
 	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Archive: archived, Copies: bothCopies,
-		Instance: n.instance, Intake: n.acceptor, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
+		Instance: n.instance, Intake: n.acceptor, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
 
 	if n.options.Metrics == nil {
 		return nil
@@ -106,7 +109,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 	recovery := upkeep.Recovery{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies, Metrics: metrics}
 	mender := &upkeep.Mender{Store: n.store, Broker: n.broker, Copies: bothCopies}
 	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo, OnlyTombstones: n.database != nil}
-	alerter := upkeep.Alerter{Settings: n.settings, Store: n.store, Acceptor: n.acceptor}
+	alerter := upkeep.Alerter{Settings: n.settings, Keys: n.keys, Store: n.store, Acceptor: n.acceptor}
 	declarer := upkeep.Declarer{Settings: n.settings, Broker: n.broker}
 	latch := &upkeep.FormatLatch{Store: n.store, Broker: n.broker, Raised: bothCopies.MayShare, Log: n.options.Logger}
 	census := &upkeep.Census{Store: n.store, Broker: n.broker, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: n.options.Logger}
@@ -128,6 +131,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 		{Name: "catch up", Pause: 50 * time.Millisecond, Pass: catchUp.Pass},
 		{Name: "break cycles", Pause: time.Second, Pass: cycleBreaker.Pass},
 		{Name: "apply the hosts' rules", Pause: time.Second, Pass: rerouter.Pass},
+		{Name: "save the audit trail", Pause: time.Second, Pass: n.trail.Pass},
 		{Name: "declare", Pause: 10 * time.Second, Pass: declarer.Pass},
 	}
 }
@@ -136,7 +140,7 @@ func (n *Notifier) archiveTasks(archived *archive.Archive) []upkeep.Task {
 	if !archived.IsOn() {
 		return nil
 	}
-	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Instance: n.instance.Name, DrainedUpTo: n.heartbeat.DrainedUpTo}
+	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Keys: n.keys, Instance: n.instance.Name, DrainedUpTo: n.heartbeat.DrainedUpTo}
 	return []upkeep.Task{
 		{Name: "watch the database", Pause: time.Second, Pass: archived.Watch},
 		{Name: "archive", Pause: time.Second, Pass: archiver.Pass},

@@ -94,6 +94,17 @@ func (n *Notifier) CancelMany(ctx context.Context, caller Caller, bulk wire.Bulk
 	return n.desk.Bulk.Cancel(ctx, desk.Caller(caller), bulk)
 }
 
+// Erase cancels a notification unless it has been delivered, and removes its content, its reference and its replies for good.
+// It covers every notification that has had the id, and returns what is left of the latest. It is safe to repeat.
+func (n *Notifier) Erase(ctx context.Context, caller Caller, id string) (wire.Record, error) {
+	return n.desk.Eraser.Erase(ctx, desk.Caller(caller), id)
+}
+
+// EraseMany erases one page of a filter, which must name a merchant or a reference.
+func (n *Notifier) EraseMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
+	return n.desk.Bulk.Erase(ctx, desk.Caller(caller), bulk)
+}
+
 // Hosts lists the hosts that are paused, have a backlog or were called lately, those in most trouble first.
 func (n *Notifier) Hosts(ctx context.Context) (wire.List[wire.Host], error) {
 	return n.FindHosts(ctx, wire.HostQuery{})
@@ -130,8 +141,8 @@ func (n *Notifier) GetRejected(ctx context.Context, key string) (wire.Rejected, 
 }
 
 // DownloadRejected returns one rejected message byte for byte, with any credentials.
-func (n *Notifier) DownloadRejected(ctx context.Context, key string) ([]byte, error) {
-	return n.desk.Rejected.Download(ctx, key)
+func (n *Notifier) DownloadRejected(ctx context.Context, caller Caller, key string) ([]byte, error) {
+	return n.desk.Rejected.Download(ctx, desk.Caller(caller), key)
 }
 
 // RemoveRejected removes the rejected messages that have these keys.
@@ -170,6 +181,26 @@ func (n *Notifier) Report(ctx context.Context, query wire.ReportQuery) (wire.Rep
 // AdoptDatabase makes this instance's database the namespace's archive. What is only in the one before is no longer read.
 func (n *Notifier) AdoptDatabase(ctx context.Context, caller Caller) (wire.ArchiveProgress, error) {
 	return n.desk.Archive.Adopt(ctx, desk.Caller(caller))
+}
+
+// Reseal works for about a second on sealing all that is stored with the first of the EncryptionKeys. Repeat it until it has finished.
+func (n *Notifier) Reseal(ctx context.Context, caller Caller, request wire.ResealRequest) (wire.Resealing, error) {
+	return n.desk.Resealer.Step(ctx, caller.Name, request)
+}
+
+// Audit returns one page of the audit trail, newest first. It needs a database.
+func (n *Notifier) Audit(ctx context.Context, query wire.AuditQuery) (wire.AuditPage, error) {
+	return n.trail.List(ctx, query)
+}
+
+// AddToAudit keeps an entry about something that happened outside the engine, such as a sign-in, and gives it the time.
+// An entry with no By is a stranger's, and of very many of those only the count is kept.
+func (n *Notifier) AddToAudit(ctx context.Context, entry wire.AuditEntry) {
+	if entry.By == "" {
+		n.trail.AddStrangers(ctx, entry)
+	} else {
+		n.trail.Add(ctx, entry)
+	}
 }
 
 // Status describes the whole namespace. It needs Redis; without RabbitMQ it has a warning in place of the queues.

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/acceptor"
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/deliverer"
 	"github.com/redial-notifier/redial/notifier/internal/desk"
 	"github.com/redial-notifier/redial/notifier/internal/health"
@@ -24,6 +26,7 @@ import (
 type Notifier struct {
 	options  Options // as given to New
 	settings *settings.Current
+	keys     *seal.Ring
 	store    *store.Store
 	broker   *tiers.Broker
 	database *database.DB // nil if there is none
@@ -34,6 +37,7 @@ type Notifier struct {
 	upkeep    upkeep.Schedule
 	heartbeat *upkeep.Heartbeat
 	desk      desk.Desk
+	trail     *audit.Trail
 }
 
 // New checks the options and connects to nothing. The caller must then call Run, once.
@@ -42,8 +46,9 @@ func New(options Options) (*Notifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Notifier{options: options, settings: &settings.Current{}}
+	n := &Notifier{options: options, settings: &settings.Current{}, keys: &seal.Ring{}}
 	n.settings.Store(initial)
+	n.keys.SetKeys(initial.EncryptionKeys)
 	if err := n.openStores(); err != nil {
 		return nil, err
 	}
@@ -71,6 +76,7 @@ func (n *Notifier) Run(ctx context.Context) {
 	parts.Wait()
 	disconnect()
 	connections.Wait()
+	n.trail.Close(ctx)
 	n.heartbeat.Leave(ctx)
 	n.closeStores()
 	n.settings.Load().CloseIdleConnections()
@@ -83,7 +89,8 @@ func (n *Notifier) Reconfigure(ctx context.Context, options Options) error {
 	merged.Profiles, merged.EachHost, merged.Hosts, merged.AllowNetworks = options.Profiles, options.EachHost, options.Hosts, options.AllowNetworks
 	merged.Retention, merged.MaxBodyBytes, merged.MaxPending, merged.Alerts = options.Retention, options.MaxBodyBytes, options.MaxPending, options.Alerts
 	merged.Producers, merged.Results, merged.CatchUp, merged.Rules = options.Producers, options.Results, options.CatchUp, options.Rules
-	merged.Archive = options.Archive
+	merged.Archive, merged.AuditRetention = options.Archive, options.AuditRetention
+	merged.EncryptionKeys, merged.HideReplies = options.EncryptionKeys, options.HideReplies
 	next, err := merged.settings()
 	if err != nil {
 		return err
@@ -93,6 +100,7 @@ func (n *Notifier) Reconfigure(ctx context.Context, options Options) error {
 		defer cancel()
 		_ = upkeep.Declare(ctx, n.broker, next)
 	}
+	n.keys.SetKeys(next.EncryptionKeys)
 	n.settings.Swap(next).CloseIdleConnections()
 	n.logWarnings()
 	return nil

@@ -48,6 +48,10 @@ type Options struct {
 	Results   Results
 	CatchUp   CatchUp
 	Rules     map[string]HostRule // by host
+	// EncryptionKeys is the content of a key file: one key a line, of which the first seals and all open. Nothing is sealed if it is empty.
+	EncryptionKeys string
+	HideReplies    bool          // keeps merchants' replies out of logs, traces and alerts
+	AuditRetention time.Duration // of the audit trail in the database; zero for the default
 }
 
 // Archive says how long a record that has been copied to the database stays in each place.
@@ -87,23 +91,24 @@ type CatchUp struct {
 // DefaultOptions returns the options of an empty config file.
 func DefaultOptions() Options {
 	return Options{
-		Namespace:    "redial",
-		RabbitMQURLs: []string{"amqp://guest:guest@127.0.0.1:5672/"},
-		RedisURL:     "redis://127.0.0.1:6379/0",
-		RedisMode:    "single",
-		Concurrency:  512,
-		Grace:        30 * time.Second,
-		BytesInHand:  budget.Default,
-		Version:      "dev",
-		Logger:       slog.Default(),
-		Profiles:     map[string]Profile{"default": DefaultProfile()},
-		EachHost:     HostLimits{Concurrency: 128},
-		Retention:    7 * 24 * time.Hour,
-		Archive:      defaultArchive,
-		MaxBodyBytes: 1 << 20,
-		Alerts:       Alerts{Profile: "default", Quiet: time.Hour},
-		Results:      defaultResults,
-		CatchUp:      defaultCatchUp,
+		Namespace:      "redial",
+		RabbitMQURLs:   []string{"amqp://guest:guest@127.0.0.1:5672/"},
+		RedisURL:       "redis://127.0.0.1:6379/0",
+		RedisMode:      "single",
+		Concurrency:    512,
+		Grace:          30 * time.Second,
+		BytesInHand:    budget.Default,
+		Version:        "dev",
+		Logger:         slog.Default(),
+		Profiles:       map[string]Profile{"default": DefaultProfile()},
+		EachHost:       HostLimits{Concurrency: 128},
+		Retention:      7 * 24 * time.Hour,
+		Archive:        defaultArchive,
+		MaxBodyBytes:   1 << 20,
+		Alerts:         Alerts{Profile: "default", Quiet: time.Hour},
+		Results:        defaultResults,
+		CatchUp:        defaultCatchUp,
+		AuditRetention: defaultAuditRetention,
 	}
 }
 
@@ -113,6 +118,8 @@ var (
 	defaultArchive = Archive{Hot: 5 * time.Minute, Keep: 400 * 24 * time.Hour}
 	defaultCatchUp = CatchUp{FailingAfter: time.Minute, ProbeInterval: 5 * time.Minute, Rate: 50}
 )
+
+const defaultAuditRetention = 400 * 24 * time.Hour
 
 // Validate checks the options as New would, and connects to nothing.
 func (o Options) Validate() error {
@@ -164,6 +171,8 @@ func (o Options) checkBounds() error {
 		return errors.New("retention.archive: must be at least 1s")
 	case o.DatabaseURL != "" && o.Archive.Keep < o.Retention:
 		return errors.New("retention.archive: must be at least retention.finished, for which a record can always be read")
+	case o.AuditRetention < time.Second:
+		return errors.New("retention.audit: must be at least 1s")
 	case o.MaxBodyBytes < 1 || o.MaxBodyBytes > maxBodyBytes:
 		return fmt.Errorf("limits.body_bytes: must be from 1 to %d", maxBodyBytes)
 	case o.BytesInHand != 0 && o.BytesInHand < minBytesInHand:

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/tiers"
@@ -18,16 +19,22 @@ import (
 // settings checks the options, and returns them in the form that the engine's parts use.
 func (o Options) settings() (_ *settings.Settings, err error) {
 	o.Results, o.CatchUp = cmp.Or(o.Results, defaultResults), cmp.Or(o.CatchUp, defaultCatchUp)
-	o.Archive = cmp.Or(o.Archive, defaultArchive)
+	o.Archive, o.AuditRetention = cmp.Or(o.Archive, defaultArchive), cmp.Or(o.AuditRetention, defaultAuditRetention)
 	if err := o.checkBounds(); err != nil {
 		return nil, err
 	}
 	s := &settings.Settings{Namespace: o.Namespace, Version: o.Version, Grace: o.Grace, EachHost: settings.HostLimits(o.EachHost),
 		Retention: o.Retention, MaxBodyBytes: o.MaxBodyBytes, MaxPending: o.MaxPending, Producers: o.Producers, Alerts: settings.Alerts(o.Alerts),
-		Results: settings.Results(o.Results), Archive: settings.Archive(o.Archive),
+		Results: settings.Results(o.Results), Archive: settings.Archive(o.Archive), HideReplies: o.HideReplies, AuditRetention: o.AuditRetention,
 		CatchUp: settings.CatchUp{FailingAfter: o.CatchUp.FailingAfter, ProbeInterval: o.CatchUp.ProbeInterval, Rate: o.CatchUp.Rate}}
 	if err := o.addProfiles(s); err != nil {
 		return nil, err
+	}
+	if o.EncryptionKeys != "" {
+		s.EncryptionKeys, err = seal.ParseKeys(o.EncryptionKeys)
+		if err != nil {
+			return nil, fmt.Errorf("encryption.key_file: %w", err)
+		}
 	}
 	s.Hosts, err = byCanonicalHost(o.Hosts, HostLimits.check)
 	if err != nil {

@@ -50,10 +50,7 @@ func (s *Store) Enrol(ctx context.Context, enrolment Enrolment) (Standing, error
 
 // EndTurn lets any instance have the turn to copy.
 func (s *Store) EndTurn(ctx context.Context) error {
-	if err := s.client.HSet(ctx, s.prefix+"archive", "expiry", 0).Err(); err != nil {
-		return &AwayError{err}
-	}
-	return nil
+	return awayUnlessNil(s.client.HSet(ctx, s.prefix+"archive", "expiry", 0).Err())
 }
 
 // Ended is a whole record that is delivered, exhausted or cancelled.

@@ -63,9 +63,9 @@ func TestFieldsOfALaterReleaseSurviveEveryRewrite(t *testing.T) {
 	later := []byte("\xc0\xc4\x02\x00\xff\x80\xcf\xff\xff\xff\xff\xff\xff\xff\xfe")
 	read := func() []byte { return must(b.client.Get(b.ctx, b.prefix+"r:a").Bytes()) }
 	record := b.accept(sample("a"), 0)
-	const unused = "\x00\xa0\x00" // today's last three fields, which are left out while nothing follows them
+	const unused = "\x00\xa0\x00\x00" // today's last four fields, which are left out while nothing follows them
 	extended := append(append(read(), unused...), later...)
-	extended[2] += 3 + 4 // the array's length
+	extended[2] += 4 + 4 // the array's length
 	must(b.client.Set(b.ctx, b.prefix+"r:a", extended, 0).Result())
 
 	b.hold(record, HoldKey)

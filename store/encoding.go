@@ -53,23 +53,29 @@ func (r *Record) write(s *sequence) {
 	s.flags(&r.Queued)
 	stored := storedRecord{Record: *r, HeadSize: len(r.Head)}
 	stored.fields(s)
-	if r.After != "" {
-		noEvent, noWait := false, 0
+	if r.After != "" || r.Erased != 0 {
+		noEvent, noWait, notCaughtUp := false, 0, 0
 		s.flags(&noEvent)
 		s.ints(&noWait)
 		s.texts(&r.After)
+		s.ints(&notCaughtUp)
+		s.longs(&r.Erased)
 	}
 }
 
 // read takes the stored form, whose last fields may be left out.
 func (r *storedRecord) read(s *sequence) {
-	const lengthWithAfter = 30
+	const lengthWithAfter, lengthWithErased = 30, 32
 	length := s.startOfArray()
 	r.fields(s)
 	if length >= lengthWithAfter {
 		s.note(s.decoder.Skip()) // the last event
 		s.note(s.decoder.Skip()) // the wait
 		s.texts(&r.After)
+	}
+	if length >= lengthWithErased {
+		s.note(s.decoder.Skip()) // the rung of its catch-up
+		s.longs(&r.Erased)
 	}
 }
 

@@ -16,3 +16,10 @@ func (e *RecordError) Unwrap() error { return e.Err }
 
 // ErrNewerFormat is the cause of a RecordError about a record that only a later release can read.
 var ErrNewerFormat = errors.New("the record was written by a newer Redial")
+
+func awayUnlessNil(err error) error {
+	if err != nil {
+		return &AwayError{err}
+	}
+	return nil
+}

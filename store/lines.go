@@ -53,8 +53,16 @@ func (s *Store) DueHosts(ctx context.Context, skip int) (DueHosts, error) {
 	}{skip})
 }
 
-// Group names records that wait aside for the same profile, or for the same merchant's key.
+// Group names records that wait aside for the same profile, the same merchant's key, or the same encryption key.
 type Group string
+
+// SealedWith returns the encryption key that the group waits for, or "" if it waits for something else.
+func (g Group) SealedWith() string {
+	if key, is := strings.CutPrefix(string(g), HoldSealedWith("")); is {
+		return key
+	}
+	return ""
+}
 
 // Needs returns the profile that the group waits for, and the merchant if it waits for a key.
 func (g Group) Needs() (profile, merchant string) {

@@ -67,14 +67,24 @@ func (s *Store) PaidLater(key string) { s.paid.add(key) }
 
 // GiveBack lets TakeOwed have a result at once that was left to the caller.
 func (s *Store) GiveBack(ctx context.Context, key string) error {
-	if err := s.client.ZAddXX(ctx, s.prefix+"outbox-due", redis.Z{Member: key}).Err(); err != nil {
-		return &AwayError{err}
-	}
-	return nil
+	return awayUnlessNil(s.client.ZAddXX(ctx, s.prefix+"outbox-due", redis.Z{Member: key}).Err())
 }
 
 // CountDroppedResult counts one for which a destination had no room.
 func (s *Store) CountDroppedResult(ctx context.Context) error {
 	_, err := run[struct{}](ctx, s, dropResultScript, struct{}{})
 	return err
+}
+
+// AnyOwed reports whether the outbox has a result that matches. It takes none.
+func (s *Store) AnyOwed(ctx context.Context, matches func(End) bool) (bool, error) {
+	const batch = 250
+	for fields := s.client.HScan(ctx, s.prefix+"outbox", 0, "", batch).Iterator(); ; {
+		if !fields.Next(ctx) || !fields.Next(ctx) { // a key, and then its result
+			return false, awayUnlessNil(fields.Err())
+		}
+		if end, err := (Owed{Packed: fields.Val()}).Open(); err == nil && matches(end) {
+			return true, nil
+		}
+	}
 }

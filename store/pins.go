@@ -40,13 +40,13 @@ type PinNotes struct {
 	LoseQuery       int `msgpack:"lose_query"`
 }
 
-// PinEntry is a record as it was when it was counted: "ID STATE EPOCH".
+// PinEntry is a record as it was when it was counted: "ID STATE EPOCH CREATED".
 type PinEntry string
 
-// Version returns what the entry keeps of the record's version.
-func (e PinEntry) Version() (v Version) {
-	_, _ = fmt.Sscan(string(e), &v.ID, &v.State, &v.Epoch)
-	return v
+// Record returns what the entry keeps of the record.
+func (e PinEntry) Record() (r Record) {
+	_, _ = fmt.Sscan(string(e), &r.ID, &r.State, &r.Epoch, &r.Created)
+	return r
 }
 
 // Pinned is an entry with its place in a pin.
@@ -57,7 +57,7 @@ type Pinned struct {
 
 // NewPinned keeps what a pin needs of a record.
 func NewPinned(record Record) Pinned {
-	return Pinned{Entry: PinEntry(fmt.Sprintf("%s %s %d", record.ID, record.State, record.Epoch)), Created: record.Created}
+	return Pinned{Entry: PinEntry(fmt.Sprintf("%s %s %d %d", record.ID, record.State, record.Epoch, record.Created)), Created: record.Created}
 }
 
 // OpenPin reads a pin with up to take of its Next. If there is none and request is not empty, it first makes one.
@@ -71,10 +71,12 @@ func (s *Store) OpenPin(ctx context.Context, name, request string, take int) (Pi
 
 // PinPage is up to a thousand records that a count found between two cursors.
 type PinPage struct {
-	Name     string   `msgpack:"name"`
-	From     string   `msgpack:"from"`
-	To       string   `msgpack:"to"` // empty after the last page
-	Records  []Pinned `msgpack:"records"`
+	Name    string   `msgpack:"name"`
+	From    string   `msgpack:"from"`
+	To      string   `msgpack:"to"` // empty after the last page
+	Records []Pinned `msgpack:"records"`
+	// Request, if set, replaces the pin's once the last page is added.
+	Request  string `msgpack:"request"`
 	PinNotes `msgpack:",inline"`
 }
 
@@ -85,11 +87,19 @@ func (s *Store) AddToPin(ctx context.Context, page PinPage) (Pin, error) {
 
 // PassOver counts a pinned record as refused or, given no refusal, as skipped. Operate counts the others.
 func (s *Store) PassOver(ctx context.Context, name string, entry PinEntry, refusal string) error {
-	_, err := run[struct{}](ctx, s, passOverScript, struct {
-		Name    string   `msgpack:"name"`
-		Entry   PinEntry `msgpack:"entry"`
-		Refusal string   `msgpack:"refusal"`
-	}{name, entry, refusal})
+	if refusal == "" {
+		return s.strikeOff(ctx, name, entry, "skipped", "")
+	}
+	return s.strikeOff(ctx, name, entry, "refused", refusal)
+}
+
+// CountChanged counts a pinned record whose change took more than one script.
+func (s *Store) CountChanged(ctx context.Context, name string, entry PinEntry) error {
+	return s.strikeOff(ctx, name, entry, "changed", "")
+}
+
+func (s *Store) strikeOff(ctx context.Context, name string, entry PinEntry, as, refusal string) error {
+	_, err := run[struct{}](ctx, s, passOverScript, map[string]string{"name": name, "entry": string(entry), "as": as, "refusal": refusal})
 	return err
 }
 

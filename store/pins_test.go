@@ -22,8 +22,8 @@ func TestAPinCountsEachRecordOnceHoweverOftenItsScriptsAreRepeated(t *testing.T)
 	b.gives(Done)(b.Operate(b.ctx, retry("skipped")))
 	pinned := func(i int) Operation {
 		entry := page.Records[i].Entry
-		operation := cancel(entry.Version().ID)
-		operation.Pin, operation.PinEntry, operation.OnlyEpoch = "run", entry, new(entry.Version().Epoch)
+		operation := cancel(entry.Record().ID)
+		operation.Pin, operation.PinEntry, operation.OnlyEpoch = "run", entry, new(entry.Record().Epoch)
 		return operation
 	}
 	first := pinned(0)

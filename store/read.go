@@ -25,6 +25,8 @@ type Reading struct {
 	Result
 	History []Event
 	Size    int // of the whole document
+	// Horizon is a time by which every message of the record has reached a worker.
+	Horizon int64
 }
 
 // Read is Get for a caller that must make room for a large body before it takes one.
@@ -38,5 +40,6 @@ func (s *Store) Read(ctx context.Context, read Read) (Reading, error) {
 		Document []byte       `msgpack:"document"`
 	}](ctx, s, getScript, read)
 	record := got.Record.withDocument(got.Document)
-	return Reading{Result: Result{Verdict: got.Verdict, Record: record, Now: got.Now}, History: got.History, Size: got.Size}, err
+	return Reading{Result: Result{Verdict: got.Verdict, Record: record, Now: got.Now}, History: got.History, Size: got.Size,
+		Horizon: got.Record.Horizon}, err
 }

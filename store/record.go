@@ -1,6 +1,9 @@
 package store
 
-import "crypto/rand"
+import (
+	"crypto/rand"
+	"strings"
+)
 
 // The states of a record.
 const (
@@ -18,7 +21,11 @@ const (
 	HoldProfile = "profile"
 	HoldKey     = "key"
 	HoldAfter   = "after"
+	HoldSealed  = "sealed" // see HoldSealedWith
 )
+
+// HoldSealedWith is the hold of a record whose content is sealed with a key that its worker lacks.
+func HoldSealedWith(key string) string { return HoldSealed + ":" + key }
 
 // Version names one state of one notification. Acceptance and each operator's action start an epoch,
 // and each of a worker's transitions raises the step.
@@ -51,8 +58,16 @@ type Record struct {
 	Resume    int64 // when the ladder's own attempt is due, if an extra one fails
 	// After is the id of a record that must not be pending when this one is sent. It is emptied to break a cycle.
 	After string
+	// Erased is when its content, its reference and its texts were removed, or zero.
+	Erased int64
 
 	Document
+}
+
+// HeldFor is Held without the name of any key.
+func (r Record) HeldFor() string {
+	reason, _, _ := strings.Cut(r.Held, ":")
+	return reason
 }
 
 // IsCatchingUp reports whether the record's next attempt is an extra one that CatchUp asked for.
@@ -90,6 +105,9 @@ type Event struct {
 	ReplyCut     bool   // Reply is only the start of it
 	CatchUp      bool   // it was an extra attempt that CatchUp asked for
 }
+
+// Texts points to the fields that may quote the notification or its merchant. They are sealed and erased with the content.
+func (e *Event) Texts() [3]*string { return [3]*string{&e.Reply, &e.Error, &e.URL} }
 
 // NewToken makes the mark of one lease or action.
 func NewToken() string { return rand.Text()[:8] }

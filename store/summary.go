@@ -29,6 +29,10 @@ type Summary struct {
 	Followers int             `msgpack:"followers"` // those of Held that wait for a predecessor
 	Results   ResultCounts    `msgpack:"results"`
 	Archive   ArchiveProgress `msgpack:"archive"`
+
+	HasSealed    bool   `msgpack:"has_sealed"`    // as in Pulse
+	Resealing    string `msgpack:"resealing"`     // the Progress of the last NoteResealing that still stands
+	AuditWaiting int    `msgpack:"audit_waiting"` // entries that KeepAudit has kept
 }
 
 // ResultCounts say how many results Redis holds, and how many found no room.

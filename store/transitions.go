@@ -28,7 +28,7 @@ type Acceptance struct {
 	Rung time.Duration
 }
 
-// Accept queues the creation of a record and returns the wait for its verdict: Accepted, Repeated, Conflict, Full or Premature.
+// Accept queues the creation of a record and returns the wait for its verdict: Accepted, Repeated, Conflict, Full, Premature or Stale.
 // Records are created in the order of the calls.
 func (s *Store) Accept(ctx context.Context, a Acceptance) func() (Result, error) {
 	return s.create(ctx, a, NewToken())

@@ -33,6 +33,10 @@ type Heartbeat struct {
 	FailingAfterMS int64 `msgpack:"failing_after"`
 	// Archives says that the instance has a database. While one that does is listed, Sweep removes no record.
 	Archives bool `msgpack:"archives"`
+	// EncryptionKeys are the ids of those that it holds.
+	EncryptionKeys []string `msgpack:"encryption_keys"`
+	// Sealing is the id of the key that it seals with, or "" for none. It is nil until the instance has heard of the others' keys.
+	Sealing *string `msgpack:"sealing"`
 }
 
 // EarlierTallies are those of an earlier Heartbeat.
@@ -66,6 +70,9 @@ type Pulse struct {
 	Losses Losses `msgpack:"losses"`
 	// InArchive says that a listed instance has a database, and that records have moved there.
 	InArchive bool `msgpack:"in_archive"`
+	// OthersKeys has the EncryptionKeys of each other live instance. HasSealed says that some instance has ever sealed.
+	OthersKeys [][]string `msgpack:"others_keys"`
+	HasSealed  bool       `msgpack:"has_sealed"`
 }
 
 // Beat lists the instance as live.
@@ -112,6 +119,7 @@ type Mending struct {
 	Now       int64 `msgpack:"now"`
 	Mine      bool  `msgpack:"mine"`
 	Running   bool  `msgpack:"running"`
+	Urgent    bool  `msgpack:"urgent"` // a pass that MendWant asked for has yet to begin
 	Exhausted int   `msgpack:"exhausted"`
 	Unqueued  int   `msgpack:"unqueued"` // records of any state that may lack a message
 	Stale     int   `msgpack:"stale"`    // messages known to be in the queue besides those of the exhausted
@@ -146,8 +154,5 @@ func (s *Store) Alerts(ctx context.Context, sent *Alert, quiet time.Duration) ([
 
 // ForgetTier takes a pruned tier off the list.
 func (s *Store) ForgetTier(ctx context.Context, tier time.Duration) error {
-	if err := s.client.ZRem(ctx, s.prefix+"tiers", tier.Milliseconds()).Err(); err != nil {
-		return &AwayError{err}
-	}
-	return nil
+	return awayUnlessNil(s.client.ZRem(ctx, s.prefix+"tiers", tier.Milliseconds()).Err())
 }

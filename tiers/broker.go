@@ -22,7 +22,9 @@ type Options struct {
 	Tiers func() []time.Duration
 	// Results, if set, reports whether to declare the Results queue with them.
 	Results func() bool
-	Logger  *slog.Logger
+	// Sealer, if set, seals what goes into the Rejected queue.
+	Sealer Sealer
+	Logger *slog.Logger
 }
 
 // Broker keeps a namespace's connections to RabbitMQ alive. The client library's own recovery is not used:

@@ -27,9 +27,10 @@ const (
 // look is one reading of the Rejected queue.
 type look struct {
 	*link
-	queue string
-	gate  *gate
-	visit func(seen, Message)
+	queue  string
+	gate   *gate
+	sealer Sealer
+	visit  func(seen, Message)
 
 	messages, bytes int // taken so far
 }
@@ -53,7 +54,7 @@ func (b *Broker) lookAtRejected(ctx context.Context, visit func(seen, Message), 
 	if err != nil {
 		return 0, err
 	}
-	l := &look{link: s.newLink(), queue: Rejected.Name(s.namespace), visit: visit}
+	l := &look{link: s.newLink(), queue: Rejected.Name(s.namespace), sealer: b.options.Sealer, visit: visit}
 	l.gate = newGate(l.ctx, newAllowance(lookBytes), math.MaxInt64)
 	err = l.setUp(ctx, func() error { return l.connect(s.endpoint, Rejected, l.gate) })
 	if err == nil {
@@ -143,7 +144,7 @@ func (l *look) takeBatch(size int) error {
 
 func (l *look) take(delivery amqp.Delivery) {
 	defer l.gate.settle(l.gate.claim())
-	rejection, message := readRejection(delivery)
+	rejection, message := readRejection(delivery, l.sealer)
 	l.messages, l.bytes = l.messages+1, l.bytes+rejection.Size
 	l.visit(seen{Rejection: rejection, tag: delivery.DeliveryTag}, message)
 }

@@ -36,6 +36,10 @@ type Rejection struct {
 	// Key names the message for as long as it is in the queue. Keys sort by age.
 	// Copies share one, and so do messages that expired in the same second with the same id and body.
 	Key string
+	// Seal is the start of its sealed body, which names the key. It is empty for a message in the clear.
+	Seal []byte
+	// Unopened says why a sealed message could not be opened. It then has no Start.
+	Unopened error
 }
 
 // Reject keeps a message in the Rejected queue, byte for byte, with the reason and all else that intake reads of it.
@@ -43,19 +47,27 @@ func (b *Broker) Reject(ctx context.Context, message Message, reason string) err
 	if message.arrived.IsZero() {
 		message.arrived = time.Now()
 	}
+	// Handlers run side by side, so only the time of arrival has the order in which the producer published.
+	return b.putRejected(ctx, message, Rejection{Key: newKey(message.arrived, rand.Text()), Reason: reason, At: time.Now()})
+}
+
+func (b *Broker) putRejected(ctx context.Context, message Message, as Rejection) error {
 	headers := amqp.Table{}
 	for name, text := range map[string]string{
-		// Handlers run side by side, so only the time of arrival has the order in which the producer published.
-		keyHeader: newKey(message.arrived, rand.Text()), reasonHeader: reason, userHeader: message.User,
+		keyHeader: as.Key, reasonHeader: as.Reason, userHeader: message.User,
 		delayHeader: message.Header(delayHeader), "traceparent": message.Header("traceparent"), "tracestate": message.Header("tracestate"),
 	} {
 		if text != "" {
-			headers[name] = strings.ToValidUTF8(text[:min(len(text), maxHeaderText)], "")
+			headers[name] = cutShort(text, maxHeaderText)
 		}
 	}
-	return b.publish(ctx, func() Queue { return Rejected }, amqp.Publishing{
-		Headers: headers, Timestamp: time.Now(), MessageId: message.ID, ContentType: message.contentType, Body: message.Body,
-	})
+	rejected := amqp.Publishing{Headers: headers, Timestamp: as.At, MessageId: message.ID, ContentType: message.contentType, Body: message.Body}
+	sealRejection(b.options.Sealer, &rejected, as.Key, cutShort(as.Reason, maxHeaderText/2)) // the seal and base64 make it longer
+	return b.publish(ctx, func() Queue { return Rejected }, rejected)
+}
+
+func cutShort(text string, bytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
 }
 
 func newKey(at time.Time, distinct string) string {
@@ -67,10 +79,10 @@ func newKey(at time.Time, distinct string) string {
 
 // readRejection returns a delivery from the Rejected queue, and the message as it first came.
 // The rejection's Start shares its memory with the whole body.
-func readRejection(delivery amqp.Delivery) (Rejection, Message) {
+func readRejection(delivery amqp.Delivery, sealer Sealer) (Rejection, Message) {
 	message := newMessage(delivery)
 	rejection := Rejection{ID: message.ID, Reason: message.Header(reasonHeader), At: delivery.Timestamp, ContentType: delivery.ContentType,
-		Size: len(message.Body), Start: message.Body[:min(len(message.Body), startBytes)]}
+		Size: len(message.Body)}
 	// A message that the broker put here has its producer's headers, which must not pass for Redial's.
 	if deaths, _ := delivery.Headers[deathHeader].([]any); len(deaths) > 0 {
 		latest, _ := deaths[0].(amqp.Table)
@@ -81,7 +93,11 @@ func readRejection(delivery amqp.Delivery) (Rejection, Message) {
 		rejection.Reason = "its expiration ran out in the intake queue"
 	} else {
 		rejection.Key, message.User = message.Header(keyHeader), message.Header(userHeader)
+		if sealer != nil && message.Header(sealHeader) != "" {
+			rejection.open(sealer, &message)
+		}
 	}
+	rejection.Start = message.Body[:min(len(message.Body), startBytes)]
 	if rejection.Key == "" { // it expired, or the first release rejected it
 		content := sha256.New()
 		fmt.Fprintf(content, "%q %q %s", rejection.ID, rejection.Reason, message.Body)

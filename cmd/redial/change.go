@@ -16,9 +16,10 @@ type verb string
 const (
 	retrying   verb = "retry"
 	cancelling verb = "cancel"
+	erasing    verb = "erase"
 )
 
-// change is a retry or a cancel, of the ids that are given or of all that a filter matches.
+// change is a retry, a cancel or an erasure, of the ids that are given or of all that a filter matches.
 type change struct {
 	verb        verb
 	only        wire.State // set by a command that takes no --state
@@ -59,7 +60,9 @@ func changeCommand(command *cobra.Command, c change) *cobra.Command {
 			return c.each(d, ids)
 		case c.only != "":
 			c.states = []string{string(c.only)}
-		case len(c.states) == 0:
+		case c.verb == erasing && c.filters.Merchant+c.filters.Reference+c.filters.ReferencePrefix == "":
+			return errors.New("give ids, --merchant or --reference")
+		case c.verb != erasing && len(c.states) == 0:
 			return errors.New("give ids, or --state and a filter")
 		}
 		return c.all(d)
@@ -68,6 +71,12 @@ func changeCommand(command *cobra.Command, c change) *cobra.Command {
 }
 
 func (c *change) each(d desk, ids []string) (failures error) {
+	if c.verb == erasing && !c.yes && !c.dryRun {
+		note(words.Erasure)
+		if err := confirm(d.ctx, "Go on and erase "+words.Plural(len(ids), "notification")+"?"); err != nil {
+			return err
+		}
+	}
 	for _, id := range ids {
 		record, err := c.one(d, id)
 		if err := show(d.output, record, err, printOutcome); err != nil {
@@ -79,6 +88,9 @@ func (c *change) each(d desk, ids []string) (failures error) {
 
 // one acts on the revision that it has read, so that it does nothing to a notification that a colleague has just dealt with.
 func (c *change) one(d desk, id string) (wire.Record, error) {
+	if c.verb == erasing && !c.dryRun { // whatever has become of it, and without fetching its content
+		return d.api.Erase(d.ctx, id)
+	}
 	before, err := d.api.Get(d.ctx, id)
 	switch {
 	case err != nil:

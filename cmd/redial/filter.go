@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -35,7 +36,7 @@ func addFilterFlags(command *cobra.Command) *filterFlags {
 // refuseEmptyFlags keeps an unset shell variable from widening a filter to everything.
 func refuseEmptyFlags(command *cobra.Command, _ []string) error {
 	for _, name := range []string{"host", "merchant", "reference", "reference-prefix", "profile", "outcome", "scheduled", "since", "until",
-		"notify-url", "origin", "resume"} {
+		"notify-url", "origin", "resume", "by", "action", "target"} {
 		if command.Flags().Changed(name) && strings.TrimSpace(flagText(command, name)) == "" {
 			return fmt.Errorf("--%s: is empty", name)
 		}
@@ -68,4 +69,18 @@ func parseTimeFlag(flag, text string) (at time.Time, err error) {
 		}
 	}
 	return at, err
+}
+
+// parsePeriod reads the flags since and until of a command that also takes dates.
+func parsePeriod(since, until string) (from, to time.Time, _ error) {
+	from, sinceErr := parseDayTimeOrAge("since", since)
+	to, untilErr := parseDayTimeOrAge("until", until)
+	return from, to, cmp.Or(sinceErr, untilErr)
+}
+
+func parseDayTimeOrAge(flag, text string) (time.Time, error) {
+	if at, err := wire.ParseDayOrTime(text); err == nil {
+		return at, nil
+	}
+	return parseTimeOrAge(flag, text)
 }

@@ -6,26 +6,33 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/internal/webhook"
 )
 
 func keygenCommand() *cobra.Command {
 	var add bool
-	command := &cobra.Command{Use: "keygen KIND FILE", Short: "Make a signing key or a token", Args: cobra.ExactArgs(2),
+	command := &cobra.Command{Use: "keygen KIND FILE", Short: "Make a signing key, an encryption key or a token", Args: cobra.ExactArgs(2),
 		Long: "Write a new key to FILE, which must not exist unless --add is given, and print what the other side needs: the public half,\n" +
-			"or the secret itself where it is shared. KIND is standard, standard-ed25519, stripe, wechatpay-v3 or token.",
+			"or the secret itself where it is shared. KIND is standard, standard-ed25519, stripe, wechatpay-v3, token or encryption.\n" +
+			"Of an encryption key, only its id is printed.",
 		RunE: func(_ *cobra.Command, arguments []string) (err error) {
 			kind, path := arguments[0], arguments[1]
+			if kind == "encryption" {
+				return makeEncryptionKey(path, add)
+			}
 			private := "redial_" + rand.Text() + "\n"
 			shared := private
 			if kind != "token" {
 				private, shared, err = webhook.GenerateKey(kind)
 				if err != nil {
-					return fmt.Errorf("%w, nor is it token", err)
+					return fmt.Errorf("%w, nor is it token or encryption", err)
 				}
 			}
 			if add {
@@ -58,6 +65,47 @@ func addKey(kind, path, key string) error {
 		key = "\n" + key
 	}
 	return writeKey(path, os.O_APPEND, key)
+}
+
+func makeEncryptionKey(path string, add bool) (err error) {
+	line, id := seal.NewLine()
+	if add {
+		err = putKeyFirst(path, line)
+	} else {
+		err = writeKey(path, os.O_CREATE|os.O_EXCL, line)
+	}
+	if err == nil {
+		fmt.Println(id)
+		note("Keep a copy of " + path + " apart from the stores' backups. Without it, nothing that it has sealed can be sent or read.")
+	}
+	return err
+}
+
+// putKeyFirst replaces the file in one step, because a crash must not lose the keys that it has. It keeps the file's owner and mode.
+func putKeyFirst(path, line string) error {
+	existing, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if _, err := seal.ParseKeys(string(existing)); err != nil {
+		return fmt.Errorf("--add: %s: %w", path, err)
+	}
+	path, err = filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	old, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	next, owner := path+".new", old.Sys().(*syscall.Stat_t)
+	if err := writeKey(next, os.O_CREATE|os.O_EXCL|os.O_SYNC, line+strings.TrimPrefix(string(existing), "\ufeff")); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Chown(next, int(owner.Uid), int(owner.Gid)), os.Chmod(next, old.Mode())); err != nil {
+		return errors.Join(err, os.Remove(next))
+	}
+	return os.Rename(next, path)
 }
 
 func writeKey(path string, how int, key string) error {

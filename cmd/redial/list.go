@@ -63,7 +63,7 @@ func printRecords(page wire.Page[wire.Record]) {
 	}
 	rows := table{{"ID", "STATE", "ATTEMPTS", "CREATED", "HOST", "MERCHANT", "REFERENCE", "LAST ERROR"}}
 	for _, r := range page.Items {
-		state := string(r.State)
+		state := stateOf(r)
 		if r.Held == "after" {
 			state += " (held: after " + r.After + ")"
 		} else if r.Held != "" {

@@ -31,8 +31,9 @@ func rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().String("config", "", "the config `FILE` (default $REDIAL_CONFIG, else config.toml if there is one)")
 	root.AddCommand(serveCommand(), devCommand(), configCommand(), keygenCommand(), versionCommand(), readyCommand())
-	for _, remote := range []*cobra.Command{sendCommand(), showCommand(), listCommand(), retryCommand(), cancelCommand(),
-		exportCommand(""), statusCommand(), hostsCommand(), dlqCommand(), ladderCommand(), reportCommand(), archiveCommand()} {
+	for _, remote := range []*cobra.Command{sendCommand(), showCommand(), listCommand(), retryCommand(), cancelCommand(), eraseCommand(),
+		exportCommand(""), statusCommand(), hostsCommand(), dlqCommand(), ladderCommand(), reportCommand(), archiveCommand(),
+		resealCommand(), auditCommand()} {
 		addRemoteFlags(remote)
 		root.AddCommand(remote)
 	}

@@ -2,11 +2,9 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,15 +21,11 @@ func reportCommand() *cobra.Command {
 	command.Flags().StringVar(&by, "by", string(wire.ByDay), fmt.Sprintf("give one line for each of these: %v", wire.Groupings()))
 	command.Flags().StringVar(&since, "since", "", "only those created since a `TIME`: a date, a time in RFC 3339, or a duration ago such as 7d")
 	command.Flags().StringVar(&until, "until", "", "only those created before a `TIME`, written the same way")
-	command.Flags().StringVar(&format, "format", "table", "table, json, or csv for a spreadsheet")
+	command.Flags().StringVar(&format, "format", "table", formatUsage)
 	command.RunE = remote(func(d desk, _ []string) error {
-		from, sinceErr := parseDayTimeOrAge("since", since)
-		to, untilErr := parseDayTimeOrAge("until", until)
-		if err := cmp.Or(sinceErr, untilErr); err != nil {
+		from, to, err := parsePeriod(since, until)
+		if err := cmp.Or(err, checkFormat(format)); err != nil {
 			return err
-		}
-		if format != "table" && format != "json" && format != "csv" {
-			return errors.New("--format: must be table, json or csv")
 		}
 		report, err := d.api.Report(d.ctx, wire.ReportQuery{By: wire.Grouping(by), Since: from, Until: to})
 		if err != nil {
@@ -46,13 +40,6 @@ func reportCommand() *cobra.Command {
 		return show(output{json: d.json || format == "json"}, report, nil, func(report wire.Report) { printReport(by, report) })
 	})
 	return command
-}
-
-func parseDayTimeOrAge(flag, text string) (time.Time, error) {
-	if at, err := wire.ParseDayOrTime(text); err == nil {
-		return at, nil
-	}
-	return parseTimeOrAge(flag, text)
 }
 
 func reportCells(key string, line wire.ReportLine) []string {

@@ -38,7 +38,7 @@ func (c *change) all(d desk) error {
 		note("The run's filter is " + wire.Query{Filter: r.tally.Filter}.Values().Encode())
 	}
 	if r.tally.Left == r.tally.Matched { // the warnings count all that matched, so they mislead once some are done
-		for _, warning := range words.Warnings(r.tally, c.verb == cancelling) {
+		for _, warning := range words.Warnings(r.tally, c.verb == retrying) {
 			note(warning)
 		}
 	}
@@ -48,6 +48,9 @@ func (c *change) all(d desk) error {
 	case c.dryRun || r.tally.Matched == 0:
 		return r.report(fmt.Sprintf("%d match; nothing was changed.", r.tally.Matched))
 	case !c.yes && r.tally.Left > 0:
+		if c.verb == erasing {
+			note(words.Erasure)
+		}
 		if err := confirm(d.ctx, r.question()); err != nil {
 			return err
 		}
@@ -58,8 +61,11 @@ func (c *change) all(d desk) error {
 // ask makes one request of the run.
 func (r *run) ask(ctx context.Context, request wire.Bulk) error {
 	send := r.api.CancelMany
-	if r.verb == retrying {
+	switch r.verb {
+	case retrying:
 		send = r.api.RetryMany
+	case erasing:
+		send = r.api.EraseMany
 	}
 	request.Pin = r.pin
 	result, err := send(ctx, request)

@@ -85,4 +85,11 @@ func sendCommand() *cobra.Command {
 	return command
 }
 
-func printOutcome(record wire.Record) { table{{record.ID, string(record.State)}}.print() }
+func printOutcome(record wire.Record) { table{{record.ID, stateOf(record)}}.print() }
+
+func stateOf(record wire.Record) string {
+	if record.ErasedAt.IsZero() {
+		return string(record.State)
+	}
+	return string(record.State) + " (erased)"
+}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -26,6 +27,7 @@ import (
 	"github.com/redial-notifier/redial/internal/console"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier"
+	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 func serveCommand() *cobra.Command {
@@ -63,7 +65,7 @@ type daemon struct {
 }
 
 func newDaemon(source config.Source, started *config.Config) (_ *daemon, err error) {
-	d := &daemon{source: source, started: started, gate: access.NewGate(started.Tokens)}
+	d := &daemon{source: source, started: started, gate: access.NewGate(started.Ways)}
 	d.log = newLogger(&d.level, started.LogJSON)
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -97,7 +99,7 @@ func newDaemon(source config.Source, started *config.Config) (_ *daemon, err err
 // adopt puts in force the parts of a config that are not the engine's.
 func (d *daemon) adopt(next *config.Config) {
 	d.level.Set(next.LogLevel)
-	d.gate.Set(next.Tokens)
+	d.gate.Set(next.Ways)
 	d.api.SetMaxRequestBytes(next.MaxRequestBytes)
 	limitMemory(memoryLimit(bytesInHand(d.started), next.MaxRequestBytes, d.started.Engine.Concurrency))
 	if next.Certificate != nil {
@@ -161,6 +163,7 @@ func (d *daemon) follow(ctx context.Context, hangups <-chan os.Signal) {
 			return err
 		},
 		Report: func(problem error) {
+			d.auditReload(ctx, problem)
 			if problem == nil {
 				d.engine.SetConfigProblem("")
 				d.log.Info("config reloaded")
@@ -170,4 +173,17 @@ func (d *daemon) follow(ctx context.Context, hangups <-chan os.Signal) {
 			}
 		}}
 	follower.Run(ctx, hangups)
+}
+
+// auditReload leaves out what the problem was, since that may quote the file. The log has it.
+func (d *daemon) auditReload(ctx context.Context, problem error) {
+	machine, _ := os.Hostname()
+	entry := wire.AuditEntry{By: "redial:config", Action: "reload", Target: d.source.Path + " on " + machine, Detail: "applied"}
+	switch {
+	case errors.Is(problem, config.ErrNotApplied):
+		entry.Detail = "not applied"
+	case problem != nil:
+		entry.Detail = "applied, but a part needs a restart"
+	}
+	d.engine.AddToAudit(ctx, entry)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -31,4 +32,13 @@ func textCell(text string) string {
 		text = "'" + text
 	}
 	return printable(text)
+}
+
+const formatUsage = "table, json, or csv for a spreadsheet"
+
+func checkFormat(format string) error {
+	if format != "table" && format != "json" && format != "csv" {
+		return errors.New("--format: must be table, json or csv")
+	}
+	return nil
 }

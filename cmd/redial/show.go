@@ -55,17 +55,21 @@ func describeAction(event wire.Event) string {
 }
 
 func printRecord(r wire.Record) {
-	if r.NotifyURL == "" {
-		note("This record is damaged, so only its id and its state are sure.")
+	if r.NotifyURL == "" && r.ErasedAt.IsZero() {
+		note("This record is damaged, or sealed with a missing key, so only its id and its state are sure.")
 	}
 	fields := table{{"id", r.ID}, {"state", string(r.State)}, {"held", r.Held}, {"after", describePredecessor(r)}, {"request", r.Method + " " + r.NotifyURL},
 		{"profile", r.Profile}, {"merchant", r.Merchant}, {"reference", r.Reference}, {"submitted by", r.SubmittedBy},
-		{"created", clock(r.CreatedAt)}, {"next attempt", clock(r.NextAttemptAt)}, {"finished", clock(r.FinishedAt)},
+		{"created", clock(r.CreatedAt)}, {"next attempt", clock(r.NextAttemptAt)}, {"finished", clock(r.FinishedAt)}, {"erased", clock(r.ErasedAt)},
 		{"attempts", strconv.Itoa(r.Attempts)}, {"rung", strconv.Itoa(r.Rung)}, {"last error", r.LastError}, {"content type", r.ContentType}}
 	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
 		fields.add("header", name+": "+r.Headers[name])
 	}
 	fields.add("body", excerpt(textOrBytes(cmp.Or(r.BodyText, r.Body), r.BodyBase64), 2000))
+	if !r.ErasedAt.IsZero() {
+		fields.add("host", r.Host)
+	}
+	fields.add("body sha256", r.BodySHA256)
 	fields.add("as UTF-8", excerpt(readable.OtherReading(r.BodyText, r.Bytes()), 2000))
 	slices.DeleteFunc(fields, func(field []string) bool { return field[1] == "" }).print()
 	if len(r.History) == 0 {
@@ -82,7 +86,7 @@ func printRecord(r wire.Record) {
 		if event.Trigger == "catch_up" {
 			history.add("", "", "", "", "", "", "catch_up: an extra attempt, which used no rung")
 		}
-		if event.URL != r.NotifyURL || event.Action == "retarget" {
+		if event.URL != r.NotifyURL || event.Action == "retarget" && event.URL != "" {
 			history.add("", "", "", "", "", "", "url: "+event.URL)
 		}
 		if len(event.Reply)+len(event.ReplyBase64) > 0 {

@@ -41,6 +41,14 @@ func printStatus(status wire.Status) {
 		counts.add("archive", archive.Database)
 		counts.add("waiting to be archived", words.ArchiveBacklog(*archive))
 	}
+	if encryption := status.Encryption; encryption != nil {
+		for _, key := range encryption.Keys {
+			counts.add("encryption key", key.ID+" "+words.KeyUse(key))
+		}
+		if encryption.Resealing != nil {
+			counts.add("resealing", words.Resealing(*encryption.Resealing))
+		}
+	}
 	scheduled, retired := 0, 0
 	for _, rung := range status.Rungs {
 		scheduled, retired = scheduled+rung.Scheduled, retired+rung.Retired

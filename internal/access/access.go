@@ -14,15 +14,27 @@ import (
 	"github.com/redial-notifier/redial/notifier"
 )
 
-// Role is what a token may do.
+// Role is what a token or a person may do.
 type Role string
 
 // The roles.
 const (
 	Producer Role = "producer" // submits; reads and cancels only its own
 	Viewer   Role = "viewer"   // reads everything
+	Support  Role = "support"  // also retries single notifications
 	Operator Role = "operator" // does everything
 )
+
+// peoplesRoles each may do all that the ones before it may.
+var peoplesRoles = []Role{Viewer, Support, Operator}
+
+// IsForPeople reports whether a role may use the console.
+func (r Role) IsForPeople() bool { return slices.Contains(peoplesRoles, r) }
+
+// Includes reports whether a role may do all that another may.
+func (r Role) Includes(other Role) bool {
+	return r == other || r == Operator || other.IsForPeople() && slices.Index(peoplesRoles, r) > slices.Index(peoplesRoles, other)
+}
 
 // Identity is who is calling.
 type Identity struct {
@@ -41,43 +53,63 @@ type Token struct {
 	Secret string
 }
 
-// local is everyone, while there are no tokens.
+// local is everyone, while the gate is open.
 var local = Identity{Name: "local", Role: Operator}
 
-// Gate holds the tokens in force, and knows which of their sessions have ended.
+// Ways are the ways in that a config offers.
+type Ways struct {
+	Tokens   []Token
+	Provider *Provider // nil without single sign-on
+}
+
+// AreNone reports whether everyone is let in.
+func (w Ways) AreNone() bool { return len(w.Tokens) == 0 && w.Provider == nil }
+
+// signers are all that sign sessions.
+func (w Ways) signers() []Token {
+	if w.Provider == nil {
+		return w.Tokens
+	}
+	return append(slices.Clip(w.Tokens), w.Provider.signer())
+}
+
+// Gate holds the ways in that are in force, and knows which of their sessions have ended.
 type Gate struct {
-	tokens atomic.Pointer[[]Token]
-	ended  endedSessions
+	ways  atomic.Pointer[Ways]
+	ended endedSessions
 	// unknownBefore is when the gate was made, until it has first read the shared list. An earlier session may have ended.
 	unknownBefore atomic.Int64
 }
 
-// NewGate returns a gate that is open if there are no tokens.
-func NewGate(tokens []Token) *Gate {
+// NewGate returns a gate that is open if there are no ways.
+func NewGate(ways Ways) *Gate {
 	g := &Gate{}
-	g.tokens.Store(&tokens)
+	g.ways.Store(&ways)
 	g.unknownBefore.Store(time.Now().UnixMilli())
 	return g
 }
 
-// Set replaces the tokens. The sessions of one that is gone or changed end for good, even if it is put back.
-func (g *Gate) Set(tokens []Token) {
-	for _, old := range *g.tokens.Swap(&tokens) {
-		if !slices.ContainsFunc(tokens, func(kept Token) bool { return kept.Secret == old.Secret }) {
+// Set replaces the ways. The sessions of a token or a provider that is gone or changed end for good, even if it is put back.
+func (g *Gate) Set(ways Ways) {
+	for _, old := range g.ways.Swap(&ways).signers() {
+		if !slices.ContainsFunc(ways.signers(), func(kept Token) bool { return kept.Secret == old.Secret }) {
 			g.ended.add(old.sessionsName(), time.Now().Add(SessionLength).UnixMilli())
 		}
 	}
 }
 
-// Open reports whether there are no tokens. The server must then answer on loopback only.
-func (g *Gate) Open() bool { return len(*g.tokens.Load()) == 0 }
+// Open reports whether everyone is let in. The server must then answer on loopback only.
+func (g *Gate) Open() bool { return g.ways.Load().AreNone() }
+
+// Provider returns the one in force, or nil.
+func (g *Gate) Provider() *Provider { return g.ways.Load().Provider }
 
 // match compares given with what every token expects, in a time that tells nothing about either.
-func (g *Gate) match(given string, expected func(Token) string) (matched Token, found bool) {
-	tokens, digest := *g.tokens.Load(), sha256.Sum256([]byte(given))
-	if len(tokens) == 0 {
+func (w *Ways) match(tokens []Token, given string, expected func(Token) string) (matched Token, found bool) {
+	if w.AreNone() {
 		return Token{Identity: local}, true
 	}
+	digest := sha256.Sum256([]byte(given))
 	for _, token := range tokens {
 		if wanted := sha256.Sum256([]byte(expected(token))); subtle.ConstantTimeCompare(digest[:], wanted[:]) == 1 {
 			matched, found = token, true
@@ -86,11 +118,14 @@ func (g *Gate) match(given string, expected func(Token) string) (matched Token, 
 	return matched, found
 }
 
-func secretOf(token Token) string { return token.Secret }
+func (g *Gate) tokenOf(secret string) (_ Token, found bool) {
+	ways := g.ways.Load()
+	return ways.match(ways.Tokens, secret, func(token Token) string { return token.Secret })
+}
 
 // Identify finds a secret's owner. An open gate takes anyone for an operator.
 func (g *Gate) Identify(secret string) (Identity, bool) {
-	token, found := g.match(secret, secretOf)
+	token, found := g.tokenOf(secret)
 	return token.Identity, found
 }
 

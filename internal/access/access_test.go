@@ -9,7 +9,7 @@ import (
 var billing = Token{Identity: Identity{Name: "billing", Role: Producer}, Secret: "first secret"}
 
 func TestOnlyAWholeSecretIdentifies(t *testing.T) {
-	gate := NewGate([]Token{billing, {Identity: Identity{Name: "desk", Role: Operator}, Secret: "second secret"}})
+	gate := NewGate(Ways{Tokens: []Token{billing, {Identity: Identity{Name: "desk", Role: Operator}, Secret: "second secret"}}})
 	for secret, want := range map[string]string{"first secret": "billing", "second secret": "desk", "": "", "first": "", "first secret ": ""} {
 		if identity, found := gate.Identify(secret); identity.Name != want || found != (want != "") {
 			t.Errorf("%q is %+v, %v", secret, identity, found)
@@ -18,7 +18,7 @@ func TestOnlyAWholeSecretIdentifies(t *testing.T) {
 }
 
 func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
-	gate, another := NewGate([]Token{billing}), NewGate([]Token{billing})
+	gate, another := NewGate(Ways{Tokens: []Token{billing}}), NewGate(Ways{Tokens: []Token{billing}})
 	live, _, _ := gate.BeginSession(billing.Secret, time.Now())
 	expired, _, _ := gate.BeginSession(billing.Secret, time.Now().Add(-SessionLength))
 	if identity, _ := another.ResumeSession(live); identity != billing.Identity || strings.Contains(live, billing.Secret) {
@@ -29,11 +29,11 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 			t.Errorf("%q was taken", session)
 		}
 	}
-	gate.Set([]Token{{Identity: billing.Identity, Secret: "replaced"}})
+	gate.Set(Ways{Tokens: []Token{{Identity: billing.Identity, Secret: "replaced"}}})
 	if _, found := gate.ResumeSession(live); found {
 		t.Error("the session outlived its token")
 	}
-	gate.Set([]Token{billing})
+	gate.Set(Ways{Tokens: []Token{billing}})
 	if _, found := gate.ResumeSession(live); found {
 		t.Error("the session came back with its token")
 	}
@@ -44,7 +44,7 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 }
 
 func TestEndingASessionLeavesTheTokensOthers(t *testing.T) {
-	gate := NewGate([]Token{billing})
+	gate := NewGate(Ways{Tokens: []Token{billing}})
 	now := time.Now()
 	ended, _, _ := gate.BeginSession(billing.Secret, now)
 	other, _, _ := gate.BeginSession(billing.Secret, now)

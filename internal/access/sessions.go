@@ -1,6 +1,6 @@
 package access
 
-// A session is a value that its token has signed, so any instance can check it, and one can begin while Redis is away.
+// A session is a value that its token or its provider has signed, so any instance can check it, and one can begin while Redis is away.
 // What the instances share is the short list of the sessions that have ended early. Each keeps the whole list in memory too,
 // and gives it back to a Redis that has lost it.
 
@@ -20,17 +20,23 @@ import (
 // SessionLength is how long a session lasts unless it is ended.
 const SessionLength = 12 * time.Hour
 
-// session is written "EXPIRY.NAME.SIGNATURE".
+// session is written "EXPIRY.NAME.PERSON.SIGNATURE".
 type session struct {
 	expiry int64 // in Unix milliseconds
 	name   string
+	person string // as Person.encode gives it; empty for a token's session
+}
+
+func newSession(from time.Time) session {
+	return session{expiry: from.Add(SessionLength).UnixMilli(), name: rand.Text()}
 }
 
 func parseSession(written string) session {
 	digits, rest, _ := strings.Cut(written, ".")
-	name, _, _ := strings.Cut(rest, ".")
+	name, rest, _ := strings.Cut(rest, ".")
+	person, _, _ := strings.Cut(rest, ".")
 	expiry, _ := strconv.ParseInt(digits, 10, 64)
-	return session{expiry: expiry, name: name}
+	return session{expiry: expiry, name: name, person: person}
 }
 
 func (t Token) sign(text string) []byte {
@@ -40,7 +46,7 @@ func (t Token) sign(text string) []byte {
 }
 
 func (t Token) write(s session) string {
-	signed := fmt.Sprintf("%d.%s", s.expiry, s.name)
+	signed := fmt.Sprintf("%d.%s.%s", s.expiry, s.name, s.person)
 	return fmt.Sprintf("%s.%x", signed, t.sign("console session "+signed))
 }
 
@@ -49,11 +55,11 @@ func (t Token) sessionsName() string { return fmt.Sprintf("%.4x", t.sign("all co
 
 // BeginSession trades a secret for a value that stands for it from a time on, on every instance that has the token.
 func (g *Gate) BeginSession(secret string, from time.Time) (written string, _ Identity, found bool) {
-	token, found := g.match(secret, secretOf)
+	token, found := g.tokenOf(secret)
 	if !found {
 		return "", Identity{}, false
 	}
-	return token.write(session{expiry: from.Add(SessionLength).UnixMilli(), name: rand.Text()}), token.Identity, true
+	return token.write(newSession(from)), token.Identity, true
 }
 
 // ResumeSession is Identify for a value from BeginSession. It knows what other instances had ended by the last ShareEnded.
@@ -64,7 +70,7 @@ func (g *Gate) ResumeSession(written string) (Identity, bool) {
 	if !found || token.Secret != "" && (hasEnded || mayHaveEnded) {
 		return Identity{}, false
 	}
-	return token.Identity, true
+	return token.Identity, token.Role != ""
 }
 
 // EndSession ends a session on this instance, and on the others from the next ShareEnded.
@@ -74,10 +80,13 @@ func (g *Gate) EndSession(written string) {
 	}
 }
 
-// verify finds the token that signed a session.
+// verify finds the token that signed a session. The provider's stands for the session's person, whose groups may no longer give a role.
 func (g *Gate) verify(written string) (_ session, _ Token, found bool) {
-	s := parseSession(written)
-	token, found := g.match(written, func(token Token) string { return token.write(s) })
+	s, ways := parseSession(written), g.ways.Load()
+	token, found := ways.match(ways.signers(), written, func(token Token) string { return token.write(s) })
+	if found && ways.Provider != nil && token == ways.Provider.signer() {
+		token.Identity = ways.Provider.Identify(decodePerson(s.person))
+	}
 	return s, token, found
 }
 

@@ -43,12 +43,23 @@ type Server struct {
 type call struct {
 	*http.Request
 	exchange *exchange
+	role     access.Role
+}
+
+// forbiddenError refuses a caller whose token is known.
+type forbiddenError struct {
+	role   access.Role
+	action string
+}
+
+func (e forbiddenError) Error() string {
+	return fmt.Sprintf("Authorization: the role %s may not %s", e.role, e.action)
 }
 
 // endpoint returns an answer or an error, and leaves the writing to its wrapper.
 type endpoint func(r call, caller notifier.Caller) (answer, error)
 
-// New sets up the routes. An operator may call every one of them.
+// New sets up the routes. Each names the least roles that may call it, and one that names none is for operators.
 func New(options Options) *Server {
 	s := &Server{engine: options.Engine, gate: options.Gate, routes: http.NewServeMux(),
 		connections: quota.New(options.MaxConnections, connectionGrace), bytes: quota.New(options.BytesInHand, slowClientGrace)}
@@ -59,9 +70,11 @@ func New(options Options) *Server {
 	route("GET /v1/notifications", withRoom(usualAnswer, s.list), access.Producer, access.Viewer)
 	route("GET /v1/notifications/{id}", withRoom(usualAnswer, s.get), access.Producer, access.Viewer)
 	route("POST /v1/notifications/{id}/cancel", withRoom(usualAnswer, s.cancel), access.Producer)
-	route("POST /v1/notifications/{id}/retry", withRoom(usualAnswer, s.retry))
+	route("POST /v1/notifications/{id}/retry", withRoom(usualAnswer, s.retry), access.Support)
+	route("POST /v1/notifications/{id}/erase", s.erase)
 	route("POST /v1/retry", withRoom(usualAnswer, s.bulk(s.engine.RetryMany)))
 	route("POST /v1/cancel", withRoom(usualAnswer, s.bulk(s.engine.CancelMany)))
+	route("POST /v1/erase", withRoom(usualAnswer, s.bulk(s.engine.EraseMany)))
 	route("GET /v1/export", withRoom(longAnswer, s.export(false)), access.Viewer)
 	route("GET /v1/export/with-credentials", withRoom(longAnswer, s.export(true)))
 	route("GET /v1/exhausted", withRoom(usualAnswer, s.causes), access.Viewer)
@@ -76,6 +89,8 @@ func New(options Options) *Server {
 	route("POST /v1/hosts/{host}/resume", s.setPaused(false))
 	route("GET /v1/report", withRoom(longAnswer, s.report), access.Viewer)
 	route("POST /v1/archive/adopt", s.adoptDatabase)
+	route("POST /v1/reseal", s.reseal)
+	route("GET /v1/audit", withRoom(usualAnswer, s.audit))
 	route("GET /v1/status", s.status, access.Viewer)
 	route("POST /v1/ladders/plan", s.plan, access.Viewer)
 	route("POST /v1/ladders/prune", s.prune)
@@ -132,12 +147,12 @@ func (s *Server) guard(serve endpoint, roles []access.Role) http.HandlerFunc {
 			writeProblem(w, http.StatusUnauthorized, "Authorization: must be Bearer and a token that the config lists")
 			return
 		}
-		if identity.Role != access.Operator && !slices.Contains(roles, identity.Role) {
-			writeProblem(w, http.StatusForbidden, fmt.Sprintf("Authorization: the role %s may not do this", identity.Role))
+		if identity.Role != access.Operator && !slices.ContainsFunc(roles, identity.Role.Includes) {
+			writeError(w, forbiddenError{identity.Role, "do this"})
 			return
 		}
 		exchange := w.(*exchange)
-		answer, err := serve(call{Request: r, exchange: exchange}, identity.Caller())
+		answer, err := serve(call{Request: r, exchange: exchange, role: identity.Role}, identity.Caller())
 		if err != nil {
 			exchange.fail(err)
 		} else {

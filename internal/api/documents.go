@@ -69,6 +69,8 @@ func statusOf(err error) int {
 		return http.StatusRequestEntityTooLarge
 	case isInvalid:
 		return http.StatusBadRequest
+	case errors.As(err, new(forbiddenError)):
+		return http.StatusForbidden
 	case errors.Is(err, notifier.ErrNotFound), errors.Is(err, notifier.ErrNoRejected):
 		return http.StatusNotFound
 	case errors.Is(err, notifier.ErrConflict):

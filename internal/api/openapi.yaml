@@ -4,7 +4,7 @@ info:
   version: "1"
   description: >-
     Redial calls a merchant's notify_url until the merchant acknowledges.
-    Each summary ends with the roles that may call the route; an operator may call all.
+    Each summary ends with the roles that may call the route; support may call what a viewer may, and an operator all.
     A later release may add fields to a reply.
 security: [{token: []}, {}]
 paths:
@@ -100,8 +100,8 @@ paths:
     parameters: *id
     post:
       operationId: retry
-      summary: Try now, in any state (operator)
-      description: A pending one that fails this attempt keeps its place; any other starts its ladder afresh.
+      summary: Try now, in any state (support; a new target needs an operator)
+      description: A pending one that fails this attempt keeps its place; any other starts its ladder afresh. 409 if it is erased.
       parameters: &revision
         - {name: if_revision, in: query, description: "409 unless the record still has this revision, so that a repeat does nothing.", schema: {type: string}}
       requestBody:
@@ -121,6 +121,13 @@ paths:
       summary: Cancel a pending or exhausted notification (producer for its own)
       description: 409 if it is delivered.
       parameters: *revision
+      responses: *record
+  /v1/notifications/{id}/erase:
+    parameters: *id
+    post:
+      operationId: erase
+      summary: Remove a notification's content, reference and replies for good (operator)
+      description: It cancels one that is pending or exhausted, and answers with what is left once the database has committed. It is safe to repeat.
       responses: *record
   /v1/retry:
     post:
@@ -146,6 +153,12 @@ paths:
     post:
       operationId: cancelMany
       summary: Cancel one page of a filter (operator)
+      requestBody: {$ref: "#/components/requestBodies/Bulk"}
+      responses: *bulk
+  /v1/erase:
+    post:
+      operationId: eraseMany
+      summary: Erase one page of a filter that names a merchant or a reference (operator)
       requestBody: {$ref: "#/components/requestBodies/Bulk"}
       responses: *bulk
   /v1/export:
@@ -360,6 +373,60 @@ paths:
           description: The archive as it now is.
           content: {application/json: {schema: {$ref: "#/components/schemas/ArchiveProgress"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/reseal:
+    post:
+      operationId: reseal
+      summary: Work for about a second on sealing all that is stored with the first encryption key (operator)
+      description: Repeat it, on any instance, until its stage is finished.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                again: {type: boolean, description: Begins a new resealing if the last has finished.}
+      responses:
+        "200":
+          description: How far it has come.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Resealing"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/audit:
+    get:
+      operationId: audit
+      summary: Read the audit trail, newest first (operator)
+      description: It needs a database.
+      parameters:
+        - {name: by, in: query, schema: {type: string}}
+        - {name: action, in: query, schema: {type: string}}
+        - {name: target, in: query, schema: {type: string}}
+        - {name: since, in: query, schema: {$ref: "#/components/schemas/Time"}}
+        - {name: until, in: query, schema: {$ref: "#/components/schemas/Time"}}
+        - {name: limit, in: query, schema: {$ref: "#/components/schemas/Limit"}}
+        - {name: cursor, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  next_cursor: {type: string}
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      required: [at, by, action, target]
+                      properties:
+                        at: {$ref: "#/components/schemas/Time"}
+                        by: {type: string, description: "A token's or a person's name. Empty for a failed sign-in of someone unknown."}
+                        action: {type: string, examples: [retry, erase, export_credentials, sign_in_failed, reload]}
+                        target: {type: string, description: "An id, a host or the like. For a bulk run or an export, its filter as a query string."}
+                        detail: {type: string}
+                        count: {type: integer, description: Of the notifications or messages that it changed or gave out.}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/status:
     get:
       operationId: status
@@ -463,8 +530,8 @@ components:
             properties:
               filter: &filter
                 description: Required, but for a later request of a pinned run. A value that is null or empty is refused.
+                  It must name a state or, for an erasure, a merchant or a reference.
                 type: object
-                required: [state]
                 additionalProperties: false
                 properties:
                   state: {$ref: "#/components/schemas/States"}
@@ -543,9 +610,10 @@ components:
       required: [id, notify_url, method, profile, host, state, attempts, rung, created_at]
       properties:
         id: {type: string}
-        notify_url: {type: string}
+        notify_url: {type: string, description: "Empty if the record is erased, damaged, or sealed with a missing key."}
         body: {type: string}
         body_base64: {type: string}
+        body_sha256: {type: string, description: "The body's hash in hex, which outlasts an erasure. A list lacks it for what the first release stored."}
         body_text: {type: string, description: "The body decoded by the charset that content_type declares, where that reads differently from body."}
         content_type: {type: string}
         method: {type: string}
@@ -564,9 +632,10 @@ components:
         created_at: {$ref: "#/components/schemas/Time"}
         next_attempt_at: {$ref: "#/components/schemas/Time"}
         finished_at: {$ref: "#/components/schemas/Time"}
+        erased_at: {$ref: "#/components/schemas/Time"}
         outcome: {$ref: "#/components/schemas/Outcome"}
         last_error: {type: string}
-        held: {type: string, enum: [busy, paused, rate, profile, key, after]}
+        held: {type: string, enum: [busy, paused, rate, profile, key, sealed, after]}
         submitted_by: {type: string}
         revision: {type: string, description: Changes with the state and with each operator's action.}
         history: {type: array, items: {$ref: "#/components/schemas/Event"}}
@@ -588,7 +657,7 @@ components:
         reply_charset: {type: string, description: "As the reply's Content-Type declared it. Absent for none, and for UTF-8."}
         reply_cut: {type: boolean, description: "The merchant sent more, or had not finished."}
         trigger: {type: string, enum: [ladder, operator, catch_up]}
-        action: {type: string, enum: [retry, retarget, cancel, break_cycle]}
+        action: {type: string, enum: [retry, retarget, cancel, erase, break_cycle]}
         by: {type: string}
     Result:
       description: What goes to the queue redial.results and to results.url when a notification ends.
@@ -679,6 +748,19 @@ components:
           description: Present while the records that Redis already held are archived.
           required: [done, total]
           properties: {done: {type: integer}, total: {type: integer}}
+    Resealing:
+      type: object
+      description: How far all that is stored has been sealed with the key that seals now.
+      required: [key, stage, total, looked, resealed, unopened]
+      properties:
+        key: {type: string}
+        stage: {type: string, enum: [records, results, hosts, exhausted, rejected, archive, finished]}
+        waiting_for: {type: string, description: Why the last step could not go on. Ask again in a moment.}
+        total: {type: integer, description: "The records, rows and rejected messages that there were at its start."}
+        looked: {type: integer}
+        resealed: {type: integer, description: "Those of looked that were under another key, or under none."}
+        unopened: {type: integer, description: "Those that stay as they are, because they are sealed with one of missing_keys."}
+        missing_keys: {type: array, items: {type: string}}
     Status:
       type: object
       required: [namespace, ladders, queues, counts, held, rungs, recent, instances, warnings]
@@ -687,6 +769,21 @@ components:
         ladders: {$ref: "#/components/schemas/Ladders"}
         counts: {type: object, description: "By state, without those that have moved to the archive.", additionalProperties: {type: integer}}
         archive: {$ref: "#/components/schemas/ArchiveProgress"}
+        encryption:
+          type: object
+          description: Absent unless the answering instance has encryption keys.
+          required: [keys]
+          properties:
+            resealing: {$ref: "#/components/schemas/Resealing"}
+            keys:
+              type: array
+              items:
+                type: object
+                required: [id, use]
+                properties:
+                  id: {type: string}
+                  use: {type: string, enum: [next, seals, needed, not_needed]}
+                  needed_until: {$ref: "#/components/schemas/Time"}
         held: {type: integer}
         followers: {type: integer, description: Those of held that wait for the notification that their after names.}
         results:
@@ -760,3 +857,5 @@ components:
               not_consuming: {type: string, description: Why it takes no messages from the ready queue.}
               database: {type: string, description: Which one it has.}
               database_problem: {type: string, description: Why it cannot use the archive.}
+              encryption_keys: {type: string, description: "The ids of those in its key file, with spaces between them."}
+              sealing_key: {type: string, description: The one of those that it seals with.}

@@ -4,12 +4,13 @@ import (
 	"context"
 	"net/url"
 
+	"github.com/redial-notifier/redial/internal/access"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 // readQuery refuses what r.URL.Query would drop in silence, and so widen the filter.
-func readQuery[Query wire.Query | wire.ReportQuery](r call, parse func(url.Values) (Query, error)) (query Query, _ error) {
+func readQuery[Query wire.Query | wire.ReportQuery | wire.AuditQuery](r call, parse func(url.Values) (Query, error)) (query Query, _ error) {
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return query, &wire.InvalidError{Field: "query", Reason: err.Error()}
@@ -44,6 +45,9 @@ func (s *Server) retry(r call, caller notifier.Caller) (answer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if to != (wire.Retarget{}) && r.role != access.Operator {
+		return nil, forbiddenError{r.role, "move a notification"}
+	}
 	revision, err := readRevision(r)
 	if err != nil {
 		return nil, err
@@ -57,6 +61,10 @@ func (s *Server) cancel(r call, caller notifier.Caller) (answer, error) {
 		return nil, err
 	}
 	return ok(s.engine.CancelIfUnchanged(r.Context(), caller, r.PathValue("id"), revision))
+}
+
+func (s *Server) erase(r call, caller notifier.Caller) (answer, error) {
+	return ok(s.engine.Erase(r.Context(), caller, r.PathValue("id")))
 }
 
 func readRevision(r call) (string, error) {
@@ -107,6 +115,22 @@ func (s *Server) report(r call, _ notifier.Caller) (answer, error) {
 
 func (s *Server) adoptDatabase(r call, caller notifier.Caller) (answer, error) {
 	return ok(s.engine.AdoptDatabase(r.Context(), caller))
+}
+
+func (s *Server) reseal(r call, caller notifier.Caller) (answer, error) {
+	request, err := readDocument[wire.ResealRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	return ok(s.engine.Reseal(context.WithoutCancel(r.Context()), caller, request))
+}
+
+func (s *Server) audit(r call, _ notifier.Caller) (answer, error) {
+	query, err := readQuery(r, wire.ParseAuditQuery)
+	if err != nil {
+		return nil, err
+	}
+	return ok(s.engine.Audit(r.Context(), query))
 }
 
 func (s *Server) status(r call, _ notifier.Caller) (answer, error) {

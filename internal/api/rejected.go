@@ -25,8 +25,8 @@ func (s *Server) getRejected(r call, _ notifier.Caller) (answer, error) {
 	return ok(s.engine.GetRejected(r.Context(), r.PathValue("key")))
 }
 
-func (s *Server) downloadRejected(r call, _ notifier.Caller) (answer, error) {
-	body, err := s.engine.DownloadRejected(r.Context(), r.PathValue("key"))
+func (s *Server) downloadRejected(r call, caller notifier.Caller) (answer, error) {
+	body, err := s.engine.DownloadRejected(r.Context(), caller, r.PathValue("key"))
 	return func(w http.ResponseWriter) {
 		w.Header().Set("Content-Type", "application/octet-stream")
 		w.Header().Set("Content-Length", strconv.Itoa(len(body)))

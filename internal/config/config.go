@@ -28,10 +28,10 @@ type Source struct {
 
 // Config is a checked config, with the content of the files that it names.
 type Config struct {
-	Engine          notifier.Options
-	Listen          string
-	Certificate     *tls.Certificate // nil for plain HTTP
-	Tokens          []access.Token
+	Engine      notifier.Options
+	Listen      string
+	Certificate *tls.Certificate // nil for plain HTTP
+	access.Ways
 	MaxRequestBytes int
 	LogLevel        slog.Level
 	LogJSON         bool
@@ -109,8 +109,8 @@ func (c *Config) fill(d document, f *files) error {
 	c.Engine = engineOptions(d, f)
 	c.Listen, c.MaxRequestBytes, c.LogJSON, c.TracingEndpoint = d.HTTP.Listen, d.Limits.RequestBytes, d.Log.Format == "json", d.Tracing.Endpoint
 	certificate, key := f.need("http.cert_file", d.HTTP.CertFile), f.need("http.key_file", d.HTTP.KeyFile)
-	tokensErr := c.loadTokens(d.Tokens, f)
-	if err := cmp.Or(f.err, tokensErr); err != nil {
+	tokensErr, providerErr := c.loadTokens(d.Tokens, f), c.loadProvider(d.OIDC, f)
+	if err := cmp.Or(f.err, tokensErr, providerErr); err != nil {
 		return err
 	}
 	if certificate+key != "" {
@@ -125,12 +125,14 @@ func (c *Config) fill(d document, f *files) error {
 	switch {
 	case listenErr != nil:
 		return errors.New(`http.listen: must be an address and a port, as in "127.0.0.1:8080"`)
-	case len(c.Tokens) == 0 && !access.IsLoopback(c.Listen):
-		return errors.New("http.listen: is beyond loopback, which needs at least one entry in [[tokens]]")
+	case c.AreNone() && !access.IsLoopback(c.Listen):
+		return errors.New("http.listen: is beyond loopback, which needs at least one entry in [[tokens]], or [oidc]")
 	case c.MaxRequestBytes < c.Engine.MaxBodyBytes:
 		return errors.New("limits.request_bytes: must be at least limits.body_bytes")
 	case c.Engine.Archive.Keep == 0: // the engine would take two zeros for its defaults
 		return errors.New("retention.archive: must be at least 1s")
+	case c.Engine.AuditRetention == 0:
+		return errors.New("retention.audit: must be at least 1s")
 	case c.LogLevel.UnmarshalText([]byte(d.Log.Level)) != nil:
 		return errors.New("log.level: must be debug, info, warn or error")
 	case !c.LogJSON && d.Log.Format != "text":
@@ -146,6 +148,7 @@ func engineOptions(d document, f *files) notifier.Options {
 	o.Namespace, o.RabbitMQURLs, o.RabbitMQCA = d.Namespace, d.RabbitMQ.URLs, f.need("rabbitmq.ca_file", d.RabbitMQ.CAFile)
 	o.RedisURL, o.RedisMode, o.RedisCA = d.Redis.URL, d.Redis.Mode, f.need("redis.ca_file", d.Redis.CAFile)
 	o.DatabaseURL, o.Archive = f.databaseURL(d.Database.URL), notifier.Archive{Hot: d.Retention.Hot, Keep: d.Retention.Archive}
+	o.EncryptionKeys, o.HideReplies, o.AuditRetention = f.need("encryption.key_file", d.Encryption.KeyFile), !d.Log.Replies, d.Retention.Audit
 	o.Concurrency, o.AllowNetworks = d.Delivery.Concurrency, d.Delivery.AllowNetworks
 	o.EachHost = notifier.HostLimits{Concurrency: d.Delivery.HostConcurrency, Rate: d.Delivery.HostRate}
 	o.Grace, o.Retention, o.MaxBodyBytes, o.MaxPending = d.Recovery.Grace, d.Retention.Finished, d.Limits.BodyBytes, d.Limits.Pending

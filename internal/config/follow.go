@@ -18,6 +18,9 @@ const (
 	stillPolls = 2
 )
 
+// ErrNotApplied begins the report of a change of which nothing is in force.
+var ErrNotApplied = errors.New("not applied")
+
 // Follower puts each change of a config's files in force.
 type Follower struct {
 	Source  Source
@@ -29,7 +32,7 @@ type Follower struct {
 	loaded, seen stamps
 	still        int
 	hasContent   bool
-	hasTokens    bool
+	isGuarded    bool
 }
 
 // Run polls until ctx ends, and reloads at once on a signal.
@@ -50,7 +53,7 @@ func (f *Follower) Run(ctx context.Context, signals <-chan os.Signal) {
 }
 
 func (f *Follower) begin() {
-	f.loaded, f.hasContent, f.hasTokens = f.Started.touched, !f.Started.blank, len(f.Started.Tokens) > 0
+	f.loaded, f.hasContent, f.isGuarded = f.Started.touched, !f.Started.blank, !f.Started.AreNone()
 }
 
 func (f *Follower) poll() {
@@ -70,15 +73,15 @@ func (f *Follower) reload() error {
 	case err != nil:
 	case next.blank && f.hasContent:
 		err = fmt.Errorf("%s is missing or empty", f.Source.Path)
-	case len(next.Tokens) == 0 && f.hasTokens:
-		err = errors.New("tokens: removing the last one would let everyone in, so it needs a restart")
+	case next.AreNone() && f.isGuarded:
+		err = errors.New("tokens: removing the last one, with no [oidc], would let everyone in, so it needs a restart")
 	default:
 		err = f.Apply(next)
 	}
 	if err != nil {
-		return fmt.Errorf("not applied: %w", err)
+		return fmt.Errorf("%w: %w", ErrNotApplied, err)
 	}
-	f.hasContent, f.hasTokens = !next.blank, len(next.Tokens) > 0
+	f.hasContent, f.isGuarded = !next.blank, !next.AreNone()
 	if keys := needRestart(f.Started, next); len(keys) > 0 {
 		return fmt.Errorf("applied, but a change to %s needs a restart", strings.Join(keys, ", "))
 	}

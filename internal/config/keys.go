@@ -44,7 +44,11 @@ type document struct {
 		Finished time.Duration `koanf:"finished"`
 		Hot      time.Duration `koanf:"hot"`
 		Archive  time.Duration `koanf:"archive"`
+		Audit    time.Duration `koanf:"audit"`
 	} `koanf:"retention"`
+	Encryption struct {
+		KeyFile string `koanf:"key_file"`
+	} `koanf:"encryption"`
 	Limits struct {
 		BodyBytes    int `koanf:"body_bytes"`
 		RequestBytes int `koanf:"request_bytes"`
@@ -63,12 +67,14 @@ type document struct {
 		Limit   int    `koanf:"limit"`
 	} `koanf:"results"`
 	Log struct {
-		Level  string `koanf:"level"`
-		Format string `koanf:"format"`
+		Level   string `koanf:"level"`
+		Format  string `koanf:"format"`
+		Replies bool   `koanf:"replies"`
 	} `koanf:"log"`
 	Tracing struct {
 		Endpoint string `koanf:"endpoint"`
 	} `koanf:"tracing"`
+	OIDC     oidcKeys               `koanf:"oidc"`
 	Hosts    map[string]hostKeys    `koanf:"hosts"`
 	Profiles map[string]profileKeys `koanf:"profiles"`
 	Tokens   []tokenKeys            `koanf:"tokens"`
@@ -116,6 +122,15 @@ type tokenKeys struct {
 	TokenFile string `koanf:"token_file"`
 }
 
+type oidcKeys struct {
+	Issuer           string            `koanf:"issuer"`
+	ClientID         string            `koanf:"client_id"`
+	ClientSecretFile string            `koanf:"client_secret_file"`
+	RedirectURL      string            `koanf:"redirect_url"`
+	GroupsClaim      string            `koanf:"groups_claim"`
+	Roles            map[string]string `koanf:"roles"`
+}
+
 func defaults() document {
 	var d document
 	o := notifier.DefaultOptions()
@@ -123,12 +138,13 @@ func defaults() document {
 	d.Redis.URL, d.Redis.Mode = o.RedisURL, o.RedisMode
 	d.Delivery.Concurrency, d.Delivery.HostConcurrency = o.Concurrency, o.EachHost.Concurrency
 	d.Recovery.Grace, d.Retention.Finished = o.Grace, o.Retention
-	d.Retention.Hot, d.Retention.Archive = o.Archive.Hot, o.Archive.Keep
+	d.Retention.Hot, d.Retention.Archive, d.Retention.Audit = o.Archive.Hot, o.Archive.Keep, o.AuditRetention
 	d.Limits.BodyBytes, d.Limits.RequestBytes, d.Limits.BytesInHand = o.MaxBodyBytes, 16<<20, o.BytesInHand
 	d.Alerts.Profile, d.Alerts.Quiet = o.Alerts.Profile, o.Alerts.Quiet
 	d.Results.Profile, d.Results.Limit = o.Results.Profile, o.Results.Limit
 	d.Delivery.FailingAfter, d.Delivery.ProbeInterval, d.Delivery.CatchUpRate = o.CatchUp.FailingAfter, o.CatchUp.ProbeInterval, o.CatchUp.Rate
-	d.Log.Level, d.Log.Format = "info", "text"
+	d.Log.Level, d.Log.Format, d.Log.Replies = "info", "text", true
+	d.OIDC.GroupsClaim = "groups"
 	return d
 }
 

@@ -23,8 +23,8 @@ func (c *Config) loadTokens(listed []tokenKeys, f *files) error {
 		switch {
 		case !tokenName.MatchString(token.Name):
 			return fmt.Errorf("%sname: must be 1 to 64 letters, digits or _ . @ -", in)
-		case !slices.Contains([]access.Role{access.Producer, access.Viewer, access.Operator}, token.Role):
-			return fmt.Errorf("%srole: must be producer, viewer or operator", in)
+		case token.Role != access.Producer && !token.Role.IsForPeople():
+			return fmt.Errorf("%srole: must be producer, viewer, support or operator", in)
 		case !tokenSecret.MatchString(token.Secret):
 			return fmt.Errorf("%stoken_file: must name a UTF-8 file that holds one token, in ASCII with no space", in)
 		case slices.ContainsFunc(c.Tokens, func(other access.Token) bool { return other.Secret == token.Secret }):

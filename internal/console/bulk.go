@@ -28,7 +28,7 @@ const (
 // runPage is a run at any stage: being counted, asked about, under way or finished.
 type runPage struct {
 	wire.Run
-	Action  string // retry or cancel
+	Action  string // retry, cancel or erase
 	Pin     string
 	Begun   bool // the operator has agreed
 	GoOn    bool // the script may take the next step by itself
@@ -39,7 +39,9 @@ type runPage struct {
 	LeftOut wire.Page[wire.Record] // the scheduled ones that the console has kept out
 }
 
+func (p *runPage) IsRetry() bool  { return p.Action == "retry" }
 func (p *runPage) IsCancel() bool { return p.Action == "cancel" }
+func (p *runPage) IsErase() bool  { return p.Action == "erase" }
 
 // Has reports whether the filter names a state.
 func (p *runPage) Has(state wire.State) bool { return slices.Contains(p.Filter.States(), state) }
@@ -47,6 +49,8 @@ func (p *runPage) Has(state wire.State) bool { return slices.Contains(p.Filter.S
 // Verb is the operators' word for the run.
 func (p *runPage) Verb() string {
 	switch exhausted := p.Filter.State == wire.Exhausted; {
+	case p.IsErase():
+		return "Erase"
 	case p.IsCancel() && exhausted:
 		return "Discard"
 	case p.IsCancel():
@@ -63,7 +67,14 @@ func (p *runPage) Verb() string {
 func (p *runPage) Done() int { return p.Matched - p.Left }
 
 // List is the address of the list that has the run's filter.
-func (p *runPage) List() string { return filtered("/notifications", p.Filter) }
+// A counted erasure keeps only a hash of its reference, which would find nothing.
+func (p *runPage) List() string {
+	filter := p.Filter
+	if p.IsErase() && strings.HasPrefix(filter.Reference+filter.ReferencePrefix, wire.VeilPrefix) {
+		filter.Reference, filter.ReferencePrefix = "", ""
+	}
+	return filtered("/notifications", filter)
+}
 
 // WithScheduled is the address of the same run, but with the scheduled ones.
 func (p *runPage) WithScheduled() string {
@@ -125,7 +136,7 @@ func newRunPage(v *visit) (*runPage, error) {
 	switch page.Action {
 	case "move":
 		page.Action = "retry"
-	case "retry", "cancel":
+	case "retry", "cancel", "erase":
 	default:
 		return nil, errNoPage
 	}
@@ -140,10 +151,10 @@ func (v *visit) bulkFilter(page *runPage) (wire.Filter, error) {
 		values.Del("scheduled")
 	}
 	query, err := parseQuery(values)
-	if !isAskedFor && !page.IsCancel() && query.Scheduled == "" && slices.Contains(query.States(), wire.Pending) {
+	if !isAskedFor && page.IsRetry() && query.Scheduled == "" && slices.Contains(query.States(), wire.Pending) {
 		query.Scheduled = wire.ScheduledExclude
 	}
-	if err == nil && query.State == "" {
+	if err == nil && query.State == "" && !page.IsErase() {
 		err = &wire.InvalidError{Field: "state", Reason: "is required, so that nothing is changed by an oversight"}
 	}
 	return query.Filter, err
@@ -204,8 +215,11 @@ func (c *console) step(v *visit, page *runPage, request wire.Bulk, patience time
 // askEngine ends on a whole page even if the browser goes away.
 func (c *console) askEngine(v *visit, page *runPage, request wire.Bulk) (wire.Run, error) {
 	change := c.engine.RetryMany
-	if page.IsCancel() {
+	switch {
+	case page.IsCancel():
 		change = c.engine.CancelMany
+	case page.IsErase():
+		change = c.engine.EraseMany
 	}
 	request.Pin = page.Pin
 	result, err := change(context.WithoutCancel(v.Context()), v.who.Caller(), request)

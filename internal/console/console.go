@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	"github.com/redial-notifier/redial/internal/access"
+	"github.com/redial-notifier/redial/internal/sso"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -27,14 +28,16 @@ type console struct {
 	engine   *notifier.Notifier
 	gate     *access.Gate
 	throttle *access.Throttle
+	sso      *sso.Client
 }
 
 // visit is one request, and who made it.
 type visit struct {
 	*http.Request
-	w    http.ResponseWriter
-	who  access.Identity // zero without a session
-	open bool            // there are no tokens, and so no signing in or out
+	w        http.ResponseWriter
+	who      access.Identity  // zero without a session
+	open     bool             // everyone is let in, so there is no signing in or out
+	provider *access.Provider // nil without single sign-on
 
 	hasDatabase bool
 	health      func(latest error) wire.Health
@@ -54,6 +57,8 @@ func (c *console) routes() []route {
 		{"GET /assets/{name}", anyone, asset},
 		{"GET /sign-in", anyone, signInForm},
 		{"POST /sign-in", anyone, c.signIn},
+		{"GET /sign-in/oidc", anyone, c.beginSingleSignOn},
+		{"GET " + access.CallbackPath, anyone, c.finishSingleSignOn},
 		{"POST /sign-out", anyone, c.signOut},
 
 		{"GET /{$}", access.Viewer, c.overview},
@@ -70,9 +75,12 @@ func (c *console) routes() []route {
 		{"GET /hosts", access.Viewer, c.hosts},
 		{"GET /report", access.Viewer, c.report},
 
-		{"POST /notifications/{id}/retry", access.Operator, c.retry},
+		{"POST /notifications/{id}/retry", access.Support, c.retry},
+
+		{"GET /audit", access.Operator, c.audit},
 		{"POST /notifications/{id}/retarget", access.Operator, c.retarget},
 		{"POST /notifications/{id}/cancel", access.Operator, c.cancel},
+		{"POST /notifications/{id}/erase", access.Operator, c.erase},
 		{"GET /bulk/{action}", access.Operator, c.showBulk},
 		{"POST /bulk/{action}", access.Operator, c.stepBulk},
 		{"POST /rejected/clear", access.Operator, c.clearRejected},
@@ -84,10 +92,18 @@ func (c *console) routes() []route {
 	}
 }
 
+// Patterns lists the console's pages as an http.ServeMux takes them.
+func Patterns() (patterns []string) {
+	for _, route := range (&console{}).routes() {
+		patterns = append(patterns, route.pattern)
+	}
+	return patterns
+}
+
 // New returns the console, to be mounted at "/". The caller must refuse cross-origin writes and,
 // while the gate is open, any Host that is not loopback.
 func New(n *notifier.Notifier, gate *access.Gate) http.Handler {
-	c, mux := &console{engine: n, gate: gate, throttle: access.NewThrottle()}, http.NewServeMux()
+	c, mux := &console{engine: n, gate: gate, throttle: access.NewThrottle(), sso: sso.NewClient()}, http.NewServeMux()
 	for _, route := range c.routes() {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Security-Policy", policy)
@@ -95,7 +111,8 @@ func New(n *notifier.Notifier, gate *access.Gate) http.Handler {
 			w.Header().Set("Referrer-Policy", "same-origin")
 			w.Header().Set("Cache-Control", "no-store")
 			r.Body = http.MaxBytesReader(w, r.Body, MaxFormBytes)
-			v := &visit{Request: r, w: w, who: c.identify(r, route), open: gate.Open(), hasDatabase: n.HasDatabase(), health: n.Health}
+			v := &visit{Request: r, w: w, who: c.identify(r, route), open: gate.Open(), provider: gate.Provider(),
+				hasDatabase: n.HasDatabase(), health: n.Health}
 			if err := route.admit(v); err != nil {
 				v.fail(err)
 			}
@@ -110,8 +127,8 @@ func (r route) admit(v *visit) error {
 		return demandSignIn(v)
 	case r.role != anyone && v.who.Role == access.Producer:
 		return errProducer
-	case r.role == access.Operator && v.who.Role != access.Operator:
-		return errViewer
+	case r.role != anyone && !v.who.Role.Includes(r.role):
+		return errRole(v.who.Role)
 	case v.ParseForm() != nil: // half a form could turn a retarget into a plain retry
 		return errForm
 	}

@@ -95,7 +95,7 @@ func newDesk(t *testing.T, changes ...func(*notifier.Options)) *desk {
 	for _, change := range changes {
 		change(&options)
 	}
-	d := &desk{T: t, engine: must(notifier.New(options))(t), gate: access.NewGate(nil), namespace: options.Namespace}
+	d := &desk{T: t, engine: must(notifier.New(options))(t), gate: access.NewGate(access.Ways{}), namespace: options.Namespace}
 	var running sync.WaitGroup
 	running.Go(func() { d.engine.Run(t.Context()) })
 	t.Cleanup(running.Wait)
@@ -113,10 +113,10 @@ func secret(role access.Role) string { return "secret-of-the-" + string(role) }
 // lock gives the gate a token for each role.
 func (d *desk) lock() {
 	var tokens []access.Token
-	for role, name := range map[access.Role]string{access.Producer: "billing", access.Viewer: "support", access.Operator: "on-call"} {
+	for role, name := range map[access.Role]string{access.Producer: "billing", access.Viewer: "auditor", access.Support: "helpdesk", access.Operator: "on-call"} {
 		tokens = append(tokens, access.Token{Identity: access.Identity{Name: name, Role: role}, Secret: secret(role)})
 	}
-	d.gate.Set(tokens)
+	d.gate.Set(access.Ways{Tokens: tokens})
 }
 
 func (d *desk) session(role access.Role) string {

@@ -23,6 +23,7 @@ var functions = template.FuncMap{
 	"link":         link, "cause": cause, "outcomes": wire.Outcomes,
 	"heldBecause": words.HeldBecause, "warnings": words.Warnings, "exceptions": words.Exceptions, "target": words.Target,
 	"archiveBacklog": words.ArchiveBacklog, "reportCaveat": words.ReportCaveat, "groupings": wire.Groupings,
+	"keyUse": words.KeyUse, "resealing": words.Resealing, "erasure": func() string { return words.Erasure },
 	"rule": words.Rule, "progress": words.Progress, "brokeCycle": func() string { return words.BrokeCycle },
 }
 

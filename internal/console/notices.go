@@ -17,6 +17,7 @@ var notices = map[string]notice{
 	"retry":    {"good", "An attempt is on its way."},
 	"retarget": {"good", "Moved to the URL that is shown below. An attempt is on its way."},
 	"cancel":   {"good", "Cancelled. No further attempt will be begun."},
+	"erase":    {"good", "Erased. What is shown below is all that is left."},
 	"changed": {"warn", "That press did nothing, because the notification had changed since it was shown. " +
 		"An earlier press, a colleague or an attempt came first: see its timeline."},
 	"unknown": {"warn", "A store did not answer during your last action, so it may or may not have been done. This is how things stand now."},

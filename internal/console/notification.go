@@ -19,6 +19,8 @@ type notificationPage struct {
 	Target, Problem string // of a retarget that was refused
 }
 
+func (p notificationPage) IsErased() bool { return !p.ErasedAt.IsZero() }
+
 // HasQuery reports whether the URL has one, which a retarget replaces.
 func (p notificationPage) HasQuery() bool { return strings.Contains(p.NotifyURL, "?") }
 
@@ -85,6 +87,11 @@ func (c *console) retarget(v *visit) error {
 func (c *console) cancel(v *visit) error {
 	record, err := c.engine.CancelIfUnchanged(v.Context(), v.who.Caller(), v.PathValue("id"), v.revision())
 	return v.conclude(record, err, "cancel")
+}
+
+func (c *console) erase(v *visit) error {
+	record, err := c.engine.Erase(v.Context(), v.who.Caller(), v.PathValue("id"))
+	return v.conclude(record, err, "erase")
 }
 
 // revision is that of the notification as the form's page showed it.

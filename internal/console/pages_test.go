@@ -33,7 +33,8 @@ func TestMistakesAreExplained(t *testing.T) {
 
 	d.get("/notifications/n2").expect(404, "No such notification")
 	d.get("/assets/missing.css").expect(404, "No such page")
-	d.get("/bulk/erase?state=pending").expect(404, "No such page")
+	d.get("/bulk/shred?state=pending").expect(404, "No such page")
+	d.get("/bulk/erase?state=pending").expect(400, "a merchant or a reference")
 	d.get("/notifications?state=lost").expect(400, "state: must be one of")
 	d.get("/notifications?cursor=x").expect(400, "cursor:")
 	d.get("/bulk/retry?state=pending&hots=a").expect(400, `unknown parameter "hots"`)

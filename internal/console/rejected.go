@@ -36,21 +36,21 @@ func (c *console) rejectedMessage(v *visit) error {
 	return render(v, http.StatusOK, "rejected-message", message)
 }
 
-// rejectedBody gives an operator the very bytes, and a viewer what the page shows.
+// rejectedBody gives an operator the very bytes, and anyone else what the page shows.
 func (c *console) rejectedBody(v *visit) error {
-	read, key := c.maskedBody, v.PathValue("key")
-	if v.who.Role == access.Operator {
-		read = c.engine.DownloadRejected
-	}
-	body, err := read(v.Context(), key)
+	key := v.PathValue("key")
+	body, err := c.readRejected(v, key)
 	if err != nil {
 		return err
 	}
 	return v.download(key+".message", body)
 }
 
-func (c *console) maskedBody(ctx context.Context, key string) ([]byte, error) {
-	message, err := c.engine.GetRejected(ctx, key)
+func (c *console) readRejected(v *visit, key string) ([]byte, error) {
+	if v.who.Role == access.Operator {
+		return c.engine.DownloadRejected(v.Context(), v.who.Caller(), key)
+	}
+	message, err := c.engine.GetRejected(v.Context(), key)
 	return slices.Concat(message.BodyBase64, []byte(message.Body)), err // only one is set
 }
 

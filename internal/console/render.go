@@ -18,7 +18,7 @@ import (
 var pages = func() map[string]*template.Template {
 	parsed := map[string]*template.Template{}
 	for _, name := range []string{"overview", "search", "notification", "exhausted", "move", "run", "rejected", "rejected-message",
-		"hosts", "report", "sign-in", "error", "banners"} {
+		"hosts", "report", "audit", "sign-in", "error", "banners"} {
 		parsed[name] = template.Must(template.New("layout.html").Funcs(functions).
 			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
 	}
@@ -27,24 +27,25 @@ var pages = func() map[string]*template.Template {
 
 // view is what every template is given.
 type view[Page any] struct {
-	Page                    Page
-	Who                     access.Identity
-	MayLook, MayAct, Tokens bool
-	HasDatabase             bool
-	Section                 string // the path's first segment
-	Notice                  notice
-	Health                  wire.Health
-	DrawnAt                 time.Time
+	Page                                Page
+	Who                                 access.Identity
+	MayLook, MayRetry, MayAct           bool
+	IsGuarded, HasProvider, HasDatabase bool
+	Section                             string // the path's first segment
+	Notice                              notice
+	Health                              wire.Health
+	DrawnAt                             time.Time
 	// Address draws the page again. It is empty for the answer to a form, which the script must not post a second time.
 	Address string
 }
 
 func render[Page any](v *visit, status int, name string, page Page) error {
 	section, _, _ := strings.Cut(strings.TrimPrefix(v.URL.Path, "/"), "/")
-	operator := v.who.Role == access.Operator
-	shown := view[Page]{Page: page, Who: v.who, MayLook: operator || v.who.Role == access.Viewer, MayAct: operator, Tokens: !v.open,
-		HasDatabase: v.hasDatabase, Section: section, Notice: noticeFor(v.URL.Query().Get("done")), Health: v.health(v.failure), DrawnAt: time.Now()}
-	if v.Method != http.MethodPost {
+	may := v.who.Role.Includes
+	shown := view[Page]{Page: page, Who: v.who, MayLook: may(access.Viewer), MayRetry: may(access.Support), MayAct: may(access.Operator),
+		IsGuarded: !v.open, HasProvider: v.provider != nil, HasDatabase: v.hasDatabase,
+		Section: section, Notice: noticeFor(v.URL.Query().Get("done")), Health: v.health(v.failure), DrawnAt: time.Now()}
+	if v.Method != http.MethodPost && v.URL.Path != access.CallbackPath { // whose code is good only once
 		shown.Address = v.address()
 	}
 	var html bytes.Buffer // so that a failure leaves no half page
@@ -70,9 +71,16 @@ func banners(v *visit) error { return render(v, http.StatusOK, "banners", struct
 var (
 	errNoPage   = &wire.Problem{Status: http.StatusNotFound, Title: "No such page", Detail: "The console has nothing at this address."}
 	errForm     = &wire.Problem{Status: http.StatusBadRequest, Title: "That was refused", Detail: "The form or the address is malformed or too large."}
-	errViewer   = &wire.Problem{Status: http.StatusForbidden, Title: "Not allowed", Detail: "A viewer may look but not act. Sign in with an operator's token."}
-	errProducer = &wire.Problem{Status: http.StatusForbidden, Title: "Not allowed", Detail: "A producer's token is for the API. Use a viewer's or an operator's."}
+	errProducer = &wire.Problem{Status: http.StatusForbidden, Title: "Not allowed", Detail: "A producer's token is for the API. Use one with the role viewer, support or operator."}
 )
+
+func errRole(role access.Role) *wire.Problem {
+	may := "A viewer may look but not act."
+	if role == access.Support {
+		may = "Support may look, and send one notification again."
+	}
+	return &wire.Problem{Status: http.StatusForbidden, Title: "Not allowed", Detail: may + " That needs a higher role."}
+}
 
 func explain(err error) *wire.Problem {
 	if problem, ok := errors.AsType[*wire.Problem](err); ok {

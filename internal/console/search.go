@@ -38,6 +38,14 @@ func (p searchPage) Bulk(action string) string {
 	return filtered("/bulk/"+action, p.Filter)
 }
 
+// Erasure is the address of an erasure of all that the list matches, or "" if the list is not about one merchant or reference.
+func (p searchPage) Erasure() string {
+	if p.Merchant+p.Reference+p.ReferencePrefix == "" {
+		return ""
+	}
+	return filtered("/bulk/erase", p.Filter)
+}
+
 func (p searchPage) MayCancel() bool {
 	return !slices.Contains(p.States(), wire.Delivered) && p.State != wire.Cancelled
 }
@@ -53,8 +61,8 @@ func (p searchPage) StateChoices() []wire.State {
 
 func (p searchPage) Filtered() bool { return p.Filter != wire.Filter{} }
 
-// parseQuery reads an address's filter. A browser's date field has no zone, and the console's times are all UTC.
-func parseQuery(values url.Values) (wire.Query, error) {
+// asTyped turns what a form sent into the API's parameters. A browser's date field has no zone, and the console's times are all UTC.
+func asTyped(values url.Values) url.Values {
 	values.Del("done")
 	for name := range values {
 		if strings.TrimSpace(values.Get(name)) == "" && len(values[name]) == 1 { // the box looks empty
@@ -68,7 +76,12 @@ func parseQuery(values url.Values) (wire.Query, error) {
 			}
 		}
 	}
-	query, err := wire.ParseQuery(values)
+	return values
+}
+
+// parseQuery reads an address's filter.
+func parseQuery(values url.Values) (wire.Query, error) {
+	query, err := wire.ParseQuery(asTyped(values))
 	if err == nil && query.Host != "" { // a pasted URL may hold a password, which must not be shown again
 		query.Host, err = wire.ParseHost(query.Host)
 	}

@@ -1,4 +1,4 @@
-// Package database is Redial's use of SQLite and PostgreSQL: the archive of ended records, and its daily totals.
+// Package database is Redial's use of SQLite and PostgreSQL: the archive of ended records, its daily totals, and the audit trail.
 // Like the store, it carries bytes and index fields. The queries in sql/ serve both databases, and a dialect has the rest.
 package database
 
@@ -22,6 +22,8 @@ type dialect interface {
 	migrations() (goose.Dialect, lock.SessionLocker, error)
 	// beginWrite is the first thing that each transaction does.
 	beginWrite(context.Context, *sql.Tx) error
+	// purge removes from the files what the rows no longer have, as far as that can be done at once.
+	purge(context.Context, *sql.DB)
 	// name says where the database is, and holds no secret.
 	name() string
 }

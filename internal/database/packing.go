@@ -13,7 +13,8 @@ import (
 
 // detailsOf lists the fields of a record that no query looks at.
 func detailsOf(r *store.Record) []any {
-	return []any{&r.Digest, &r.Epoch, &r.Step, &r.Due, &r.Rung, &r.Attempts, &r.Profile, &r.Owner, &r.Outcome, &r.Error, &r.After, &r.Operator, &r.Resume}
+	return []any{&r.Digest, &r.Epoch, &r.Step, &r.Due, &r.Rung, &r.Attempts, &r.Profile, &r.Owner, &r.Outcome, &r.Error, &r.After, &r.Operator, &r.Resume,
+		&r.Erased}
 }
 
 func fieldsOf(e *store.Event) []any {

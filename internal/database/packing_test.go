@@ -9,13 +9,13 @@ import (
 
 // These bytes are a stored format: a later release must go on reading them.
 const (
-	storedDetails = "9d" + "a164" + "02" + "03" + "04" + "05" + "06" + "a170" + "a16f" + "a173" + "a165" + "a161" + "c3" + "07"
+	storedDetails = "9e" + "a164" + "02" + "03" + "04" + "05" + "06" + "a170" + "a16f" + "a173" + "a165" + "a161" + "c3" + "07" + "08"
 	storedEvent   = "dc0010" + "a174" + "01" + "02" + "03" + "a173" + "04" + "a169" + "a172" + "a165" + "c3" + "a175" + "a161" + "a162" + "a163" + "c3" + "c3"
 )
 
 var (
 	recordOfDetails = store.Record{Version: store.Version{Digest: "d", Epoch: 2, Step: 3}, Due: 4, Rung: 5, Attempts: 6, Profile: "p", Owner: "o",
-		Outcome: "s", Error: "e", After: "a", Operator: true, Resume: 7}
+		Outcome: "s", Error: "e", After: "a", Operator: true, Resume: 7, Erased: 8}
 	eventOfBytes = store.Event{Token: "t", Number: 1, At: 2, DurationMS: 3, Outcome: "s", Status: 4, RemoteIP: "i", Reply: "r", Error: "e", Operator: true,
 		URL: "u", Action: "a", By: "b", ReplyCharset: "c", ReplyCut: true, CatchUp: true}
 )

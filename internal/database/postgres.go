@@ -55,6 +55,9 @@ func (postgres) beginWrite(ctx context.Context, tx *sql.Tx) error {
 	return statement(&DB{}, "begin_postgres", struct{}{}).run(ctx, tx)
 }
 
+// purge leaves it to VACUUM.
+func (p postgres) purge(context.Context, *sql.DB) {}
+
 func (p postgres) name() string {
 	return fmt.Sprintf("PostgreSQL %s/%s", net.JoinHostPort(p.config.Host, strconv.Itoa(int(p.config.Port))), p.config.Database)
 }

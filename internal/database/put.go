@@ -22,7 +22,7 @@ type archivedRow struct {
 }
 
 // Put archives records and corrects the totals, in one transaction, and returns the archive's new count of commits.
-// It may be repeated: a row never goes back to an earlier version, and keeps every event that it had.
+// It may be repeated: a row never goes back to an earlier version, keeps every event that it had, and stays erased.
 // isWhole is asked before a record's document replaces that of its row.
 func (db *DB) Put(ctx context.Context, batch []store.Ended, isWhole func(store.Record) bool) (commits int64, _ error) {
 	latest := make(map[key]int, len(batch)) // a record may be listed twice, and what was read later is newer
@@ -75,6 +75,7 @@ func (db *DB) readExisting(ctx context.Context, tx *sql.Tx, batch []store.Ended)
 
 // newer returns what a row becomes when its record is archived again. It has no head if the row is to keep its document.
 func newer(old, next store.Ended, isWhole func(store.Record) bool) store.Ended {
+	given := next.Record
 	next.History = JoinHistories(old.History, next.History)
 	attempts := max(old.Record.Attempts, next.Record.Attempts)
 	if compareVersions(next.Record.Version, old.Record.Version) < 0 {
@@ -84,6 +85,14 @@ func newer(old, next store.Ended, isWhole func(store.Record) bool) store.Ended {
 		next.Record.Head = nil
 	}
 	next.Record.Attempts = attempts
+	switch {
+	case old.Record.Erased != 0:
+		next.Record.Head = nil
+		return next.WithoutTexts(old.Record.Erased)
+	case given.Erased != 0:
+		next.Record.Document = given.Document
+		return next.WithoutTexts(given.Erased)
+	}
 	return next
 }
 

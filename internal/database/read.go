@@ -27,3 +27,18 @@ func (db *DB) Read(ctx context.Context, read Read) (store.Reading, error) {
 	})
 	return reading, err
 }
+
+// Uses returns the times of creation of all the rows that have an id, the earliest first. The id must be a valid one.
+func (db *DB) Uses(ctx context.Context, id string) (uses []int64, _ error) {
+	err := statement(db, "uses", id).each(ctx, db.lookups, func(rows *sql.Rows) error {
+		uses = append(uses, 0)
+		return rows.Scan(&uses[len(uses)-1])
+	})
+	return uses, err
+}
+
+// Kept counts all the rows.
+func (db *DB) Kept(ctx context.Context) (rows int, _ error) {
+	err := statement(db, "kept", struct{}{}).one(ctx, db.searches, &rows)
+	return rows, err
+}

@@ -45,7 +45,8 @@ func (s *sqlite) newPool(forWriting bool) *sql.DB {
 	if forWriting {
 		// Rows of a 1 KiB body would leave a third of the usual page empty. A commit must be on the disk, as Redis then lets go.
 		options["_pragma"] = append(options["_pragma"], "page_size(8192)", "synchronous(full)", "journal_size_limit(67108864)", "cache_size(-16384)")
-		options.Set("_journal_mode", "WAL") // under which readers never wait; the driver sets it after the page size
+		options.Add("_pragma", "secure_delete(on)") // or what is erased, sealed again or expired would stay in the file's free space
+		options.Set("_journal_mode", "WAL")         // under which readers never wait; the driver sets it after the page size
 	}
 	pool, _ := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path, RawQuery: options.Encode()}).String()) // the driver is known
 	return pool
@@ -79,6 +80,11 @@ func (s *sqlite) migrations() (goose.Dialect, lock.SessionLocker, error) {
 }
 
 func (s *sqlite) beginWrite(context.Context, *sql.Tx) error { return nil }
+
+// purge empties the write-ahead log, which has the pages as they were. If a reader is in the way, later writes overwrite them.
+func (s *sqlite) purge(ctx context.Context, writer *sql.DB) {
+	_, _ = writer.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+}
 
 func (s *sqlite) name() string {
 	machine, _ := os.Hostname()

@@ -7,17 +7,11 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/getkin/kin-openapi/openapi3filter"
-	"github.com/getkin/kin-openapi/routers/legacy"
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/redial-notifier/redial/internal/e2e/rig"
 	"github.com/redial-notifier/redial/internal/localstack"
@@ -28,113 +22,20 @@ import (
 // withTokens starts an instance with a token for each role, named after it, and a second producer's.
 func withTokens(t *testing.T, config string) *rig.Redial {
 	t.Parallel()
-	r := rig.New(t, "")
-	for name, role := range map[string]string{"producer": "producer", "rival": "producer", "viewer": "viewer", "operator": "operator"} {
+	return giveTokens(rig.New(t, ""), config).Start()
+}
+
+func giveTokens(r *rig.Redial, config string) *rig.Redial {
+	for name, role := range map[string]string{"producer": "producer", "rival": "producer", "viewer": "viewer", "support": "support", "operator": "operator"} {
 		config += fmt.Sprintf("\n[[tokens]]\nname = %q\nrole = %q\ntoken_file = %q", name, role, name)
 		r.Write(name, secretOf(name)+"\n")
 	}
 	r.Write("config.toml", config)
 	r.API = r.Client(secretOf("operator"))
-	return r.Start()
+	return r
 }
 
 func secretOf(name string) string { return "the-secret-of-" + name }
-
-// servedSpec loads the spec from the binary, and closes its objects, so that a field that it lacks fails the test.
-func servedSpec(t *testing.T, r *rig.Redial) *openapi3.T {
-	text := call(t, r, "GET /openapi.yaml", "").expect(t, http.StatusOK).body
-	spec, err := openapi3.NewLoader().LoadFromData([]byte(text))
-	rig.Check(t, err)
-	rig.Check(t, spec.Validate(t.Context()))
-	var closeObjects func(*openapi3.SchemaRef)
-	closeObjects = func(schema *openapi3.SchemaRef) {
-		if schema == nil {
-			return
-		}
-		for _, property := range schema.Value.Properties {
-			schema.Value.WithoutAdditionalProperties()
-			closeObjects(property)
-		}
-		closeObjects(schema.Value.Items)
-	}
-	for _, path := range spec.Paths.Map() {
-		for _, operation := range path.Operations() {
-			for _, response := range operation.Responses.Map() {
-				for _, content := range response.Value.Content {
-					closeObjects(content.Schema)
-				}
-			}
-		}
-	}
-	return spec
-}
-
-func TestEveryRouteKeepsToItsRolesAndToTheSpec(t *testing.T) {
-	r := withTokens(t, ladder("0s")+"[database]\nurl = 'sqlite:redial.db'")
-	merchant, broker := rig.NewMerchant(t, refuse), connect(t, r)
-	document := fmt.Sprintf(`{"notify_url":%q,"merchant":42,"body":{"a":1},"headers":{"X-A":"b"},"delay":"1ms","profile":null}`, merchant.URL)
-	for _, id := range []string{"own", "stays"} {
-		call(t, r, submit, document, "Idempotency-Key: "+id, "Authorization: Bearer "+secretOf("producer")).expect(t, http.StatusAccepted)
-		r.Reaches(id, wire.Exhausted)
-	}
-	broker.Publish("", amqp.Publishing{MessageId: "bad", Body: []byte("{")})
-	awaitDepth(t, broker, "rejected", 1)
-	rejected, err := r.API.Rejected(t.Context(), 1)
-	rig.Check(t, err)
-	key := rejected.Items[0].Key
-
-	r.AwaitArchived()
-
-	spec := servedSpec(t, r)
-	router, err := legacy.NewRouter(spec)
-	rig.Check(t, err)
-	const anyone, bulk = "nobody stranger producer viewer", `{"filter":{"state":"exhausted"},"dry_run":true,"limit":1}`
-	tried := map[*openapi3.Operation]bool{}
-	for _, c := range []struct{ route, body, alsoAllowed string }{
-		{submit, document, "producer"}, {submit + "/batch", `{"notifications":[` + document + `]}`, "producer"},
-		{"GET /v1/notifications?state=exhausted&limit=1", "", "producer viewer"}, {"GET /v1/notifications/own", "", "producer viewer"},
-		{submit + "/own/cancel", "", "producer"}, {submit + "/own/retry", `{"notify_url":"` + merchant.URL + `/2"}`, ""},
-		{"POST /v1/retry", bulk, ""}, {"POST /v1/cancel", bulk, ""},
-		{"GET /v1/export?limit=1", "", "viewer"}, {"GET /v1/export/with-credentials", "", ""}, {"GET /v1/exhausted", "", "viewer"},
-		{"POST /v1/retry", `{"filter":{"state":"pending,exhausted","scheduled":"exclude"},"origin":"http://127.0.0.1:1","dry_run":true,"pin":"a"}`, ""},
-		{"GET /v1/notifications?state=pending,exhausted&order=oldest&total=true&cursor=1.a", "", "producer viewer"},
-		{"GET /v1/rejected/messages/" + key, "", "viewer"}, {"GET /v1/rejected/messages/" + key + "/body", "", ""},
-		{"POST /v1/rejected/resend", `{"keys":["` + key + `"]}`, ""}, {"POST /v1/rejected/remove", `{"keys":["none"]}`, ""},
-		{"GET /v1/rejected", "", "viewer"}, {"POST /v1/rejected/clear", `{"limit":1}`, ""},
-		{"POST /v1/hosts/" + merchant.Host + "/pause", "", ""}, {"GET /v1/hosts", "", "viewer"}, {"POST /v1/hosts/" + merchant.Host + "/resume", "", ""},
-		{"GET /v1/status", "", "viewer"}, {"POST /v1/ladders/plan", `{"ladders":{"default":["0s","7s"]}}`, "viewer"}, {"POST /v1/ladders/prune", `{"dry_run":true}`, ""},
-		{"GET /v1/report?by=merchant&since=2020-01-01", "", "viewer"}, {"POST /v1/archive/adopt", "", ""},
-		{"GET /v1/notifications?reference_prefix=a", "", "producer viewer"},
-		{"GET /healthz", "", anyone}, {"GET /readyz", "", anyone}, {"GET /metrics", "", anyone},
-	} {
-		for who, refusal := range map[string]int{"nobody": 401, "stranger": 401, "producer": 403, "viewer": 403, "operator": 0} {
-			headers := []string{"Content-Type: application/json"}
-			if who != "nobody" {
-				headers = append(headers, "Authorization: Bearer "+secretOf(who))
-			}
-			got := call(t, r, c.route, c.body, headers...)
-			if allowed := strings.Contains(c.alsoAllowed+" operator", who); allowed && got.status/100 != 2 || !allowed && got.status != refusal {
-				t.Errorf("%s as %s: %d %s", c.route, who, got.status, got.body)
-			}
-			input := &openapi3filter.RequestValidationInput{Request: newRequest(t, r, c.route, c.body, headers...),
-				Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc}}
-			input.Route, input.PathParams, err = router.FindRoute(input.Request)
-			rig.Check(t, err)
-			tried[input.Route.Operation] = true
-			if err := errors.Join(openapi3filter.ValidateRequest(t.Context(), input), openapi3filter.ValidateResponse(t.Context(), &openapi3filter.ResponseValidationInput{
-				RequestValidationInput: input, Status: got.status, Header: got.header, Body: io.NopCloser(strings.NewReader(got.body))})); err != nil {
-				t.Errorf("%s as %s: %v", c.route, who, err)
-			}
-		}
-	}
-	for name, path := range spec.Paths.Map() {
-		for method, operation := range path.Operations() {
-			if !tried[operation] {
-				t.Errorf("%s %s was not tried", method, name)
-			}
-		}
-	}
-}
 
 func TestAProducerSeesOnlyItsOwnAndActionsCarryTheTokensName(t *testing.T) {
 	r := withTokens(t, ladder("1h"))

@@ -65,7 +65,18 @@ func newRequest(t *testing.T, r *rig.Redial, route, body string, headers ...stri
 // call makes a request such as "POST /v1/notifications", with headers such as "Name: value".
 func call(t *testing.T, r *rig.Redial, route, body string, headers ...string) reply {
 	t.Helper()
-	response, err := http.DefaultClient.Do(newRequest(t, r, route, body, headers...))
+	return exchangeWith(t, http.DefaultClient.Do, newRequest(t, r, route, body, headers...))
+}
+
+// exchangeOnce follows no redirect.
+func exchangeOnce(t *testing.T, request *http.Request) reply {
+	t.Helper()
+	return exchangeWith(t, http.DefaultTransport.RoundTrip, request)
+}
+
+func exchangeWith(t *testing.T, send func(*http.Request) (*http.Response, error), request *http.Request) reply {
+	t.Helper()
+	response, err := send(request)
 	rig.Check(t, err)
 	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)

@@ -21,6 +21,24 @@ func describeStatus(status int, location string) string {
 	return text
 }
 
+const malformedReply = "malformed reply"
+
+// ErrorWithoutReply is Error without anything that it quotes of the merchant's reply.
+func (r Result) ErrorWithoutReply() string {
+	switch {
+	case r.Outcome == wire.OutcomeNotAcknowledged:
+		return fmt.Sprintf("HTTP %d, but the reply does not acknowledge", r.Status)
+	case r.Outcome == wire.OutcomeStatus:
+		return describeStatus(r.Status, "")
+	case strings.HasPrefix(r.Error, malformedReply):
+		return malformedReply
+	case r.Outcome == wire.OutcomeConnect: // net/http puts in quotes whatever it repeats of an answer that came too early
+		unquoted, _, _ := strings.Cut(r.Error, `"`)
+		return strings.TrimSpace(unquoted)
+	}
+	return r.Error
+}
+
 // describeFailure says why an exchange has no reply.
 func describeFailure(e exchange, own TLS) (wire.Outcome, string) {
 	if blocked, ok := errors.AsType[*BlockedError](e.err); ok {
@@ -38,11 +56,11 @@ func describeFailure(e exchange, own TLS) (wire.Outcome, string) {
 	case failedInTLS(e.err):
 		return wire.OutcomeTLS, fmt.Sprintf("TLS failed while %s: %s", e.phase, describeTLSFailure(e, own))
 	case strings.Contains(e.err.Error(), "readLoopPeekFailLocked: %!w(<nil>)"): // net/http has no other word for it
-		return wire.OutcomeConnect, "malformed reply: the server sent it before it had the request"
+		return wire.OutcomeConnect, malformedReply + ": the server sent it before it had the request"
 	case e.phase == connecting:
 		return wire.OutcomeConnect, "could not connect: " + cause(e.err)
 	case e.phase == reading && !isHangUp(e.err):
-		return wire.OutcomeConnect, "malformed reply: " + cause(e.err)
+		return wire.OutcomeConnect, malformedReply + ": " + cause(e.err)
 	}
 	text := fmt.Sprintf("the connection broke while %s: %s", e.phase, cause(e.err))
 	if e.askedForCertificate && e.phase == waiting { // under TLS 1.3, a reset may overtake the server's refusal

@@ -9,10 +9,10 @@ import (
 )
 
 // Warnings are what an operator should know before agreeing to a run that has been counted.
-func Warnings(run wire.Run, isCancel bool) []string {
-	scheduled := "Scheduled for later, and would be sent now: %s."
-	if isCancel {
-		scheduled = "Scheduled for later: %s."
+func Warnings(run wire.Run, isSent bool) []string {
+	scheduled := "Scheduled for later: %s."
+	if isSent {
+		scheduled = "Scheduled for later, and would be sent now: %s."
 	}
 	return sentences(
 		counted{scheduled, run.Scheduled},

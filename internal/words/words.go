@@ -31,9 +31,14 @@ func HeldBecause(reason string) string {
 		"rate":    "its host is at its rate limit",
 		"profile": "its profile is not in the config",
 		"key":     "its signing key is missing",
+		"sealed":  "the encryption key that its content is sealed with is missing",
 		"after":   "it waits for its predecessor to end",
 	}[reason]
 }
 
 // BrokeCycle explains the action break_cycle in a history.
 const BrokeCycle = "It and its predecessors waited for each other, so Redial let it go first."
+
+// Erasure says what an operator agrees to.
+const Erasure = "Erasing removes the body, the URL, the headers, the reference and the merchant's replies. " +
+	"What is pending or exhausted is cancelled, and can never be sent. This cannot be undone."

@@ -65,6 +65,26 @@ func (c *Client) CancelMany(ctx context.Context, bulk wire.Bulk) (wire.BulkResul
 	return post[wire.BulkResult](ctx, c, c.once, "/v1/cancel", bulk)
 }
 
+// Erase cancels a notification unless it has been delivered, and removes its content, its reference and its replies for good.
+func (c *Client) Erase(ctx context.Context, id string) (wire.Record, error) {
+	return post[wire.Record](ctx, c, c.patient, recordPath(id)+"/erase", struct{}{})
+}
+
+// EraseMany erases one page of a filter, which must name a merchant or a reference.
+func (c *Client) EraseMany(ctx context.Context, bulk wire.Bulk) (wire.BulkResult, error) {
+	return post[wire.BulkResult](ctx, c, c.once, "/v1/erase", bulk)
+}
+
+// Reseal has the server work for about a second on sealing all that is stored with its first key. Repeat it until it has finished.
+func (c *Client) Reseal(ctx context.Context, request wire.ResealRequest) (wire.Resealing, error) {
+	return post[wire.Resealing](ctx, c, c.patient, "/v1/reseal", request)
+}
+
+// Audit returns one page of the audit trail, newest first. The server needs a database.
+func (c *Client) Audit(ctx context.Context, query wire.AuditQuery) (wire.AuditPage, error) {
+	return get[wire.AuditPage](ctx, c, "/v1/audit?"+query.Values().Encode())
+}
+
 // Causes groups the exhausted notifications by host and last outcome.
 func (c *Client) Causes(ctx context.Context) (wire.List[wire.Cause], error) {
 	return get[wire.List[wire.Cause]](ctx, c, "/v1/exhausted")

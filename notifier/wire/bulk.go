@@ -8,7 +8,7 @@ type Retarget struct {
 	Origin    string `json:"origin,omitempty"` // a new scheme and host; the path and query stay
 }
 
-// Bulk asks to retry or cancel one page of records. Its filter must name a state.
+// Bulk asks to retry, cancel or erase one page of records. Its filter must name a state, or for an erasure a merchant or a reference.
 type Bulk struct {
 	Query
 	Retarget

@@ -79,6 +79,9 @@ func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
 var idPattern = regexp.MustCompile(`^[A-Za-z0-9_:-]{1,128}$`)
 
+// IsID reports whether a text can be a notification's id.
+func IsID(text string) bool { return idPattern.MatchString(text) }
+
 // IDForKey returns the id of a notification that has none, and came with this message_id or Idempotency-Key.
 // That is the key itself if it can be an id, and otherwise its SHA-256 in hex.
 func IDForKey(key string) string {

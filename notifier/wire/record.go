@@ -46,7 +46,9 @@ type Record struct {
 	Notification
 	// BodyText is the body decoded by the charset that its content type declares, where that reads differently from Body.
 	// Only a record that was asked for by its id has it.
-	BodyText      string    `json:"body_text,omitempty"`
+	BodyText string `json:"body_text,omitempty"`
+	// BodySHA256 is the body's hash in hex, which outlasts an erasure. A list lacks it for what the first release stored.
+	BodySHA256    string    `json:"body_sha256,omitempty"`
 	Host          string    `json:"host"` // under a standing move, the one that is really called
 	State         State     `json:"state"`
 	Attempts      int       `json:"attempts"` // all that were begun
@@ -54,9 +56,10 @@ type Record struct {
 	CreatedAt     time.Time `json:"created_at"`
 	NextAttemptAt time.Time `json:"next_attempt_at,omitzero"`
 	FinishedAt    time.Time `json:"finished_at,omitzero"`
-	Outcome       Outcome   `json:"outcome,omitempty"` // of the last attempt
+	ErasedAt      time.Time `json:"erased_at,omitzero"` // since then it has no content, reference, error or reply
+	Outcome       Outcome   `json:"outcome,omitempty"`  // of the last attempt
 	LastError     string    `json:"last_error,omitempty"`
-	// Held says why a due notification is not being sent: busy, paused, rate, profile, key or after.
+	// Held says why a due notification is not being sent: busy, paused, rate, profile, key, sealed or after.
 	Held        string `json:"held,omitempty"`
 	SubmittedBy string `json:"submitted_by,omitempty"` // a token's name
 	// Revision changes with the state and with each operator's action. An action that names it is made at most once.
@@ -81,7 +84,7 @@ type Event struct {
 	ReplyCharset string `json:"reply_charset,omitempty"` // as its Content-Type declared; empty for none, and for UTF-8
 	ReplyCut     bool   `json:"reply_cut,omitempty"`     // the merchant sent more, or had not finished
 	Trigger      string `json:"trigger"`                 // ladder, operator or catch_up
-	Action       string `json:"action,omitempty"`        // retry, retarget, cancel or break_cycle
+	Action       string `json:"action,omitempty"`        // retry, retarget, cancel, erase or break_cycle
 	By           string `json:"by,omitempty"`
 }
 

@@ -26,6 +26,8 @@ type Status struct {
 	Results *ResultBacklog `json:"results,omitempty"`
 	// Archive is nil unless an instance has a database. Counts leaves out the records that have moved there.
 	Archive *ArchiveProgress `json:"archive,omitempty"`
+	// Encryption is nil unless the answering instance has encryption keys.
+	Encryption *Encryption `json:"encryption,omitempty"`
 }
 
 // The stores, as OneCopy and Outage name them.
@@ -96,6 +98,8 @@ type Instance struct {
 	NotConsuming    string `json:"not_consuming,omitempty"`    // why it takes no messages from the ready queue
 	Database        string `json:"database,omitempty"`         // which one it has
 	DatabaseProblem string `json:"database_problem,omitempty"` // why it cannot use the archive
+	EncryptionKeys  string `json:"encryption_keys,omitempty"`  // the ids of those in its key file, with spaces between them
+	SealingKey      string `json:"sealing_key,omitempty"`      // the one of those that it seals with
 }
 
 // Host is how one merchant's host is doing.

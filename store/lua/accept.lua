@@ -1,6 +1,7 @@
 -- Creates a pending record, unless its id is taken.
 -- Inputs: token, wait, not_before, rung (the first rung's own wait), max_pending, the record, and the document.
--- Verdicts: accepted, repeated (same content), conflict, full; premature, if the first release would mishandle it and is running.
+-- Verdicts: accepted, repeated (same content), conflict, full; premature, if the first release would mishandle it and is running;
+-- stale, for a result whose notification has been erased since the result was read.
 input = reused_input
 input.token, input.wait, input.not_before, input.rung, input.max_pending = ...
 local submitted = import(select(6, ...))
@@ -10,6 +11,10 @@ if r then
   if r.digest ~= submitted.digest and r.digest ~= DAMAGED then return answer('conflict') end
   -- On 'accepted' the caller publishes the document that it has in hand, which a retarget has made obsolete.
   return answer(r.token == input.token and r.retargeted == 0 and 'accepted' or 'repeated', r)
+end
+if submitted.owner == RESULTS_OWNER and submitted.reference ~= '' then -- it repeats the content of the record that it refers to
+  local about = read(submitted.reference, true)
+  if about and about.erased then return answer('stale') end
 end
 if submitted.after and not may_store_newer_fields() then return answer('premature') end
 -- Results and the producers' notifications each have a cap of their own, so that a results URL that is down stops no producer.

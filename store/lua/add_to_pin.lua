@@ -11,4 +11,5 @@ end
 if #entries > 0 then add_to_tally(input.name, 'matched', redis.call('ZADD', P .. 'pin-left:' .. input.name, unpack(entries))) end
 for _, field in ipairs({'scheduled', 'lose_credentials', 'lose_query'}) do add_to_tally(input.name, field, input[field]) end
 redis.call('HSET', P .. 'pin:' .. input.name, 'cursor', input.to, 'counted', input.to == '' and 1 or 0)
+if input.to == '' and input.request ~= '' then redis.call('HSET', P .. 'pin:' .. input.name, 'request', input.request) end
 return reply(use_pin(input.name))

@@ -4,7 +4,7 @@
 -- last (no rung is left); same_rung (it waits on this rung again); stop (exhaust it whatever is left);
 -- alert (count an exhaustion for the alert webhook); unsent (the request never left); and then the event's fields.
 -- Verdicts: climbed (the record waits on its next rung), done, missing, conflict.
-local EVENT_NUMBER, EVENT_OUTCOME, EVENT_ERROR, EVENT_URL = 2, 5, 9, 11
+local EVENT_NUMBER, EVENT_OUTCOME = 2, 5
 input = reused_input
 input.id, input.digest, input.state, input.epoch, input.step,
   input.url, input.wait, input.rung, input.retry_after, input.results, input.last, input.same_rung, input.stop, input.alert, input.unsent = ...

@@ -13,7 +13,11 @@ local function add_tally(host, tally, age)
   local weight = recency(old[1])
   redis.call('HSET', key, 'at', now,
     'acknowledged', (old[2] or 0) * weight + tally.acknowledged, 'failed', (old[3] or 0) * weight + tally.failed)
-  if tally.failed > 0 then redis.call('HSET', key, 'error', tally.error, 'error_at', now) end
+  if tally.failed > 0 then
+    local may_quote_erased = redis.call('EXISTS', P .. 'erased-at:' .. host) == 1
+    redis.call('HSET', key, 'error_at', now)
+    if not may_quote_erased then redis.call('HSET', key, 'error', tally.error) end
+  end
   if redis.call('SISMEMBER', P .. 'paused', host) == 0 then redis.call('PEXPIRE', key, HOST_MEMORY) end
   redis.call('ZADD', P .. 'active', now, host)
   follow_failures(host, tally, now - age)
@@ -41,7 +45,13 @@ end
 redis.call('HSET', P .. 'instances', input.name, cmsgpack.pack({
   beat = input.beat, seen = now, since = math.abs(now - previous.seen) < BREAK and previous.since or now,
   passed = input.passed, detached = input.detached, reads = input.reads, archives = input.archives or nil, about = input.about,
+  keys = input.encryption_keys,
 }))
+if input.sealing then
+  if input.sealing ~= '' then redis.call('HSETNX', P .. 'namespace', 'sealed_since', now) end
+  -- What an instance stores under another key is not covered by a resealing that has already passed by.
+  if (redis.call('HGET', P .. 'resealing', 'key') or input.sealing) ~= input.sealing then redis.call('DEL', P .. 'resealing') end
+end
 for _, tier in ipairs(input.tiers or {}) do redis.call('ZADD', P .. 'tiers', now, tier) end
 if previous.beat < input.beat then -- else this is a repeat
   for _, earlier in ipairs(input.unanswered or {}) do
@@ -56,17 +66,21 @@ forget_some_silent_hosts()
 redis.call('ZREMRANGEBYRANK', P .. 'active', 0, -1001)
 redis.call('ZREMRANGEBYSCORE', P .. 'active', '-inf', now - HOST_MEMORY)
 
-local passed, instances = nil, redis.call('HGETALL', P .. 'instances')
+local passed, others_keys, instances = nil, {}, redis.call('HGETALL', P .. 'instances')
 for i = 1, #instances, 2 do
   local instance = cmsgpack.unpack(instances[i + 1])
   -- By FORGET a silent instance has given its messages back, or the broker has taken them. Redis's clock may have stepped either way.
   if math.abs(now - instance.seen) > FORGET or (input.leaving and instances[i] == input.name) then
     redis.call('HDEL', P .. 'instances', instances[i])
-  elseif not instance.detached then
-    passed = math.min(passed or instance.passed, instance.passed)
+  else
+    if not instance.detached then passed = math.min(passed or instance.passed, instance.passed) end
+    -- An instance of this release that is only slow would hold what it cannot open. The first release would reject it.
+    local counts = math.abs(now - instance.seen) < BREAK or (instance.reads or 1) < 2
+    if counts and instances[i] ~= input.name then others_keys[#others_keys + 1] = instance.keys or {} end
   end
 end
 return reply({
   known = previous.beat, passed = passed or 0, losses = read_losses(), beats = redis.call('HINCRBY', P .. 'namespace', 'beats', 1),
   in_archive = redis.call('HEXISTS', P .. 'archive', 'moved') == 1 and some_instance_archives(),
+  others_keys = others_keys, has_sealed = redis.call('HEXISTS', P .. 'namespace', 'sealed_since') == 1,
 })

@@ -1,6 +1,7 @@
 -- A record's history. The record itself holds the last event, so that a delivery at the first try needs no third key,
 -- and the list h:ID holds those before it. An event is an array in the order of Go's Event.
-local EVENT_TOKEN, EVENT_REPLY, EVENT_CHARSET, EVENT_CUT, EVENT_CATCH_UP, HISTORY_LIMIT = 1, 8, 14, 15, 16, 200
+local EVENT_TOKEN, EVENT_AT, EVENT_REPLY, EVENT_ERROR, EVENT_URL, EVENT_CHARSET, EVENT_CUT, EVENT_CATCH_UP = 1, 3, 8, 9, 11, 14, 15, 16
+local HISTORY_LIMIT = 200
 -- The first release's events end before the reply's charset, and it cannot read a longer one.
 local SHORT_EVENT, LONG_EVENT = 13, 16
 
@@ -15,7 +16,12 @@ local function shorten_if_due(event)
   if loses_nothing or not may_store_newer_fields() then event[EVENT_CHARSET], event[EVENT_CUT], event[EVENT_CATCH_UP] = nil, nil, nil end
 end
 
+local function erase_texts(event)
+  event[EVENT_REPLY], event[EVENT_ERROR], event[EVENT_URL], event[EVENT_CHARSET], event[EVENT_CUT] = '', '', '', '', false
+end
+
 local function remember(r, event)
+  if r.erased and #event >= LONG_EVENT then erase_texts(event) end -- its attempt was in flight at the erasure
   shorten_if_due(event)
   if r.last then
     local key = P .. 'h:' .. r.id

@@ -13,7 +13,9 @@ local verdict = judge(r)
 if verdict or r.state ~= 'pending' then return answer(verdict or 'stale', r) end
 if not input.claimed then
   see_message(r)
-  local wrong_size = input.body_size > 0 and document_size(r.id) ~= r.head_size + input.body_size
+  local SEAL = 48 -- the bytes that sealing adds to a body; the record may be sealed while its message is not
+  local excess = input.body_size > 0 and document_size(r.id) - r.head_size - input.body_size or 0
+  local wrong_size = excess ~= 0 and excess ~= SEAL
   if wrong_size then redis.call('SADD', P .. 'damaged', r.id) end
   -- needs_repair may miss what was added just now, as it asks only once in a call whether anything is damaged.
   if wrong_size or needs_repair(r) then return answer('missing') end
@@ -61,7 +63,7 @@ end
 local function obstacle()
   if r.lease == input.token then return '' end
   if r.lease ~= '' then return 'busy' end
-  if input.hold == 'profile' or input.hold == 'key' then return input.hold end
+  if input.hold == 'profile' or input.hold == 'key' or (input.hold ~= '' and waits_for_seal(input.hold)) then return input.hold end
   local must_wait, predecessor = waits_for_predecessor(r)
   if must_wait then
     if was.held ~= 'after' then begin_following(predecessor) end

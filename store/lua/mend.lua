@@ -35,6 +35,7 @@ elseif mine then
   redis.call('HSET', key, 'expiry', now + LOCK)
 end
 return reply({
-  mine = mine, running = running ~= false, exhausted = exhausted, stale = stale,
+  mine = mine, running = running ~= false, urgent = redis.call('HEXISTS', key, 'urgent') == 1,
+  exhausted = exhausted, stale = stale,
   unqueued = redis.call('ZCARD', P .. 'unqueued') + redis.call('SCARD', P .. 'damaged'),
 })

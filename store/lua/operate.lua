@@ -3,7 +3,6 @@
 -- at_now, pin, pin_entry, lacks_means, host and results, as in Go's Operation. For a retarget also retarget, head_size and epoch
 -- (that of the record whose document was changed), and the new document.
 -- Verdicts: done, missing, skipped (not as expected), conflict (delivered), stale (changed meanwhile).
-local EVENT_AT = 3
 local r = load(input.id)
 local was = snapshot(r)
 
@@ -30,7 +29,7 @@ if input.cancel then
   begin_epoch(r)
   advance(r, 'cancelled')
 else
-  if r.digest == DAMAGED or (input.retarget and r.epoch ~= input.epoch) then return answer('stale', r) end
+  if r.digest == DAMAGED or r.erased or (input.retarget and r.epoch ~= input.epoch) then return answer('stale', r) end
   if r.state ~= 'pending' then
     r.rung, r.resume = 0, 0
   elseif r.resume == 0 then

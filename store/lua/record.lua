@@ -2,7 +2,7 @@
 --
 -- r:ID is a MessagePack array, as encode lists it. d:ID is the document: the head and then the body.
 -- New fields go at the end, and none may be nil: an array with a hole is packed as a map.
-local FORMAT, FIELDS = 1, 31
+local FORMAT, FIELDS = 1, 32
 local NEWER = 'the record was written by a newer Redial'
 
 -- A pending record's `wait` is that of the rung on which it was put, in milliseconds, or SCHEDULED while its submitter's
@@ -10,14 +10,16 @@ local NEWER = 'the record was written by a newer Redial'
 local SCHEDULED = -1
 
 -- `after` is the id of the record's predecessor. `caught_up` is one more than the rung on which it has had an attempt of a
--- catch-up. Most records have neither. They are then left out in the same way, or else stored as '' and 0.
+-- catch-up. `erased` is when its content was removed. Most records have none of these.
+-- They are then left out in the same way, or else stored as '' and 0.
 local function encode(r)
-  local has_all = r.unknown or r.after or r.caught_up
+  local has_all = r.unknown or r.after or r.caught_up or r.erased
   local packed = cmsgpack.pack({
     FORMAT, r.state, r.epoch, r.step, r.created, r.due, r.rung, r.attempts, r.host, r.profile, r.merchant,
     r.reference, r.owner, r.digest, r.head_size, r.outcome, r.error, r.operator, r.resume, r.held, r.lease, r.lease_end,
     r.interruptions, r.retargeted, r.horizon, r.finished, r.token, r.last or false,
     (has_all or r.wait ~= 0) and r.wait or nil, has_all and (r.after or ''), has_all and (r.caught_up or 0),
+    has_all and (r.erased or 0),
   })
   -- The fields of a later release are kept as the bytes that it wrote, under the array's old length.
   return r.unknown and r.unknown.header .. packed:sub(4) .. r.unknown.fields or packed
@@ -25,7 +27,7 @@ end
 
 local function from_fields(id, state, epoch, step, created, due, rung, attempts, host, profile, merchant, reference, owner,
     digest, head_size, outcome, last_error, operator, resume, held, lease, lease_end, interruptions, retargeted, horizon,
-    finished, token, last, wait, after, caught_up)
+    finished, token, last, wait, after, caught_up, erased)
   -- Lua rebuilds a table that grows past 32 keys, which slows every script. These and two of a run's own just fit.
   local r = {
     id = id, state = state, epoch = epoch, step = step, created = created, due = due, rung = rung, attempts = attempts,
@@ -36,6 +38,7 @@ local function from_fields(id, state, epoch, step, created, due, rung, attempts,
   }
   if after and #after > 0 then r.after = after end
   if caught_up and caught_up > 0 then r.caught_up = caught_up end
+  if erased and erased > 0 then r.erased = erased end
   return r
 end
 
@@ -108,6 +111,9 @@ local function read_document(id, bytes)
   local start = bytes > 0 and redis.pcall('GETRANGE', P .. 'd:' .. id, 0, bytes - 1)
   return type(start) == 'string' and start or ''
 end
+
+-- A record that waits for an encryption key is held as "sealed:KEY".
+local function waits_for_seal(held) return held:sub(1, 7) == 'sealed:' end
 
 local function is_final(r) return r.state == 'delivered' or r.state == 'cancelled' end
 

@@ -69,6 +69,7 @@ local function place(r)
   if not r or r.state ~= 'pending' or r.digest == DAMAGED then return end
   if r.held == 'profile' then return 'aside', r.profile, r.due end
   if r.held == 'key' then return 'aside', r.profile .. '/' .. r.merchant, r.due end
+  if r.held ~= '' and waits_for_seal(r.held) then return 'aside', r.held, r.due end
   if r.held == 'after' then return 'follower', followers_of(r.after, r.owner), waiting_since(r) end
   if r.lease ~= '' then return 'line', r.host, r.lease_end end
   return 'line', r.host, r.held ~= '' and r.due or r.due + grace

@@ -33,7 +33,8 @@ local function archive()
 end
 
 return reply({
-  archive = archive(),
+  archive = archive(), resealing = redis.call('HGET', P .. 'resealing', 'progress') or '',
+  has_sealed = redis.call('HEXISTS', P .. 'namespace', 'sealed_since') == 1, audit_waiting = redis.call('HLEN', P .. 'audit'),
   counts = counts, minutes = minutes, instances = instances, aside = aside,
   held = total('held'), followers = total('followers'),
   results = {outbox = redis.call('HLEN', P .. 'outbox'), pending = total('results'), dropped = tonumber(dropped), dropped_at = tonumber(dropped_at)},

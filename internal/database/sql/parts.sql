@@ -33,3 +33,10 @@
   namespace = {{.Namespace}} AND reference >= {{.Bind .In.FromReference}} AND reference < {{.Bind .In.ToReference}}
   AND state NOT IN ({{range $i, $state := .In.OtherStates}}{{if $i}}, {{end}}{{$.Bind $state}}{{end}})
 {{- end}}
+
+{{/* The end of an update, which takes Go's update as its input. */}}
+{{define "content" -}}
+  details = {{.Bind .In.Details}}, history = {{.Bind .In.History}}
+  {{- if .In.Head}}, head = {{.Bind .In.Head}}, body = {{.Bind .In.Body}}{{end}}
+WHERE id = {{.Bind .In.ID}} AND namespace = {{.Namespace}} AND created = {{.Bind .In.Created}}
+{{- end}}

@@ -40,7 +40,7 @@ var scenarios = []scenario{
 	{"timers", (*bench).timers}, {"order", (*bench).order}, {"isolation", (*bench).isolation},
 	{"burst", (*bench).burst}, {"held", (*bench).held}, {"backlog", (*bench).backlog},
 	{"discard", (*bench).discard}, {"hung", (*bench).hung}, {"memory", (*bench).memory},
-	{"archive", (*bench).archive}, {"year", (*bench).year},
+	{"sealing", (*bench).sealing}, {"archive", (*bench).archive}, {"year", (*bench).year},
 }
 
 func main() {

@@ -20,7 +20,7 @@ func TestAnUnknownFieldOfARecordSurvivesEveryRewrite(t *testing.T) {
 	id := redial.Start().Send(wire.Notification{NotifyURL: merchant.URL, Delay: wire.Duration(wire.MaxDelay)})
 	key := []string{redial.Key("r:" + id)}
 	place, err := client.Eval(t.Context(), `local fields = cmsgpack.unpack(redis.call('GET', KEYS[1]))
-		fields[29], fields[30], fields[31] = fields[29] or 0, '', 0 -- today's last fields, which may be left out
+		fields[29], fields[30], fields[31], fields[32] = fields[29] or 0, '', 0, 0 -- today's last fields, which may be left out
 		fields[#fields + 1] = 'from a later release'
 		redis.call('SET', KEYS[1], cmsgpack.pack(fields))
 		return #fields`, key).Int()

@@ -28,6 +28,7 @@ const maxAccepting = 512
 
 var (
 	errBusy      = errors.New("the stores are not keeping up with the submissions")
+	errErased    = errors.New("the result is about a notification that has just been erased, so it is to be read again")
 	errPremature = errors.New("after: an instance of an earlier release is running, which would not wait; stop it first")
 )
 
@@ -140,7 +141,7 @@ func (b batch) begin(ctx context.Context, notification wire.Notification) (compl
 	if err != nil {
 		return func() Receipt { return refusal(notification.ID, err) }
 	}
-	e := stored.NewEntry(notification, admitted.Target, stored.Origin{Digest: notification.Digest(), Owner: b.by.Name, Trace: b.trace})
+	e := stored.NewEntry(b.Copies.Keys, notification, admitted.Target, stored.Origin{Digest: notification.Digest(), Owner: b.by.Name, Trace: b.trace})
 	e.Host, e.Rung = b.current.Route(e.Target).Host, admitted.Rung
 	awaitRecord := b.Store.Accept(ctx, store.Acceptance{Record: e.ToRecord(), MaxPending: admitted.MaxPending, Rung: admitted.RungWait,
 		Wait: max(admitted.RungWait, settings.RoundUp(time.Duration(notification.Delay))), NotBefore: stored.Millis(notification.DeliverAt)})
@@ -180,6 +181,8 @@ func (b batch) enqueue(ctx context.Context, e stored.Entry, result store.Result,
 		return failure.ErrFull
 	case result.Verdict == store.Premature:
 		return errPremature
+	case result.Verdict == store.Stale:
+		return errErased
 	case result.Verdict == store.Accepted:
 		return b.Copies.EnqueueAccepted(ctx, e, result, firstRung)
 	case !result.Record.Queued: // a repeat, whose first submitter may have died before publishing

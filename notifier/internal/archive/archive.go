@@ -188,7 +188,7 @@ func (a *Archive) enrol(ctx context.Context, enrolment store.Enrolment) (store.S
 // Adopt makes the instance's database the namespace's archive, in place of any other.
 func (a *Archive) Adopt(ctx context.Context) error {
 	if !a.IsOn() {
-		return needsDatabase("adopting a database")
+		return NeedsDatabase("adopting a database")
 	}
 	probed, err := a.probe(ctx)
 	if err != nil {

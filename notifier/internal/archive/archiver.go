@@ -6,8 +6,10 @@ import (
 	"errors"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
+	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -27,6 +29,7 @@ const (
 type Archiver struct {
 	Archive     *Archive
 	Settings    *settings.Current
+	Keys        *seal.Ring
 	Instance    string       // its name
 	DrainedUpTo func() int64 // as the heartbeat gives it
 
@@ -100,7 +103,7 @@ func (r *Archiver) gather(ctx context.Context) (batch, error) {
 				r.Archive.log.Warn("a record is not archived, as its id or its names could never have been accepted", "created", time.UnixMicro(ended.Record.Created))
 				continue
 			}
-			b.ended, bytes = append(b.ended, ended), bytes+sizeOf(ended)
+			b.ended, bytes = append(b.ended, stored.Reseal(r.Keys, ended).Ended), bytes+sizeOf(ended)
 		}
 		b.more = page.More
 		if page.Receipt.Taken > 0 {
@@ -114,7 +117,7 @@ func (r *Archiver) gather(ctx context.Context) (batch, error) {
 // So it gets no row, and leaves Redis with the others.
 func fits(record store.Record) bool {
 	const maxIndexed = 1024
-	return isValidID(record.ID) && max(len(record.Host), len(record.Merchant), len(record.Reference)) <= maxIndexed
+	return wire.IsID(record.ID) && max(len(record.Host), len(record.Merchant), len(record.Reference)) <= maxIndexed
 }
 
 func sizeOf(ended store.Ended) int {
@@ -134,7 +137,7 @@ func (r *Archiver) put(ctx context.Context, before store.Database, ended []store
 	ctx, cancel := context.WithTimeout(ctx, writePatience)
 	defer cancel()
 	after.Commits, err = r.Archive.db.Put(ctx, ended, func(record store.Record) bool {
-		_, err := stored.FromRecord(record)
+		_, err := stored.FromRecord(r.Keys, record)
 		return err == nil
 	})
 	r.copying.note(err)

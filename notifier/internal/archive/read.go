@@ -10,7 +10,8 @@ import (
 	"github.com/redial-notifier/redial/store"
 )
 
-func needsDatabase(what string) error {
+// NeedsDatabase is the error of a request that an instance with no database cannot answer.
+func NeedsDatabase(what string) error {
 	return fmt.Errorf("%w: %s needs database.url", failure.ErrNotConfigured, what)
 }
 
@@ -22,8 +23,8 @@ func unavailable(err error) error {
 	return fmt.Errorf("the answer needs the archive, and the database cannot be read (%w); what is pending or exhausted can still be listed by its state", err)
 }
 
-// exists reports whether the namespace has an archive, even if only the other instances can reach it.
-func (a *Archive) exists() bool { return a.IsOn() || a.known().othersHaveMoved }
+// Exists reports whether the namespace has an archive, even if only the other instances can reach it.
+func (a *Archive) Exists() bool { return a.IsOn() || a.known().othersHaveMoved }
 
 // awaitProbe fails at once while the database is known to be away. Just after a start, it waits until that is known.
 func (a *Archive) awaitProbe(ctx context.Context) error {
@@ -34,29 +35,38 @@ func (a *Archive) awaitProbe(ctx context.Context) error {
 	return a.known().unreadable
 }
 
-// checkReadable returns nil if the database answers, and is the namespace's.
-func (a *Archive) checkReadable(ctx context.Context) error {
+// Usable returns the database if that answers, and is the namespace's. Otherwise it says why not, at once if that is known.
+func (a *Archive) Usable(ctx context.Context) (*database.DB, error) {
 	if !a.IsOn() {
-		return unavailable(errNoneHere)
+		return nil, errNoneHere
 	}
 	if err := a.awaitProbe(ctx); err != nil {
-		return unavailable(err)
+		return nil, err
 	}
 	if !a.known().isEnrolled { // Redis was away at the first pass
 		probed, err := a.probe(ctx)
-		if err != nil {
-			return unavailable(err)
+		if err == nil {
+			_, err = a.enrol(ctx, store.Enrolment{Database: probed})
 		}
-		if _, err := a.enrol(ctx, store.Enrolment{Database: probed}); err != nil {
-			return err
+		if err != nil {
+			return nil, err
 		}
 	}
-	return unavailable(a.known().foreign)
+	return a.db, a.known().foreign
+}
+
+// checkReadable is Usable for a read that has only Redis's part of its answer otherwise.
+func (a *Archive) checkReadable(ctx context.Context) error {
+	_, err := a.Usable(ctx)
+	if failure.IsAway(err) { // the trouble is Redis's
+		return err
+	}
+	return unavailable(err)
 }
 
 // Read is for a record that Redis does not have. Its verdict is Done or Missing.
 func (a *Archive) Read(ctx context.Context, read database.Read) (store.Reading, error) {
-	if !a.exists() || !isValidID(read.ID) {
+	if !a.Exists() || !wire.IsID(read.ID) {
 		return store.Reading{Result: store.Result{Verdict: store.Missing}}, nil
 	}
 	if err := a.checkReadable(ctx); err != nil {
@@ -66,12 +76,10 @@ func (a *Archive) Read(ctx context.Context, read database.Read) (store.Reading, 
 	return reading, unavailable(err)
 }
 
-func isValidID(id string) bool { return wire.IDForKey(id) == id }
-
-// Recall returns the row of a record, without its body, if there is one and the database gives it promptly.
-// It is for a caller that goes on either way.
-func (a *Archive) Recall(ctx context.Context, record store.Record) (_ store.Ended, found bool) {
-	if !a.IsOn() || !isValidID(record.ID) {
+// Recall returns the row of a record, if there is one and the database gives it promptly. It is for a caller that goes on either way.
+// A document that is larger than maxBytes comes without its body.
+func (a *Archive) Recall(ctx context.Context, record store.Record, maxBytes int) (_ store.Ended, found bool) {
+	if !a.IsOn() || !wire.IsID(record.ID) {
 		return store.Ended{}, false
 	}
 	waiting, cancel := context.WithTimeout(ctx, probePatience)
@@ -79,7 +87,7 @@ func (a *Archive) Recall(ctx context.Context, record store.Record) (_ store.Ende
 	var reading store.Reading
 	err := a.awaitProbe(waiting)
 	if err == nil {
-		reading, err = a.db.Read(waiting, database.Read{Read: store.Read{ID: record.ID, History: true}, Created: record.Created})
+		reading, err = a.db.Read(waiting, database.Read{Read: store.Read{ID: record.ID, History: true, MaxBytes: maxBytes}, Created: record.Created})
 	}
 	if err != nil && ctx.Err() == nil {
 		a.unansweredLog.Do(func() { a.log.Warn("going on without the archive's copy of a record", "id", record.ID, "error", err) })
@@ -90,7 +98,7 @@ func (a *Archive) Recall(ctx context.Context, record store.Record) (_ store.Ende
 // Report is the database's.
 func (a *Archive) Report(ctx context.Context, by database.Grouping, since, until int64) ([]database.Line, error) {
 	if !a.IsOn() {
-		return nil, needsDatabase("the report")
+		return nil, NeedsDatabase("the report")
 	}
 	if err := a.checkReadable(ctx); err != nil {
 		return nil, err

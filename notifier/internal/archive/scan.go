@@ -9,18 +9,18 @@ import (
 	"github.com/redial-notifier/redial/store"
 )
 
-// covers reports whether a scan may have records that are in the archive alone.
-func (a *Archive) covers(scan database.Scan) bool { return a.exists() && len(scan.States()) > 0 }
+// Covers reports whether a scan may have records that are in the archive alone.
+func (a *Archive) Covers(scan database.Scan) bool { return a.Exists() && len(scan.States()) > 0 }
 
 // Scan is the store's Scan over Redis and the archive together. Where both have a record, it gives Redis's.
 // If there are more, the next scan goes on from the last record. That may be one with no state, which only marks the place.
 func (a *Archive) Scan(ctx context.Context, scan database.Scan) (_ []store.Record, more bool, _ error) {
 	if scan.ReferencePrefix != "" && !a.IsOn() {
-		return nil, false, needsDatabase("reference_prefix")
+		return nil, false, NeedsDatabase("reference_prefix")
 	}
 	// Redis goes first. A record leaves it only after its row is committed, so one that moves meanwhile is met at least once.
 	records, more, err := a.scanRedis(ctx, scan)
-	if err != nil || !a.covers(scan) {
+	if err != nil || !a.Covers(scan) {
 		return records, more, err
 	}
 	if err := a.checkReadable(ctx); err != nil {
@@ -91,7 +91,7 @@ func (a *Archive) preferRedis(ctx context.Context, inHand, rows []store.Record) 
 
 // CountRows returns how many rows a scan has in the archive, up to its limit. Redis may have some of them too.
 func (a *Archive) CountRows(ctx context.Context, scan database.Scan) (int, error) {
-	if !a.covers(scan) {
+	if !a.Covers(scan) {
 		return 0, nil
 	}
 	if err := a.checkReadable(ctx); err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -41,7 +42,7 @@ func (c *Copies) find(ctx context.Context, wanted Wanted, maxBytes int) (Loaded,
 	isNamesake := err == nil && wanted.Created != 0 && wanted.Created != loaded.Entry.Created
 	if !errors.Is(err, failure.ErrNotFound) && !isNamesake {
 		if wanted.WithHistory && lacksEarlyAttempts(loaded) {
-			row, _ := c.Archive.Recall(ctx, loaded.Entry.Record)
+			row, _ := c.Archive.Recall(ctx, loaded.Entry.Record, 0)
 			loaded.History = database.JoinHistories(row.History, loaded.History)
 		}
 		return loaded, err
@@ -72,7 +73,7 @@ func (c *Copies) BringBack(ctx context.Context, archived Loaded) error {
 	defer cancel()
 	record := archived.Entry.ToRecord()
 	record.Queued = record.State != store.Exhausted
-	result, err := c.Store.Revive(ctx, store.Revival{Ended: store.Ended{Record: record, History: archived.History}})
+	result, err := c.Store.Revive(ctx, store.Revival{Ended: stored.Reseal(c.Keys, store.Ended{Record: record, History: archived.History}).Ended})
 	if result.Verdict == store.Stale || result.Verdict == store.Conflict {
 		return fmt.Errorf("%w: id: Redis knows a later end of %s than the archive gave; read it again", failure.ErrConflict, record.ID)
 	}
@@ -82,11 +83,11 @@ func (c *Copies) BringBack(ctx context.Context, archived Loaded) error {
 // reviveLost gives Redis the archived end of a notification that it has lost, with the history. The message in hand is then
 // judged against that like any other: it is stale if it is earlier, and moves the record on if it is later.
 func (c *Copies) reviveLost(ctx context.Context, e stored.Entry) (revived bool, _ error) {
-	row, found := c.Archive.Recall(ctx, e.Record)
+	row, found := c.Archive.Recall(ctx, e.Record, math.MaxInt32)
 	if !found { // if that is because ctx has ended, the record must not be rebuilt without its row
 		return false, ctx.Err()
 	}
-	row.Record.Body = e.Body() // which never changes
+	row = stored.Reseal(c.Keys, row).Ended
 	// Of an exhausted version, only the message in hand is known to exist.
 	row.Record.Queued = row.Record.State != store.Exhausted || row.Record.Version == e.Version
 	result, err := c.Redis.RetryUntilAnswered(ctx, func(ctx context.Context) (store.Result, error) {

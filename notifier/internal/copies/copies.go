@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/budget"
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -41,6 +42,7 @@ type Copies struct {
 	Store   Store
 	Broker  Broker
 	Archive *archive.Archive
+	Keys    *seal.Ring
 	Redis   *health.Redis
 	Memory  *budget.Pool // for the large bodies that it reads
 	Metrics *telemetry.Metrics
@@ -126,6 +128,23 @@ func (c *Copies) Park(ctx context.Context, message tiers.Message, tier time.Dura
 // Postpone sends a message that has come early on the next hop of its delay.
 func (c *Copies) Postpone(ctx context.Context, message tiers.Message, remaining time.Duration) error {
 	return c.Broker.Schedule(ctx, time.Now().Add(remaining), 0, message.Body)
+}
+
+// ReadMessage decodes a message. If that is under an earlier key, it also writes its body afresh, so that no hop keeps that key in use.
+// If its key is missing, the record's content takes its place.
+func (c *Copies) ReadMessage(ctx context.Context, message *tiers.Message) (stored.Entry, error) {
+	m, err := stored.FromMessage(c.Keys, message.Body)
+	if m.MissingKey != "" {
+		loaded, giveBack, err := c.Borrow(ctx, m.ID, false)
+		defer giveBack() // the consumer counts as much for the message
+		if err == nil && loaded.Entry.Version == m.Version {
+			m.Entry, m.IsOutdated = loaded.Entry, loaded.Entry.MissingKey == ""
+		}
+	}
+	if m.IsOutdated {
+		message.Body = m.ToMessage()
+	}
+	return m.Entry, err
 }
 
 // Reject moves a message to the rejected queue, with the reason, so that it does not block its own queue.

@@ -27,7 +27,7 @@ func TestAVersionIsEnqueuedOnceAndWithTheDocumentOfItsOwnEpoch(t *testing.T) {
 	w.Check(w.Copies.EnqueueStored(t.Context(), "a"))
 
 	enginetest.Equal(t, "messages", w.Depth(tiers.Ready), 1)
-	published := enginetest.Must(stored.FromMessage(w.Take(tiers.Ready).Body))
+	published := enginetest.Must(stored.FromMessage(nil, w.Take(tiers.Ready).Body))
 	enginetest.Equal(t, "version", published.Version, left.Record.Version)
 	enginetest.Equal(t, "notification", published.Notification, moved.Notification)
 }
@@ -64,7 +64,7 @@ func TestAMessageRebuildsWhicheverPartOfItsRecordIsDamaged(t *testing.T) {
 				t.Fatalf("reading it: %v", err)
 			}
 			enginetest.Equal(t, "verdict", enginetest.Must(w.Store.Judge(t.Context(), e.Version)).Verdict, store.Missing)
-			w.Check(w.Copies.Restore(t.Context(), enginetest.Must(stored.FromMessage(w.Take(tiers.Ready).Body))))
+			w.Check(w.Copies.Restore(t.Context(), enginetest.Must(stored.FromMessage(nil, w.Take(tiers.Ready).Body)).Entry))
 
 			rebuilt, whole := w.Copies.LoadClaimed(t.Context(), e.Host, "a")
 			enginetest.Equal(t, "whole", whole, true)

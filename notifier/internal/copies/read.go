@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -97,8 +98,8 @@ func (c *Copies) DecodeHead(ctx context.Context, record store.Record) (stored.En
 	return c.decode(ctx, record, stored.FromHead)
 }
 
-func (c *Copies) decode(ctx context.Context, record store.Record, from func(store.Record) (stored.Entry, error)) (stored.Entry, error) {
-	e, err := from(record)
+func (c *Copies) decode(ctx context.Context, record store.Record, from func(*seal.Ring, store.Record) (stored.Entry, error)) (stored.Entry, error) {
+	e, err := from(c.Keys, record)
 	if err != nil {
 		_ = c.Store.SetAside(ctx, store.Aside{ID: record.ID, Damaged: true}) // or else when it is next read
 	}

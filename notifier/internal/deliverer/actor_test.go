@@ -45,7 +45,7 @@ func newActor(s *system, current *settings.Settings) *actor {
 	a.settings.Store(current)
 	quiet := slog.New(slog.DiscardHandler)
 	redis := &health.Redis{Log: quiet}
-	a.copies = &copies.Copies{Store: a, Broker: a, Archive: s.Archive, Redis: redis, Metrics: s.Metrics, Log: quiet, MayShare: s.Copies.MayShare}
+	a.copies = &copies.Copies{Store: a, Broker: a, Archive: s.Archive, Keys: s.Keys, Redis: redis, Metrics: s.Metrics, Log: quiet, MayShare: s.Copies.MayShare}
 	a.deliverer = New(Needs{Settings: a.settings, Store: a, Redis: redis, Broker: s.Broker, Copies: a.copies,
 		Slots: slots.New(4, 1<<20), Metrics: s.Metrics, Tallies: s.Tallies, Log: quiet})
 	context.AfterFunc(a.ctx, a.deliverer.stopFinishing)

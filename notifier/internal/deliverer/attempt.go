@@ -43,7 +43,7 @@ func (d *Deliverer) attempt(ctx context.Context, j *job, slot *slots.Slot) outco
 	route := current.Route(j.entry.Target)
 	j.entry.Host = route.Host
 	lease := newLease(current, j, means, slot)
-	lease.Host, lease.MovedURL, lease.Retired = route.Host, route.MovedURL, route.Retired
+	lease.Host, lease.MovedURL, lease.Retired = route.Host, j.entry.SealText(route.MovedURL), route.Retired
 
 	// The lease keeps any other copy of the message from sending at the same time.
 	d.requesting.RLock()
@@ -93,6 +93,8 @@ func newLease(current *settings.Settings, j *job, means settings.Means, slot *sl
 	lease := store.Lease{Version: j.entry.Version, Token: store.NewToken(), Claimed: j.message == nil, BodySize: j.entry.BodySize(),
 		Rate: current.Limits(j.entry.Host).Rate, Alert: current.AlertsAbout(j.entry.Owner), Results: current.Results.OutboxLimit()}
 	switch {
+	case j.entry.MissingKey != "":
+		lease.Hold = store.HoldSealedWith(j.entry.MissingKey)
 	case means.Lacking != "":
 		lease.Hold = means.Lacking
 	case slot == nil, j.slotHost != j.entry.Host:
@@ -128,7 +130,7 @@ func (d *Deliverer) send(e stored.Entry, target wire.Target, means settings.Mean
 	result := means.Profile.Sender.Send(d.finishing, webhook.Request{ID: e.ID, Attempt: e.Attempts, Method: e.Notification.Method,
 		Target: e.Target, Headers: headers, ContentType: cmp.Or(e.Notification.ContentType, means.Profile.ContentType),
 		UserAgent: means.Profile.UserAgent, Body: e.Body(), Sign: means.Sign})
-	endSpan(withoutPath(result, e.Target))
+	endSpan(d.forOutsiders(result, e.Target))
 	return result
 }
 
@@ -159,13 +161,16 @@ func (d *Deliverer) record(r *request) outcome {
 func newFinish(current *settings.Settings, r *request) (_ store.Finish, nextRung time.Duration) {
 	e := r.entry
 	profile := cmp.Or(current.Profiles[e.Profile], r.profile)
-	finish := store.Finish{Version: e.Version, URL: cmp.Or(r.route.MovedURL, wire.MaskURL(e.Notification.NotifyURL)),
+	finish := store.Finish{Version: e.Version, URL: e.SealText(cmp.Or(r.route.MovedURL, wire.MaskURL(e.Notification.NotifyURL))),
 		Last: e.Rung+1 >= len(profile.Ladder), Stop: r.result.Stop, Alert: current.AlertsAbout(e.Owner), Unsent: r.result.Unsent,
 		Results: current.Results.OutboxLimit(),
 		Event: store.Event{Token: r.token, Number: e.Attempts, At: r.at, DurationMS: r.took.Milliseconds(),
 			Outcome: string(r.result.Outcome), Status: r.result.Status, RemoteIP: r.result.RemoteIP,
 			Reply: string(r.result.Reply), ReplyCharset: r.result.ReplyCharset, ReplyCut: r.result.ReplyCut,
 			Error: r.result.Error, Operator: e.Operator, CatchUp: e.IsCatchingUp(), URL: r.route.MovedURL}}
+	for _, text := range finish.Event.Texts() {
+		*text = e.SealText(*text)
+	}
 	if current.CatchUp.IsOn() {
 		finish.RetryAfterMS = profile.Lengthen(0, r.result.RetryAfter).Milliseconds()
 	}

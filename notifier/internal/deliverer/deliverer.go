@@ -109,7 +109,7 @@ type job struct {
 // handleMessage works on one message of the ready queue. It returns nil, and so has the message acknowledged,
 // only once another confirmed message has taken its place or its notification has ended.
 func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) error {
-	e, err := stored.FromMessage(message.Body)
+	e, err := d.Copies.ReadMessage(ctx, &message)
 	if err != nil {
 		return d.Copies.Reject(ctx, message, err)
 	}

@@ -49,7 +49,7 @@ func TestAFailureClimbsToItsRungsTierAndTheLastIsExhausted(t *testing.T) {
 	enginetest.Equal(t, "what entered the rung's tier", w.Broker.TakeEntered()[300*time.Millisecond].Messages, 1)
 
 	w.Check(d.handleMessage(t.Context(), w.Take(tiers.Ready)))
-	exhausted := enginetest.Must(stored.FromMessage(w.Take(tiers.Exhausted).Body))
+	exhausted := enginetest.Must(stored.FromMessage(nil, w.Take(tiers.Exhausted).Body))
 	enginetest.Equal(t, "the exhausted message", exhausted.Version, w.Record("a").Version)
 	enginetest.Equal(t, "requests", merchant.Bodies(), []string{"paid", "paid"})
 	enginetest.Equal(t, "statistics", w.Tallies.Take()[merchant.Host], store.Tally{Failed: 2, Error: "HTTP 502 Bad Gateway", FailedLast: true})

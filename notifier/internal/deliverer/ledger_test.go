@@ -88,7 +88,7 @@ func (s *system) checkPromises() {
 }
 
 func (s *system) checkRecord(was, record store.Record) {
-	s.checkContent(enginetest.Must(stored.FromRecord(record)))
+	s.checkContent(enginetest.Must(stored.FromRecord(s.Keys, record)))
 	s.lastEpoch = max(s.lastEpoch, record.Epoch)
 	if hasEnded(record) {
 		s.ends[record.ID]++

@@ -9,7 +9,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/acceptor"
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/desk"
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -29,6 +31,7 @@ type system struct {
 	status    *atomic.Int64           // that the merchants answer with
 	queues    *heldQueues
 	actors    []*actor
+	keyFile   string
 }
 
 var ids = []string{"a", "b"}
@@ -42,6 +45,7 @@ func TestThePromisesHoldUnderAnyOrderOfStepsAndFaults(t *testing.T) {
 		s := &system{World: w, ledger: newLedger(rapid.Bool().Draw(t, "loses Redis")), draw: t, faulty: true, merchants: merchants,
 			status: status, queues: &heldQueues{world: w, published: map[store.Version]bool{}}}
 		w.Copies.MayShare.Store(rapid.IntRange(0, 3).Draw(t, "shares messages") > 0)
+		w.Keys.SetKeys(nil)
 		defer s.EmptyRedis()
 		defer s.queues.loseAll()
 		defer s.crashAll()
@@ -89,13 +93,17 @@ func (s *system) begin(t *rapid.T) {
 }
 
 func (s *system) fault(t *rapid.T) {
-	switch what := pick(t, "fault", []string{"duplicate", "time", "crash", "pause", "loss"}); {
+	switch what := pick(t, "fault", []string{"duplicate", "time", "crash", "pause", "loss", "new key"}); {
 	case what == "duplicate" && len(s.queues.ready()) > 0 && len(s.queues.messages) < 6:
 		s.Check(s.queues.Publish(s.Context(), tiers.Ready, pick(t, "message", s.queues.ready()).Body))
 	case what == "time":
 		s.passTime()
 	case what == "crash" && len(s.actors) > 0:
 		s.crash(pick(t, "actor", s.actors))
+	case what == "new key": // the first turns sealing on
+		line, _ := seal.NewLine()
+		s.keyFile = line + s.keyFile
+		s.Keys.SetKeys(enginetest.Must(seal.ParseKeys(s.keyFile)))
 	case what == "pause":
 		s.Check(s.Store.SetPaused(s.Context(), s.merchants[0].Host, s.oneIn(3, "paused"), "ann"))
 	case what == "loss" && s.losesRedis:
@@ -194,7 +202,7 @@ func (s *system) submit(id string) {
 func (s *system) operate(id, action string) {
 	promise := s.promiseFor(id)
 	s.spawn(*s.Settings.Load(), func(a *actor) {
-		actions := desk.Actions{Settings: a.settings, Store: a, Broker: s.Broker, Copies: a.copies, Log: a.copies.Log,
+		actions := desk.Actions{Settings: a.settings, Store: a, Broker: s.Broker, Copies: a.copies, Trail: audit.New(a.settings, s.Archive, s.Store, a.copies.Log), Log: a.copies.Log,
 			Records: desk.Records{Settings: a.settings, Copies: a.copies}}
 		var err error
 		switch action {

@@ -63,8 +63,8 @@ func (q *heldQueues) hold(queue tiers.Queue, publishErr error) error {
 	if err != nil {
 		return err
 	}
-	e, err := stored.FromMessage(delivery.Body)
-	q.messages, q.published[e.Version] = append(q.messages, &heldMessage{Delivery: delivery, entry: e}), true
+	e, err := stored.FromMessage(q.world.Keys, delivery.Body)
+	q.messages, q.published[e.Version] = append(q.messages, &heldMessage{Delivery: delivery, entry: e.Entry}), true
 	return err
 }
 

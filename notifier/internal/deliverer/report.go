@@ -12,7 +12,10 @@ import (
 
 // report puts a request in the statistics, the metrics and the log. It names the host and never the URL, which may hold a secret.
 func (d *Deliverer) report(r *request, recorded store.Result) {
-	e, sent, state := r.entry, withoutPath(r.result, r.entry.Target), recorded.Record.State
+	e, sent, state := r.entry, d.forOutsiders(r.result, r.entry.Target), recorded.Record.State
+	if recorded.Record.Erased != 0 {
+		sent.Error = sent.ErrorWithoutReply()
+	}
 	d.Tallies.Add(e.Host, sent.Outcome, sent.Error)
 	d.Metrics.CountAttempt(sent.Outcome, r.took)
 	if e.IsCatchingUp() {
@@ -54,9 +57,12 @@ func (d *Deliverer) reportIfExhausted(refused store.Result) {
 	}
 }
 
-// withoutPath returns a result that is fit for logs, traces and alerts.
+// forOutsiders returns a result that is fit for logs, traces and alerts.
 // A redirect or a reply may repeat the URL's path, with any secret in it.
-func withoutPath(sent webhook.Result, target wire.Target) webhook.Result {
+func (d *Deliverer) forOutsiders(sent webhook.Result, target wire.Target) webhook.Result {
+	if d.Settings.Load().HideReplies {
+		sent.Error = sent.ErrorWithoutReply()
+	}
 	if path, _, _ := strings.Cut(target.RequestURI, "?"); len(path) > 1 {
 		sent.Error = strings.ReplaceAll(sent.Error, path, "/***")
 	}

@@ -22,7 +22,7 @@ func (d *Deliverer) settle(ctx context.Context, j *job, o outcome) (settled bool
 	}
 	switch o.kind {
 	case held:
-		d.Metrics.CountParking(o.result.Record.Held)
+		d.Metrics.CountParking(o.result.Record.HeldFor())
 		if record := o.result.Record; record.Held == store.HoldBusy || record.Held == store.HoldRate {
 			d.lines.wake(record.Host) // so that it starts as soon as its host allows, and not at the next tick
 		}

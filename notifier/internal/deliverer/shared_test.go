@@ -32,7 +32,7 @@ func TestASlowPartIsParkedBeforeItIsLetGoAndItsAttemptGoesOn(t *testing.T) {
 	w.Check(newDeliverer(w).handleMessage(t.Context(), part))
 
 	enginetest.Equal(t, "messages parked when it was let go", parkedByThen, 1)
-	enginetest.Equal(t, "the parked version", enginetest.Must(stored.FromMessage(w.Take(tiers.Tier(parking)).Body)).Version, submitted.Version)
+	enginetest.Equal(t, "the parked version", enginetest.Must(stored.FromMessage(nil, w.Take(tiers.Tier(parking)).Body)).Version, submitted.Version)
 	record := w.Record("a")
 	enginetest.Equal(t, "state", record.State, store.Delivered)
 	enginetest.Equal(t, "attempts", record.Attempts, 1)

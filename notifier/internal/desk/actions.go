@@ -3,12 +3,14 @@ package desk
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -19,12 +21,16 @@ import (
 	"github.com/redial-notifier/redial/tiers"
 )
 
-// The actions, as the history and the log name them.
+// The actions, as the history, the log and the audit trail name them.
 const (
 	actionRetry    = "retry"
 	actionRetarget = stored.ActionRetarget
 	actionCancel   = "cancel"
+	actionErase    = "erase"
 )
+
+// errUnanswered ends the error of an action whose script may have run.
+var errUnanswered = errors.New("is not known")
 
 // ActionStore is the part of *store.Store that Actions uses.
 type ActionStore interface {
@@ -39,6 +45,7 @@ type Actions struct {
 	Broker   *tiers.Broker
 	Copies   *copies.Copies
 	Records  Records
+	Trail    *audit.Trail
 	Log      *slog.Logger
 }
 
@@ -79,6 +86,7 @@ func (a Actions) Retry(ctx context.Context, caller Caller, shown Shown, to wire.
 		return wire.Record{}, err
 	}
 	changed, err := a.retry(ctx, caller, s, to)
+	a.noteSingle(ctx, caller, job{Action: actionRetry, To: to}, s.id, changed, err)
 	if err != nil && changed {
 		err = fmt.Errorf("the retry is recorded and will be sent, so do not repeat it, but its second copy is not confirmed: %w", err)
 	}
@@ -90,6 +98,21 @@ func (a Actions) Retry(ctx context.Context, caller Caller, shown Shown, to wire.
 		record.Held = a.obstacle(ctx, record)
 	}
 	return record, err
+}
+
+// noteSingle puts an action on one notification in the audit trail, if it was made or may have been.
+// A producer is a program, and its cancels are ordinary traffic, so those are only in the history.
+func (a Actions) noteSingle(ctx context.Context, caller Caller, j job, id string, changed bool, err error) {
+	entry := j.auditEntry(caller)
+	entry.Target = id
+	if errors.Is(err, errUnanswered) {
+		entry.Detail = strings.TrimSpace(entry.Detail + " (Redis did not answer, so it may not have been done)")
+	} else if !changed {
+		return
+	}
+	if !caller.OwnOnly {
+		a.Trail.Add(ctx, entry)
+	}
 }
 
 // obstacle says why a worker is going to hold a record that is due, if that can be told already.
@@ -129,6 +152,7 @@ func (a Actions) Cancel(ctx context.Context, caller Caller, shown Shown) (wire.R
 		}
 	}
 	changed, err := a.cancel(ctx, caller, s)
+	a.noteSingle(ctx, caller, job{Action: actionCancel}, s.id, changed, err)
 	if err != nil {
 		return wire.Record{}, err
 	}
@@ -189,8 +213,11 @@ func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.
 	if readErr != nil {
 		return store.Result{}, fmt.Errorf("%w: id: %w; if it is pending or exhausted, its message rebuilds it", failure.ErrConflict, readErr)
 	}
-	if s.onlyCreated != 0 && s.onlyCreated != loaded.Entry.Created {
-		return store.Result{Verdict: store.Skipped}, nil
+	if loaded.Entry.Erased != 0 {
+		return store.Result{}, fmt.Errorf("%w: id: %s has been erased, so there is nothing to send", failure.ErrConflict, s.id)
+	}
+	if s.onlyCreated != 0 && s.onlyCreated != loaded.Entry.Created { // the one that was meant is gone
+		return store.Result{}, failure.ErrNotFound
 	}
 	e, current, operation := loaded.Entry, a.Settings.Load(), newOperation(caller, s, actionRetry)
 	moved, err := retarget(current, e, to)
@@ -199,10 +226,10 @@ func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.
 	}
 	if moved.Notification.NotifyURL != e.Notification.NotifyURL {
 		operation.Retarget = new(moved.ToRecord())
-		operation.Event.Action, operation.Event.URL = actionRetarget, wire.MaskURL(e.Notification.NotifyURL)
+		operation.Event.Action, operation.Event.URL = actionRetarget, e.SealText(wire.MaskURL(e.Notification.NotifyURL))
 	}
 	operation.Host = current.Route(moved.Target).Host
-	operation.LacksMeans = current.MeansFor(e.Profile, e.Merchant).Lacking != ""
+	operation.LacksMeans = current.MeansFor(e.Profile, e.Merchant).Lacking != "" || e.MissingKey != ""
 	if loaded.IsArchived {
 		if err := a.Copies.BringBack(ctx, loaded); err != nil {
 			return store.Result{}, err
@@ -229,7 +256,7 @@ func (a Actions) operate(ctx context.Context, operation store.Operation) (store.
 	result, err := a.Store.Operate(ctx, operation)
 	switch {
 	case failure.IsAway(err):
-		err = fmt.Errorf("%w; whether %s was changed is not known", err, operation.ID)
+		err = fmt.Errorf("%w; whether %s was changed %w", err, operation.ID, errUnanswered)
 	case result.Verdict == store.Missing:
 		err = failure.ErrNotFound
 	case result.Verdict == store.Conflict:

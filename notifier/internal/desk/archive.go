@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/database"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -28,7 +28,7 @@ const (
 type Archive struct {
 	Store   *store.Store
 	Archive *archive.Archive
-	Log     *slog.Logger
+	Trail   *audit.Trail
 }
 
 // Report counts the archived notifications. Days come in their order, and merchants and hosts with the busiest first.
@@ -72,7 +72,7 @@ func (a Archive) Adopt(ctx context.Context, caller Caller) (wire.ArchiveProgress
 	if err := a.Archive.Adopt(ctx); err != nil {
 		return wire.ArchiveProgress{}, err
 	}
-	a.Log.Info("action", "action", "adopt", "database", a.Archive.Name(), "by", caller.Name)
+	a.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: "adopt", Target: a.Archive.Name()})
 	summary, err := readSummary(ctx, a.Store)
 	return archiveProgress(summary), err
 }
@@ -103,6 +103,9 @@ func archiveWarnings(summary store.Summary, status wire.Status) (warnings []stri
 	}
 	if lag := time.Duration(status.Archive.Lag); lag > lagToWarnOf && status.Archive.Backfill.Done == 0 {
 		warnings = append(warnings, fmt.Sprintf("the archive is %v behind, and %d ended notifications wait in Redis", lag.Round(time.Second), status.Archive.Waiting))
+	}
+	if summary.AuditWaiting > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d entries of the audit trail wait in Redis for the database", summary.AuditWaiting))
 	}
 	if at := stored.Time(summary.Archive.RestoredAt); stored.Time(summary.Now).Sub(at) < restoreWarningLasts {
 		warnings = append(warnings, fmt.Sprintf("at %s the database was found to have lost commits, as after a restore: "+

@@ -12,7 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 )
@@ -25,42 +27,30 @@ const (
 	retryRounds = 16
 )
 
-// Bulk retries or cancels what a filter matches, a page for each call. It is the only walk that changes many notifications.
+// Bulk retries, cancels or erases what a filter matches, a page for each call. It is the only walk that changes many notifications.
 type Bulk struct {
 	Store   *store.Store
 	Records Records
 	Actions Actions
+	Eraser  Eraser
+	Trail   *audit.Trail
 	// MostArchived bounds a count that reaches into the archive, as Redis must hold all that it finds.
 	MostArchived int
 }
 
-// job is what a bulk request does, and to which records. A pin keeps it as JSON.
-type job struct {
-	Cancel bool          `json:"cancel"`
-	Filter wire.Filter   `json:"filter"`
-	To     wire.Retarget `json:"to"`
-}
-
-func (j job) check() error {
-	switch {
-	case j.Cancel && j.To != (wire.Retarget{}):
-		return &wire.InvalidError{Field: "notify_url", Reason: "a cancel takes no new target"}
-	case j.Filter.State == "":
-		return &wire.InvalidError{Field: "filter.state", Reason: "is required, so that nothing is changed by an oversight"}
-	case j.Cancel && slices.Contains(j.Filter.States(), wire.Delivered):
-		return &wire.InvalidError{Field: "filter.state", Reason: "what is delivered cannot be cancelled"}
-	}
-	return checkRetarget(j.To)
-}
-
 // Retry is Actions.Retry for one page of a filter, oldest first.
 func (b Bulk) Retry(ctx context.Context, caller Caller, request wire.Bulk) (wire.BulkResult, error) {
-	return b.step(ctx, caller, job{Filter: request.Filter, To: request.Retarget}, request)
+	return b.step(ctx, caller, job{Action: actionRetry, Filter: request.Filter, To: request.Retarget}, request)
 }
 
 // Cancel is Actions.Cancel for one page of a filter.
 func (b Bulk) Cancel(ctx context.Context, caller Caller, request wire.Bulk) (wire.BulkResult, error) {
-	return b.step(ctx, caller, job{Cancel: true, Filter: request.Filter, To: request.Retarget}, request)
+	return b.step(ctx, caller, job{Action: actionCancel, Filter: request.Filter, To: request.Retarget}, request)
+}
+
+// Erase erases one page of a filter. Unlike Eraser.Erase, it leaves alone any other notification that has had the same id.
+func (b Bulk) Erase(ctx context.Context, caller Caller, request wire.Bulk) (wire.BulkResult, error) {
+	return b.step(ctx, caller, job{Action: actionErase, Filter: request.Filter, To: request.Retarget}, request)
 }
 
 func (b Bulk) step(ctx context.Context, caller Caller, j job, request wire.Bulk) (wire.BulkResult, error) {
@@ -70,11 +60,12 @@ func (b Bulk) step(ctx context.Context, caller Caller, j job, request wire.Bulk)
 	if err := j.check(); err != nil {
 		return wire.BulkResult{}, err
 	}
-	find := b.findOldest
-	if j.Cancel {
-		find = b.Records.find
+	find := b.Records.find
+	if j.Action == actionRetry {
+		find = b.findOldest
 	}
 	records, cursor, err := find(ctx, caller, wire.Query{Filter: j.Filter, Limit: request.Limit, Cursor: request.Cursor})
+	records = withoutErased(records)
 	if err != nil || request.DryRun {
 		return wire.BulkResult{Matched: len(records), NextCursor: cursor}, err
 	}
@@ -82,7 +73,7 @@ func (b Bulk) step(ctx context.Context, caller Caller, j job, request wire.Bulk)
 	for i, record := range records {
 		subjects[i] = listedSubject(record)
 	}
-	if !j.Cancel && len(records) > 0 {
+	if j.Action == actionRetry && len(records) > 0 {
 		subjects, err = b.orderPage(ctx, caller, j.Filter, subjects, records[len(records)-1])
 		if err != nil {
 			return wire.BulkResult{}, err
@@ -90,10 +81,16 @@ func (b Bulk) step(ctx context.Context, caller Caller, j job, request wire.Bulk)
 	}
 	result, err := b.change(ctx, caller, j, subjects)
 	result.NextCursor = cursor
+	b.Trail.AddPart(ctx, audit.Part{AuditEntry: j.auditEntry(caller), Count: result.Changed, IsFirst: request.Cursor == "", IsLast: cursor == "" && err == nil})
 	if err != nil {
 		err = fmt.Errorf("stopped after changing at least %d of this page's %d: %w", result.Changed, result.Matched, err)
 	}
 	return result, err
+}
+
+// withoutErased leaves out the records on which no action is left to take.
+func withoutErased(records []store.Record) []store.Record {
+	return slices.DeleteFunc(records, func(record store.Record) bool { return record.Erased != 0 })
 }
 
 func listedSubject(record store.Record) subject {
@@ -142,11 +139,14 @@ func (b Bulk) findOldest(ctx context.Context, caller Caller, query wire.Query) (
 // change does a job to each subject, beginning them in order. A bad notification is reported and passed over,
 // while a store's trouble stops the page.
 func (b Bulk) change(ctx context.Context, caller Caller, j job, subjects []subject) (wire.BulkResult, error) {
+	if j.Action == actionErase {
+		return b.erase(ctx, caller, subjects)
+	}
 	result := wire.BulkResult{Matched: len(subjects)}
 	var mu sync.Mutex
 	changes, failed := errgroup.WithContext(ctx)
 	changes.SetLimit(max(len(subjects)/retryRounds, 1))
-	if j.Cancel {
+	if j.Action == actionCancel {
 		changes.SetLimit(cancelsAtOnce)
 	}
 	done := map[string]chan struct{}{}
@@ -183,7 +183,7 @@ func (b Bulk) change(ctx context.Context, caller Caller, j job, subjects []subje
 
 // changeOne returns an error only for a store's trouble.
 func (b Bulk) changeOne(ctx context.Context, caller Caller, j job, s subject) (changed bool, refusal string, err error) {
-	if j.Cancel {
+	if j.Action == actionCancel {
 		changed, err = b.Actions.cancel(ctx, caller, s)
 	} else {
 		changed, err = b.Actions.retry(ctx, caller, s, j.To)
@@ -195,4 +195,30 @@ func (b Bulk) changeOne(ctx context.Context, caller Caller, j job, s subject) (c
 		return changed, "", err
 	}
 	return changed, refusal, b.passOver(ctx, s, refusal)
+}
+
+// erase has a pin count its subjects only once the database has committed, so that a run which goes on repeats a page that failed.
+func (b Bulk) erase(ctx context.Context, caller Caller, subjects []subject) (wire.BulkResult, error) {
+	result := wire.BulkResult{Matched: len(subjects)}
+	places := make([]store.Position, len(subjects))
+	for i, s := range subjects {
+		places[i] = store.Position{ID: s.id, Created: s.onlyCreated}
+	}
+	batch, err := b.Eraser.begin(ctx, caller)
+	if err == nil {
+		err = batch.erase(ctx, places)
+	}
+	if err != nil {
+		return result, err
+	}
+	result.Changed = len(subjects)
+	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
+	defer cancel()
+	var counting errgroup.Group
+	for _, s := range subjects {
+		if s.pin != "" {
+			counting.Go(func() error { return b.Store.CountChanged(ctx, s.pin, s.pinEntry) })
+		}
+	}
+	return result, counting.Wait()
 }

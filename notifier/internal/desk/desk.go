@@ -1,6 +1,6 @@
 // Package desk is what operators and producers do with notifications once they are accepted.
-// Records reads them, Actions retries and cancels one, and Bulk does that to many. The other types look after hosts,
-// rejected messages, ladders, the archive and the whole namespace.
+// Records reads them, Actions retries and cancels one, Eraser erases one, and Bulk does that to many.
+// The other types look after hosts, rejected messages, ladders, the archive and the whole namespace.
 package desk
 
 import (
@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/archive"
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/resealing"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
@@ -27,6 +29,7 @@ type Needs struct {
 	Copies      *copies.Copies
 	Instance    *health.Instance
 	Intake      Intake
+	Trail       *audit.Trail
 	DrainedUpTo func() int64 // see Ladders
 	Log         *slog.Logger
 }
@@ -35,6 +38,7 @@ type Needs struct {
 type Desk struct {
 	Records  Records
 	Actions  Actions
+	Eraser   Eraser
 	Bulk     Bulk
 	Hosts    Hosts
 	Rejected Rejected
@@ -42,23 +46,28 @@ type Desk struct {
 	Overview Overview
 	Archive  Archive
 	Sessions Sessions
+	Resealer resealing.Resealer
 }
 
 // New gives each subject what it uses.
 func New(n Needs) Desk {
-	records := Records{Settings: n.Settings, Store: n.Store, Archive: n.Archive, Copies: n.Copies, ScanTime: time.Second}
-	overview := Overview{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Instance: n.Instance}
-	actions := Actions{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Copies: n.Copies, Records: records, Log: n.Log}
+	records := Records{Settings: n.Settings, Store: n.Store, Archive: n.Archive, Copies: n.Copies, Trail: n.Trail, ScanTime: time.Second}
+	overview := Overview{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Instance: n.Instance, DrainedUpTo: n.DrainedUpTo}
+	actions := Actions{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Copies: n.Copies, Records: records, Trail: n.Trail, Log: n.Log}
+	eraser := Eraser{Settings: n.Settings, Store: n.Store, Archive: n.Archive, Copies: n.Copies, Records: records, Trail: n.Trail}
 	return Desk{
 		Records:  records,
 		Actions:  actions,
-		Bulk:     Bulk{Store: n.Store, Records: records, Actions: actions, MostArchived: 500_000},
-		Hosts:    Hosts{Settings: n.Settings, Store: n.Store, Log: n.Log},
-		Rejected: Rejected{Broker: n.Broker, Intake: n.Intake, Log: n.Log},
-		Ladders:  Ladders{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Overview: overview, DrainedUpTo: n.DrainedUpTo, Log: n.Log},
+		Eraser:   eraser,
+		Bulk:     Bulk{Store: n.Store, Records: records, Actions: actions, Eraser: eraser, Trail: n.Trail, MostArchived: 500_000},
+		Hosts:    Hosts{Settings: n.Settings, Keys: n.Copies.Keys, Store: n.Store, Trail: n.Trail, Log: n.Log},
+		Rejected: Rejected{Broker: n.Broker, Intake: n.Intake, Trail: n.Trail, Log: n.Log},
+		Ladders:  Ladders{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Overview: overview, DrainedUpTo: n.DrainedUpTo, Trail: n.Trail, Log: n.Log},
 		Overview: overview,
-		Archive:  Archive{Store: n.Store, Archive: n.Archive, Log: n.Log},
+		Archive:  Archive{Store: n.Store, Archive: n.Archive, Trail: n.Trail},
 		Sessions: Sessions{Store: n.Store, Redis: n.Instance.Redis},
+		Resealer: resealing.Resealer{Keys: n.Copies.Keys, Store: n.Store, Broker: n.Broker, Archive: n.Archive, Copies: n.Copies,
+			Trail: n.Trail, Instances: overview.instances},
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 func TestMain(m *testing.M) { enginetest.Main(m) }
 
 func newDesk(w *enginetest.World) Desk {
-	return New(Needs{Settings: w.Settings, Store: w.Store, Broker: w.Broker, Archive: w.Archive, Copies: w.Copies, Instance: w.Instance("one"),
+	return New(Needs{Settings: w.Settings, Store: w.Store, Broker: w.Broker, Archive: w.Archive, Copies: w.Copies, Trail: w.Trail(), Instance: w.Instance("one"),
 		DrainedUpTo: func() int64 { return 0 }, Log: w.Log})
 }
 
@@ -27,7 +27,7 @@ func TestARetargetPublishesTheSameBodyToTheNewHostWithoutTheOldCredentials(t *te
 		Headers: map[string]string{"Authorization": "secret", "X-Shop": "7"}}, "")
 	record := enginetest.Must(newDesk(w).Actions.Retry(t.Context(), Caller{Name: "ann"}, Shown{ID: "a"}, wire.Retarget{Origin: "https://new.example"}))
 	enginetest.Equal(t, "history", record.History[0].Action+" by "+record.History[0].By, "retarget by ann")
-	sent := enginetest.Must(stored.FromMessage(w.Take(tiers.Ready).Body)).Notification
+	sent := enginetest.Must(stored.FromMessage(nil, w.Take(tiers.Ready).Body)).Notification
 	enginetest.Equal(t, "message", fmt.Sprint(sent.NotifyURL, sent.Headers, len(sent.Body)), "https://new.example/cb?x=1map[X-Shop:7] 100000")
 }
 

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/seal"
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
@@ -20,7 +22,9 @@ import (
 // Hosts shows how merchants' hosts are doing, and pauses them.
 type Hosts struct {
 	Settings *settings.Current
+	Keys     *seal.Ring
 	Store    *store.Store
+	Trail    *audit.Trail
 	Log      *slog.Logger
 }
 
@@ -100,6 +104,7 @@ func (h Hosts) SetPaused(ctx context.Context, caller Caller, host string, paused
 		action = "pause"
 	}
 	h.Log.Info("action", "action", action, "host", host, "by", caller.Name)
+	h.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: action, Target: host})
 	hosts, err := h.Store.Hosts(ctx, host)
 	if err != nil {
 		return wire.Host{}, err
@@ -111,7 +116,7 @@ func (h Hosts) present(host store.Host) wire.Host {
 	current := h.Settings.Load()
 	rule, hasRule := current.Rules[host.Host]
 	shown := wire.Host{Host: host.Host, Pending: host.Pending, Held: host.Held, Exhausted: host.Exhausted,
-		FailureRate: float64(host.FailuresPerMille) / 1000, LastError: host.Error, LastErrorAt: stored.Time(host.ErrorAt),
+		FailureRate: float64(host.FailuresPerMille) / 1000, LastError: h.Keys.ShowText(host.Error, stored.HostErrorOf(host.Host)), LastErrorAt: stored.Time(host.ErrorAt),
 		Paused: host.Paused, PauseChangedBy: host.PauseBy, Unseen: host.Unseen && !hasRule, MovedTo: rule.Origin(), Retired: rule.Retired}
 	if stored.Duration(host.FailuresForMS) >= current.CatchUp.FailingAfter {
 		shown.FailingSince = stored.Time(host.FailuresSince)

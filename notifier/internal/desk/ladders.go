@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -24,6 +25,7 @@ type Ladders struct {
 	Broker      *tiers.Broker
 	Overview    Overview
 	DrainedUpTo func() int64 // a time on Redis's clock before which every message that fell due has been settled
+	Trail       *audit.Trail
 	Log         *slog.Logger
 }
 
@@ -126,6 +128,7 @@ func (l Ladders) Prune(ctx context.Context, caller Caller, dryRun bool) (wire.Li
 				return fates, err
 			}
 			l.Log.Info("action", "action", "prune", "queue", fate.Queue, "by", caller.Name)
+			l.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: "prune", Target: fate.Queue})
 			fate.Removed = true
 		}
 		fates.Items = append(fates.Items, fate)

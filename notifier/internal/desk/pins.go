@@ -6,11 +6,11 @@ package desk
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -46,6 +46,7 @@ func (b Bulk) pinnedStep(ctx context.Context, caller Caller, asked job, request 
 		err = &wire.InvalidError{Field: "pin", Reason: "is not counted yet; repeat the dry run until it is"}
 	default:
 		result, err = b.changeNext(ctx, caller, r)
+		b.notePage(ctx, caller, r, result, err)
 	}
 	if err == nil {
 		r.Pin, err = b.openPin(ctx, r.name, "", sampleSize)
@@ -57,9 +58,9 @@ func (b Bulk) pinnedStep(ctx context.Context, caller Caller, asked job, request 
 }
 
 // openRun reads the request's pin. Only a dry run with a filter makes one.
-func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (*run, error) {
+func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (_ *run, err error) {
 	switch {
-	case wire.IDForKey(request.Pin) != request.Pin: // it is not a valid id
+	case !wire.IsID(request.Pin):
 		return nil, &wire.InvalidError{Field: "pin", Reason: "must be 1 to 128 of A-Z a-z 0-9 _ - :"}
 	case request.Cursor != "":
 		return nil, &wire.InvalidError{Field: "cursor", Reason: "cannot be given together with pin, which keeps its own place"}
@@ -68,30 +69,41 @@ func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (*run, 
 		return nil, err
 	}
 	// The first request must say what the job is. A later one may, and must then say the same.
-	var spelledOut, toCreate string
-	if asked != (job{Cancel: asked.Cancel}) {
-		if err := asked.check(); err != nil {
+	isSpelledOut, keys := asked != job{Action: asked.Action}, b.Records.Copies.Keys
+	toCreate, take := "", cmp.Or(request.Limit, defaultPageSize)
+	if isSpelledOut {
+		toCreate, err = asked.sealFor(keys, request.Pin)
+		if err := cmp.Or(asked.check(), err); err != nil {
 			return nil, err
 		}
-		encoded, err := json.Marshal(asked)
-		if err != nil {
-			return nil, &wire.InvalidError{Field: "filter", Reason: err.Error()}
-		}
-		spelledOut = string(encoded)
 	}
-	take := cmp.Or(request.Limit, defaultPageSize)
 	if request.DryRun {
-		toCreate, take = spelledOut, 0
+		take = 0
+	} else {
+		toCreate = ""
 	}
-	pin, err := b.openPin(ctx, request.Pin, toCreate, take)
-	if err != nil {
+	r := &run{name: request.Pin}
+	r.Pin, err = b.openPin(ctx, r.name, toCreate, take)
+	if err == nil {
+		r.job, err = openJob(keys, r.name, r.Request)
+	}
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	r := &run{Pin: pin, name: request.Pin}
-	if json.Unmarshal([]byte(pin.Request), &r.job) != nil || r.Cancel != asked.Cancel || spelledOut != "" && spelledOut != pin.Request {
+	case r.Action != asked.Action || isSpelledOut && !asked.isSame(r.job):
 		return nil, fmt.Errorf("%w: pin: was counted for another action, filter or target", failure.ErrConflict)
+	case isSpelledOut:
+		r.job = asked // which is not veiled
 	}
 	return r, nil
+}
+
+// notePage puts a request that changed some of a run's records in the audit trail. r is as it was before the request.
+func (b Bulk) notePage(ctx context.Context, caller Caller, r *run, result wire.BulkResult, err error) {
+	if r.Left > 0 {
+		b.Trail.AddPart(ctx, audit.Part{AuditEntry: r.auditEntry(caller), Count: result.Changed, Pin: fmt.Sprint(r.name, " ", r.Began),
+			IsFirst: r.Left == r.Matched, IsLast: result.Matched == r.Left && err == nil})
+	}
 }
 
 func (b Bulk) openPin(ctx context.Context, name, request string, take int) (store.Pin, error) {
@@ -119,7 +131,10 @@ func (b Bulk) count(ctx context.Context, caller Caller, r *run) error {
 				"in one run; narrow it, as with since and until", b.MostArchived)}
 		}
 		page := store.PinPage{Name: r.name, From: r.Cursor, To: cursor}
-		for _, record := range records {
+		if r.Action == actionErase { // or the pin would keep the reference for an hour after it was erased
+			page.Request, _ = r.veiled().sealFor(b.Records.Copies.Keys, r.name) // it was encoded before
+		}
+		for _, record := range withoutErased(records) {
 			page.Records = append(page.Records, store.NewPinned(record))
 			b.note(&page.PinNotes, record, r.To)
 		}
@@ -135,13 +150,13 @@ func (b Bulk) count(ctx context.Context, caller Caller, r *run) error {
 
 // note counts what an operator should know about a record before it is changed.
 func (b Bulk) note(notes *store.PinNotes, record store.Record, to wire.Retarget) {
-	if isScheduled(record) {
+	if isScheduled(b.Records.Copies.Keys, record) {
 		notes.Scheduled++
 	}
 	if to == (wire.Retarget{}) {
 		return
 	}
-	before, readErr := stored.FromHead(record)
+	before, readErr := stored.FromHead(b.Records.Copies.Keys, record)
 	after, err := retarget(b.Records.Settings.Load(), before, to)
 	if readErr != nil || err != nil { // the run will refuse it
 		return
@@ -160,7 +175,7 @@ func (b Bulk) changeNext(ctx context.Context, caller Caller, r *run) (_ wire.Bul
 	for i, entry := range r.Next {
 		subjects[i] = r.subjectOf(entry)
 	}
-	if !r.Cancel {
+	if r.Action == actionRetry {
 		subjects, err = b.ordererFor(r.Filter).predecessorsFirst(ctx, subjects, func(ctx context.Context, record store.Record) (subject, bool, error) {
 			entry := store.NewPinned(record).Entry
 			isLeft, err := b.Store.IsPinned(ctx, r.name, entry)
@@ -174,12 +189,12 @@ func (b Bulk) changeNext(ctx context.Context, caller Caller, r *run) (_ wire.Bul
 }
 
 func (r *run) subjectOf(entry store.PinEntry) subject {
-	counted := entry.Version()
+	counted := entry.Record()
 	// A move of the pending and the exhausted must not miss one that went from the first to the second meanwhile.
 	if counted.State == store.Pending && slices.Contains(r.Filter.States(), wire.Exhausted) {
 		counted.State += "," + store.Exhausted
 	}
-	return subject{id: counted.ID, onlyStates: counted.State, onlyEpoch: &counted.Epoch, pin: r.name, pinEntry: entry}
+	return subject{id: counted.ID, onlyStates: counted.State, onlyEpoch: &counted.Epoch, onlyCreated: counted.Created, pin: r.name, pinEntry: entry}
 }
 
 // passOver has a subject's pin, if it has one, count it as refused or, given no refusal, as gone.
@@ -198,7 +213,7 @@ func (b Bulk) passOver(ctx context.Context, s subject, refusal string) error {
 func (r *run) present() wire.Run {
 	var next []string
 	for _, entry := range r.Next {
-		next = append(next, entry.Version().ID)
+		next = append(next, entry.Record().ID)
 	}
 	return wire.Run{Filter: r.Filter, Retarget: wire.Retarget{NotifyURL: wire.MaskURL(r.To.NotifyURL), Origin: wire.MaskURL(r.To.Origin)},
 		Counted: r.Counted, CountedAt: stored.Time(r.Began), Matched: r.Matched, Next: next,

@@ -3,10 +3,12 @@ package desk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/readable"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -25,6 +27,7 @@ type Records struct {
 	Store    *store.Store
 	Archive  *archive.Archive
 	Copies   *copies.Copies
+	Trail    *audit.Trail
 	// ScanTime is how long a filter that no index serves is followed before a short page is returned.
 	ScanTime time.Duration
 }
@@ -44,7 +47,7 @@ func (r Records) Get(ctx context.Context, caller Caller, id string) (wire.Record
 			record.BodyText = text
 		}
 	}
-	record.History = stored.PresentHistory(loaded.History, record.NotifyURL)
+	record.History = loaded.Entry.PresentHistory(loaded.History)
 	return record, nil
 }
 
@@ -72,7 +75,21 @@ func (r Records) List(ctx context.Context, caller Caller, query wire.Query) (wir
 
 // Export returns one page of whole notifications. Unless the query keeps them, their delays are left out,
 // so that they can be submitted again at once, and on a whole ladder. A damaged one has no notify_url, so that submitting it is refused.
+// An erased one is left out.
 func (r Records) Export(ctx context.Context, caller Caller, query wire.Query, withCredentials bool) (wire.Page[wire.Notification], error) {
+	page, err := r.exportPage(ctx, caller, query, withCredentials)
+	if err != nil {
+		return page, err
+	}
+	exporting := job{Action: "export", Filter: query.Filter}
+	if withCredentials {
+		exporting.Action = "export_credentials"
+	}
+	r.Trail.AddPart(ctx, audit.Part{AuditEntry: exporting.auditEntry(caller), Count: len(page.Items), IsFirst: query.Cursor == "", IsLast: page.NextCursor == ""})
+	return page, nil
+}
+
+func (r Records) exportPage(ctx context.Context, caller Caller, query wire.Query, withCredentials bool) (wire.Page[wire.Notification], error) {
 	records, cursor, err := r.find(ctx, caller, query)
 	page := wire.Page[wire.Notification]{Items: []wire.Notification{}, NextCursor: cursor}
 	size := 0
@@ -83,6 +100,12 @@ func (r Records) Export(ctx context.Context, caller Caller, query wire.Query, wi
 			continue // its retention ended a moment ago
 		} else if err != nil {
 			return page, err
+		}
+		if err := loaded.Entry.Unopened(); err != nil {
+			return page, fmt.Errorf("%w: %w", failure.ErrNotConfigured, err)
+		}
+		if loaded.Entry.Erased != 0 {
+			continue
 		}
 		notification := loaded.Entry.Notification
 		notification.Delay, notification.DeliverAt, notification.StartRung = 0, time.Time{}, nil

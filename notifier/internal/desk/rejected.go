@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/redial-notifier/redial/internal/readable"
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -24,6 +26,7 @@ type Intake interface {
 type Rejected struct {
 	Broker *tiers.Broker
 	Intake Intake
+	Trail  *audit.Trail
 	Log    *slog.Logger
 }
 
@@ -37,6 +40,7 @@ func (r Rejected) Clear(ctx context.Context, caller Caller, limit int) (wire.Lis
 	cleared, err := r.list(ctx, tiers.RejectedQuery{Limit: limit, Remove: true})
 	if err == nil {
 		r.Log.Info("action", "action", "clear rejected", "count", len(cleared.Items), "by", caller.Name)
+		r.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: "remove_rejected", Target: "the oldest", Count: new(len(cleared.Items))})
 	}
 	return cleared, err
 }
@@ -65,10 +69,17 @@ func (r Rejected) Get(ctx context.Context, key string) (wire.Rejected, error) {
 	return presentRejection(found), err
 }
 
-// Download returns one message byte for byte.
-func (r Rejected) Download(ctx context.Context, key string) ([]byte, error) {
+// Download returns one message byte for byte, and so with any credentials.
+func (r Rejected) Download(ctx context.Context, caller Caller, key string) ([]byte, error) {
 	found, err := r.whole(ctx, key)
-	return found.Start, err
+	if err != nil {
+		return nil, err
+	}
+	if found.Unopened != nil {
+		return nil, fmt.Errorf("%w: key: the message cannot be opened: %w", failure.ErrConflict, found.Unopened)
+	}
+	r.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: "download_rejected", Target: key})
+	return found.Start, nil
 }
 
 // whole returns a rejection whose Start is all of its body.
@@ -86,7 +97,7 @@ func (r Rejected) whole(ctx context.Context, key string) (found tiers.Rejection,
 
 // Remove removes the messages that have these keys, and no others.
 func (r Rejected) Remove(ctx context.Context, caller Caller, keys []string) (wire.RejectedResults, error) {
-	return r.decide(ctx, caller, "remove rejected", keys, func(context.Context, tiers.Message) wire.RejectedResult {
+	return r.decide(ctx, caller, "remove rejected", keys, func(context.Context, tiers.Rejection, tiers.Message) wire.RejectedResult {
 		return wire.RejectedResult{Fate: wire.FateRemoved}
 	})
 }
@@ -94,7 +105,10 @@ func (r Rejected) Remove(ctx context.Context, caller Caller, keys []string) (wir
 // Resend gives messages to intake again, and removes each once it has been accepted.
 func (r Rejected) Resend(ctx context.Context, caller Caller, keys []string) (wire.RejectedResults, error) {
 	var trouble error // of a store; it would keep each of the others waiting too
-	return r.decide(ctx, caller, "resend rejected", keys, func(ctx context.Context, message tiers.Message) wire.RejectedResult {
+	return r.decide(ctx, caller, "resend rejected", keys, func(ctx context.Context, rejection tiers.Rejection, message tiers.Message) wire.RejectedResult {
+		if rejection.Unopened != nil {
+			return wire.RejectedResult{Fate: wire.FateRefused, Error: rejection.Reason}
+		}
 		if trouble == nil {
 			id, err := r.Intake.AcceptMessage(ctx, message)
 			if err == nil {
@@ -110,19 +124,20 @@ func (r Rejected) Resend(ctx context.Context, caller Caller, keys []string) (wir
 
 // decide asks for the fate of each chosen message that is still there, and removes those whose fate calls for it.
 func (r Rejected) decide(ctx context.Context, caller Caller, action string, keys []string,
-	fateOf func(context.Context, tiers.Message) wire.RejectedResult) (wire.RejectedResults, error) {
+	fateOf func(context.Context, tiers.Rejection, tiers.Message) wire.RejectedResult) (wire.RejectedResults, error) {
 	if len(keys) == 0 || len(keys) > wire.MaxBatch {
 		return wire.RejectedResults{}, &wire.InvalidError{Field: "keys", Reason: fmt.Sprintf("must name from 1 to %d rejected messages", wire.MaxBatch)}
 	}
 	var results []wire.RejectedResult
 	found := map[string]bool{}
 	err := r.pick(ctx, keys, func(ctx context.Context, rejection tiers.Rejection, message tiers.Message) bool {
-		result := fateOf(ctx, message)
+		result := fateOf(ctx, rejection, message)
 		result.Key = rejection.Key
 		results, found[rejection.Key] = append(results, result), true
 		r.Log.Info("action", "action", action, "key", rejection.Key, "message_id", rejection.ID, "fate", result.Fate, "by", caller.Name)
 		return result.Fate.IsDone()
 	})
+	r.noteDone(ctx, caller, action, results)
 	if err != nil {
 		return wire.RejectedResults{}, fmt.Errorf("%w; what was done is not known, and it is safe to ask again", err)
 	}
@@ -133,6 +148,20 @@ func (r Rejected) decide(ctx context.Context, caller Caller, action string, keys
 	}
 	slices.SortFunc(results, func(a, b wire.RejectedResult) int { return cmp.Compare(a.Key, b.Key) })
 	return wire.RejectedResults{Results: results}, nil
+}
+
+// noteDone makes one entry in the audit trail, which names the first few keys.
+func (r Rejected) noteDone(ctx context.Context, caller Caller, action string, results []wire.RejectedResult) {
+	var keys []string
+	for _, result := range results {
+		if result.Fate.IsDone() {
+			keys = append(keys, result.Key)
+		}
+	}
+	if len(keys) > 0 {
+		r.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: strings.ReplaceAll(action, " ", "_"),
+			Target: strings.Join(keys[:min(len(keys), sampleSize)], " "), Count: new(len(keys))})
+	}
 }
 
 // pick gives use a context that ends before the look's own, so that there is time left to remove what it chose.

@@ -1,9 +1,11 @@
 package desk
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 
+	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -26,6 +28,9 @@ func checkRetarget(to wire.Retarget) (err error) {
 func retarget(current *settings.Settings, e stored.Entry, to wire.Retarget) (stored.Entry, error) {
 	if to == (wire.Retarget{}) {
 		return e, nil
+	}
+	if err := e.Unopened(); err != nil {
+		return e, fmt.Errorf("%w: id: %w, so it cannot be moved", failure.ErrConflict, err)
 	}
 	url := strings.TrimSpace(to.NotifyURL)
 	if to.Origin != "" {

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -18,13 +19,14 @@ type selector struct {
 	wire.Filter
 	states []wire.State
 	caller Caller
+	keys   *seal.Ring
 }
 
 func (r Records) newSelector(ctx context.Context, caller Caller, query wire.Query) (s selector, err error) {
 	if err := query.Validate(); err != nil {
 		return s, err
 	}
-	s = selector{Filter: query.Filter, states: query.States(), caller: caller}
+	s = selector{Filter: query.Filter, states: query.States(), caller: caller, keys: r.Copies.Keys}
 	if s.Host != "" {
 		s.Host, err = wire.ParseHost(s.Host)
 		if err != nil {
@@ -42,9 +44,9 @@ func (r Records) newSelector(ctx context.Context, caller Caller, query wire.Quer
 	return s, err
 }
 
-// reachesArchive reports whether a filter that names its states can take records that have left Redis.
+// reachesArchive reports whether a filter can take records that have left Redis.
 func (r Records) reachesArchive(filter wire.Filter) bool {
-	return r.Archive.IsOn() && (slices.Contains(filter.States(), wire.Delivered) || slices.Contains(filter.States(), wire.Cancelled))
+	return r.Archive.Covers(selector{states: filter.States()}.scan())
 }
 
 // asStored drops the space around a pasted value, unless a record has that very value. It never returns a wider filter.
@@ -114,13 +116,13 @@ func (s selector) takes(record store.Record) bool {
 	return record.State != "" && s.caller.sees(record) && (len(s.states) == 0 || slices.Contains(s.states, wire.State(record.State))) &&
 		is(s.Host, record.Host) && is(s.Merchant, record.Merchant) && is(s.Reference, record.Reference) &&
 		strings.HasPrefix(record.Reference, s.ReferencePrefix) && is(s.Profile, record.Profile) && is(string(s.Outcome), record.Outcome) && (!s.Attempted || record.Attempts > 0) &&
-		(s.Scheduled == "" || isScheduled(record) == (s.Scheduled == wire.ScheduledOnly))
+		(s.Scheduled == "" || isScheduled(s.keys, record) == (s.Scheduled == wire.ScheduledOnly))
 }
 
-func isScheduled(record store.Record) bool {
+func isScheduled(keys *seal.Ring, record store.Record) bool {
 	if record.State != store.Pending { // spares the decoding
 		return false
 	}
-	e, _ := stored.FromHead(record) // a damaged one has no schedule
+	e, _ := stored.FromHead(keys, record) // a damaged one has no schedule
 	return e.IsScheduled(time.Now())
 }

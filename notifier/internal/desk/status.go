@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/resealing"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -26,10 +27,11 @@ const liveFor = 5 * time.Second
 
 // Overview describes the whole namespace.
 type Overview struct {
-	Settings *settings.Current
-	Store    *store.Store
-	Broker   *tiers.Broker
-	Instance *health.Instance
+	Settings    *settings.Current
+	Store       *store.Store
+	Broker      *tiers.Broker
+	Instance    *health.Instance
+	DrainedUpTo func() int64 // as the heartbeat gives it
 }
 
 // Status needs Redis. Without RabbitMQ it has a warning in place of the queues.
@@ -61,6 +63,7 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 	if slices.ContainsFunc(status.Instances, func(instance wire.Instance) bool { return instance.Database != "" }) {
 		status.Archive = new(archiveProgress(summary))
 	}
+	status.Encryption = resealing.Describe(o.Instance.Keys, summary, status.Instances, resealing.Clock{DrainedUpTo: o.DrainedUpTo(), Grace: current.Grace})
 	status.Warnings = o.warnings(summary, status)
 	if err != nil {
 		outage := health.RabbitMQOutage(err)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/seal"
+	"github.com/redial-notifier/redial/notifier/internal/resealing"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -18,7 +20,7 @@ func (o Overview) warnings(summary store.Summary, status wire.Status) []string {
 	current := o.Settings.Load()
 	return append([]string{}, slices.Concat(lossWarnings(status.OneCopy), damageWarnings(summary), o.Instance.Redis.Warnings(), current.Warnings,
 		instanceWarnings(status.Instances), formatWarnings(summary), intakeWarnings(o.Instance.IntakeConsumer), heldWarnings(current, summary.Aside),
-		resultWarnings(status.Results, stored.Time(summary.Now)), archiveWarnings(summary, status))...)
+		resultWarnings(status.Results, stored.Time(summary.Now)), archiveWarnings(summary, status), resealing.Warnings(summary, status))...)
 }
 
 func lossWarnings(losses []wire.OneCopy) (warnings []string) {
@@ -91,6 +93,8 @@ func heldWarnings(current *settings.Settings, groups []store.Count) (warnings []
 		case counted.Value == 0:
 		case lacking == store.HoldProfile:
 			warnings = append(warnings, fmt.Sprintf("%d held: the profile %q is not in the config", counted.Value, profile))
+		case lacking == store.HoldSealed:
+			warnings = append(warnings, fmt.Sprintf("%d held: their content is %v", counted.Value, &seal.MissingKeyError{ID: group.SealedWith()}))
 		case lacking == store.HoldKey:
 			warnings = append(warnings, fmt.Sprintf("%d held: the profile %q has no key for the merchant %q", counted.Value, profile, merchant))
 		}

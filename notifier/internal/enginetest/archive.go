@@ -18,7 +18,7 @@ func (w *World) UseSQLite() (*database.DB, *archive.Archiver) {
 	w.Reconfigure(func(s *settings.Settings) { s.Archive.Keep = time.Hour })
 	w.Archive = archive.New(db, w.Store, w.Log)
 	w.Copies.Archive = w.Archive
-	return db, &archive.Archiver{Archive: w.Archive, Settings: w.Settings, Instance: "one", DrainedUpTo: func() int64 { return 0 }}
+	return db, &archive.Archiver{Archive: w.Archive, Settings: w.Settings, Keys: w.Keys, Instance: "one", DrainedUpTo: func() int64 { return 0 }}
 }
 
 // ArchiveAll has an archiver move all that has ended.

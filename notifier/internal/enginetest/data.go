@@ -19,7 +19,7 @@ const Nowhere = "http://127.0.0.1:1/notify"
 
 // Create gives a notification a record, due after its Delay, but no message.
 func (w *World) Create(notification wire.Notification, owner string) (stored.Entry, store.Result) {
-	e := stored.NewEntry(notification, Must(wire.ParseTarget(notification.NotifyURL)), stored.Origin{Digest: notification.Digest(), Owner: owner})
+	e := stored.NewEntry(w.Keys, notification, Must(wire.ParseTarget(notification.NotifyURL)), stored.Origin{Digest: notification.Digest(), Owner: owner})
 	created := Must(w.Store.Accept(w.Context(), store.Acceptance{Record: e.ToRecord(), Wait: time.Duration(notification.Delay)})())
 	e.Record = created.Record
 	return e, created

@@ -20,8 +20,10 @@ import (
 
 	"github.com/redial-notifier/redial/internal/budget"
 	"github.com/redial-notifier/redial/internal/localstack"
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
+	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -66,6 +68,7 @@ func (s withServers) Run() int {
 type World struct {
 	*testing.T
 	Settings *settings.Current
+	Keys     *seal.Ring // is empty
 	Store    *store.Store
 	Broker   *tiers.Broker
 	Redis    *health.Redis
@@ -85,7 +88,7 @@ type World struct {
 func New(t *testing.T, ladder ...time.Duration) *World {
 	t.Parallel()
 	namespace := rand.Text()
-	w := &World{T: t, Settings: &settings.Current{}, Slots: slots.New(16, 16<<20), Metrics: telemetry.NewMetrics(),
+	w := &World{T: t, Settings: &settings.Current{}, Keys: &seal.Ring{}, Slots: slots.New(16, 16<<20), Metrics: telemetry.NewMetrics(),
 		Tallies: &telemetry.Tallies{}, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
 	w.Settings.Store(&settings.Settings{Namespace: namespace, Profiles: map[string]*settings.Profile{"default": w.Profile(time.Minute, ladder...)},
 		EachHost: settings.HostLimits{Concurrency: 4}, Retention: time.Hour, MaxBodyBytes: 1 << 20, Tiers: tiers.Ladder(ladder).Tiers()})
@@ -98,7 +101,7 @@ func New(t *testing.T, ladder ...time.Duration) *World {
 	w.Check(w.Broker.Await(t.Context()))
 	w.Redis = &health.Redis{Log: w.Log, RetryPause: 10 * time.Millisecond}
 	w.Archive = archive.New(nil, w.Store, w.Log)
-	w.Copies = &copies.Copies{Store: w.Store, Broker: w.Broker, Archive: w.Archive, Redis: w.Redis, Memory: budget.NewPool(1 << 20),
+	w.Copies = &copies.Copies{Store: w.Store, Broker: w.Broker, Archive: w.Archive, Keys: w.Keys, Redis: w.Redis, Memory: budget.NewPool(1 << 20),
 		Metrics: w.Metrics, Log: w.Log, MayShare: &atomic.Bool{}}
 
 	w.RawRedis = redis.NewClient(&redis.Options{Addr: localstack.Loopback(servers.Redis.Port)})
@@ -136,6 +139,9 @@ func (w *World) Start(run func(context.Context)) (stop func()) {
 // Instance returns one whose consumers are not running. They acknowledge whatever they are given once they are.
 func (w *World) Instance(name string) *health.Instance {
 	discard := func(context.Context, tiers.Message) error { return nil }
-	return &health.Instance{Name: name, StartedAt: time.Now(), Settings: w.Settings, Broker: w.Broker, Redis: w.Redis, Archive: w.Archive, Slots: w.Slots,
+	return &health.Instance{Name: name, StartedAt: time.Now(), Settings: w.Settings, Keys: w.Keys, Broker: w.Broker, Redis: w.Redis, Archive: w.Archive, Slots: w.Slots,
 		IntakeConsumer: w.Broker.Consumer(tiers.Intake, 1, discard), ReadyConsumer: w.Broker.Consumer(tiers.Ready, 1, discard)}
 }
+
+// Trail returns an audit trail on the world's Archive as it is now.
+func (w *World) Trail() *audit.Trail { return audit.New(w.Settings, w.Archive, w.Store, w.Log) }

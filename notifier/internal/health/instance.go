@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
@@ -28,6 +30,7 @@ type Instance struct {
 	Name           string
 	StartedAt      time.Time
 	Settings       *settings.Current
+	Keys           *seal.Ring
 	Broker         *tiers.Broker
 	Redis          *Redis
 	Archive        *archive.Archive
@@ -66,7 +69,8 @@ func (i *Instance) SetConfigProblem(problem string) { i.configProblem.Store(&pro
 func (i *Instance) Describe() wire.Instance {
 	current := i.Settings.Load()
 	described := wire.Instance{Name: i.Name, Version: current.Version, StartedAt: i.StartedAt.UTC(),
-		Config: current.Fingerprint, Keys: current.KeysFingerprint, InFlight: i.Slots.InFlight(), Database: i.Archive.Name()}
+		Config: current.Fingerprint, Keys: current.KeysFingerprint, InFlight: i.Slots.InFlight(), Database: i.Archive.Name(),
+		EncryptionKeys: strings.Join(i.Keys.IDs(), " "), SealingKey: i.Keys.Sealing().ID()}
 	if problem := i.Archive.Problem(); problem != nil {
 		described.DatabaseProblem = problem.Error()
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -18,21 +19,35 @@ import (
 // document is a result as the producer gets it.
 type document struct {
 	id    string // its result_id
-	about string // the id of the notification that ended, if it has a record
+	about string // the id of the notification whose content it repeats, if any
 	body  []byte
 }
 
+// refusalOf is what a refusal is bound to while it is sealed in the outbox.
+func refusalOf(key string) string { return "refusal " + key }
+
 // open makes the document of a result in the outbox.
-func open(owed store.Owed, current *settings.Settings) (document, error) {
+func open(keys *seal.Ring, owed store.Owed, current *settings.Settings) (document, error) {
 	end, err := owed.Open()
-	if err != nil || end.Document != nil {
-		return document{id: owed.Key, body: end.Document}, err
+	if err != nil {
+		return document{}, err
 	}
-	e, _ := stored.FromHead(end.Record) // a damaged one is reported with what is left of it
+	if end.Document != nil {
+		refusal, err := keys.OpenText(string(end.Document), refusalOf(owed.Key))
+		return document{id: owed.Key, body: []byte(refusal)}, err
+	}
+	e, _ := stored.FromHead(keys, end.Record) // a damaged one is reported with what is left of it
+	if err := e.Unopened(); err != nil {
+		return document{}, err
+	}
 	// An epoch has each end at most once. The step is left out, as it can differ when an end is repeated after a loss of Redis.
 	result := wire.Result{ResultID: newID(fmt.Appendf(nil, "%s %d %s", e.ID, e.Epoch, e.State)), Record: e.Present(current)}
-	result.Headers, result.History = nil, stored.PresentHistory(end.History, result.NotifyURL)
-	return document{id: result.ResultID, about: e.ID, body: stored.EncodeJSON(result)}, nil
+	result.Headers, result.History = nil, e.PresentHistory(end.History)
+	opened := document{id: result.ResultID, body: stored.EncodeJSON(result)}
+	if e.Erased == 0 {
+		opened.about = e.ID
+	}
+	return opened, nil
 }
 
 // ofRejected gives the same result_id each time that RabbitMQ delivers the same message.
@@ -53,7 +68,7 @@ func readableID(message tiers.Message) string {
 	_ = json.Unmarshal(bytes.TrimPrefix(message.Body, []byte("\ufeff")), &only, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	named, _ := wire.Parse(fmt.Appendf(nil, `{"id":%s}`, []byte(only.ID)))
 	switch {
-	case named.ID != "" && wire.IDForKey(named.ID) == named.ID: // it is a valid id
+	case wire.IsID(named.ID):
 		return named.ID
 	case message.ID != "":
 		return wire.IDForKey(message.ID)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -33,19 +34,21 @@ type Intake interface {
 // Reporter hands results on.
 type Reporter struct {
 	Settings *settings.Current
+	Keys     *seal.Ring
 	Store    *store.Store
 	Broker   *tiers.Broker
 	Intake   Intake
 	Log      *slog.Logger
 
-	queued     atomic.Int64 // the queue's depth at the last pass, and what this instance has added since
-	isStuck    atomic.Bool  // the last try at handing a result on failed
-	droppedLog rate.Sometimes
+	queued                atomic.Int64 // the queue's depth at the last pass, and what this instance has added since
+	isStuck               atomic.Bool  // the last try at handing a result on failed
+	droppedLog, sealedLog rate.Sometimes
 }
 
 // New returns a reporter whose Intake is still to be set, as the acceptor in turn needs the reporter.
-func New(current *settings.Current, records *store.Store, broker *tiers.Broker, log *slog.Logger) *Reporter {
-	return &Reporter{Settings: current, Store: records, Broker: broker, Log: log, droppedLog: rate.Sometimes{Interval: 10 * time.Second}}
+func New(current *settings.Current, keys *seal.Ring, records *store.Store, broker *tiers.Broker, log *slog.Logger) *Reporter {
+	return &Reporter{Settings: current, Keys: keys, Store: records, Broker: broker, Log: log,
+		droppedLog: rate.Sometimes{Interval: 10 * time.Second}, sealedLog: rate.Sometimes{Interval: 10 * time.Second}}
 }
 
 // Report hands on a result that a script has just left to the caller. If that fails, the result stays in the outbox.
@@ -62,7 +65,7 @@ func (r *Reporter) ReportRejected(ctx context.Context, message tiers.Message, re
 	refusal := ofRejected(message, reason)
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	owed, err := r.Store.Owe(ctx, refusal.id, refusal.body, r.Settings.Load().Results.Limit)
+	owed, err := r.Store.Owe(ctx, refusal.id, r.Keys.Sealing().Seal(refusal.body, refusalOf(refusal.id)), r.Settings.Load().Results.Limit)
 	if err == nil && owed.Key != "" {
 		r.Report(owed)
 	}
@@ -108,7 +111,11 @@ func (r *Reporter) payBatch(ctx context.Context, wanted settings.Results) (more 
 // pay hands a result on, and then takes it out of the outbox.
 func (r *Reporter) pay(ctx context.Context, owed store.Owed) error {
 	current := r.Settings.Load()
-	result, err := open(owed, current)
+	result, err := open(r.Keys, owed, current)
+	if seal.MissingKey(err) != "" { // it stays in the outbox, and keeps no other result waiting
+		r.sealedLog.Do(func() { r.Log.Warn("a result waits for an encryption key", "error", err) })
+		return nil
+	}
 	if err != nil {
 		r.Log.Error("a result in Redis is damaged, and is dropped", "key", owed.Key)
 		err = r.Store.CountDroppedResult(ctx)

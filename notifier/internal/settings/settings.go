@@ -3,9 +3,11 @@ package settings
 
 import (
 	"cmp"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/store"
 )
@@ -19,19 +21,23 @@ type Settings struct {
 	Version   string
 	Grace     time.Duration
 
-	Profiles     map[string]*Profile
-	Tiers        []time.Duration // the distinct waits of all the ladders
-	EachHost     HostLimits
-	Hosts        map[string]HostLimits // by the host's canonical name
-	Retention    time.Duration
-	Archive      Archive
-	MaxBodyBytes int
-	MaxPending   int
-	Producers    []string // the names that an intake message's user_id can make its owner
-	Alerts       Alerts
-	Results      Results
-	CatchUp      CatchUp
-	Rules        map[string]Rule // by the host's canonical name
+	Profiles       map[string]*Profile
+	Tiers          []time.Duration // the distinct waits of all the ladders
+	EachHost       HostLimits
+	Hosts          map[string]HostLimits // by the host's canonical name
+	Retention      time.Duration
+	Archive        Archive
+	MaxBodyBytes   int
+	MaxPending     int
+	Producers      []string // the names that an intake message's user_id can make its owner
+	Alerts         Alerts
+	Results        Results
+	CatchUp        CatchUp
+	Rules          map[string]Rule // by the host's canonical name
+	HideReplies    bool            // keeps them out of logs, traces and alerts
+	AuditRetention time.Duration
+	// EncryptionKeys are those of the key file. The parts use them through a seal.Ring, which also follows the other instances.
+	EncryptionKeys []*seal.Key
 
 	Warnings        []string // what is wrong but does not stop the rest from working
 	Fingerprint     string   // equal on instances that have the same profiles and host limits
@@ -119,6 +125,12 @@ func (s *Settings) MeansFor(profileName, merchant string) Means {
 
 // Lacking says what a group of held records still waits for, or "" if it can be released.
 func (s *Settings) Lacking(group store.Group) string {
+	if key := group.SealedWith(); key != "" {
+		if slices.ContainsFunc(s.EncryptionKeys, func(held *seal.Key) bool { return held.ID() == key }) {
+			return ""
+		}
+		return store.HoldSealed
+	}
 	lacking := s.MeansFor(group.Needs()).Lacking
 	if lacking == store.HoldKey && group.LacksProfile() {
 		return "" // the group has many merchants, and each one's key is looked for at its attempt

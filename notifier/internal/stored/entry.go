@@ -4,10 +4,13 @@ package stored
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"time"
 	"unsafe"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -15,13 +18,21 @@ import (
 
 // Entry is a whole notification in memory. It can be read from either store, and written to either.
 type Entry struct {
-	store.Record // without its Document, which the fields below replace
+	store.Record // without its Document, which the fields below replace; its Error is as stored, and so may be sealed
 
 	Notification wire.Notification
 	Target       wire.Target
 	Trace        Trace
+	// MissingKey is set if the content is sealed with a key that this instance lacks. The entry then knows only its host,
+	// and passes its content from one form to the other unopened.
+	MissingKey string
 
-	unknown unknownMembers
+	keys     *seal.Ring
+	unopened store.Document // set with MissingKey
+	bodyHash []byte         // nil if the form that it was read from had none
+	unknown  unknownMembers
+	// besideSeal are the unknown members of a sealed message. They stay readable, and those of its head must not join them.
+	besideSeal unknownMembers
 }
 
 // Origin is what an entry keeps about its submission.
@@ -37,14 +48,25 @@ type Trace struct {
 	State  string // tracestate
 }
 
-// NewEntry makes the entry of a notification that has no record yet.
-func NewEntry(notification wire.Notification, target wire.Target, origin Origin) Entry {
+// NewEntry makes the entry of a notification that has no record yet. Like every entry, it is sealed with keys whenever it is written.
+func NewEntry(keys *seal.Ring, notification wire.Notification, target wire.Target, origin Origin) Entry {
+	e := newUnhashed(keys, notification, target, origin)
+	e.bodyHash = hashOf(e.Body())
+	return e
+}
+
+func hashOf(body []byte) []byte {
+	hash := sha256.Sum256(body)
+	return hash[:]
+}
+
+func newUnhashed(keys *seal.Ring, notification wire.Notification, target wire.Target, origin Origin) Entry {
 	notification = notification.Normalized()
 	notification.BodyIsJSON = false // it matters only to acceptance, and neither store keeps it
 	if len(notification.BodyBase64) > 0 {
 		notification.SetBytes(notification.BodyBase64)
 	}
-	return Entry{Notification: notification, Target: target, Trace: origin.Trace, Record: store.Record{
+	return Entry{keys: keys, Notification: notification, Target: target, Trace: origin.Trace, Record: store.Record{
 		Version: store.Version{ID: notification.ID, Digest: origin.Digest}, Host: target.Host, Owner: origin.Owner,
 		Profile: notification.Profile, Merchant: notification.Merchant, Reference: notification.Reference, After: notification.After,
 	}}
@@ -63,15 +85,32 @@ func (e Entry) BodySize() int { return len(e.Notification.Body) + len(e.Notifica
 
 // Present returns the record as callers see it, with its credentials masked.
 func (e Entry) Present(current *settings.Settings) wire.Record {
-	record := wire.Record{Notification: e.Notification.Masked(), Host: e.Host, State: wire.State(e.State),
+	record := wire.Record{Notification: e.Notification.Masked(), BodySHA256: hex.EncodeToString(e.bodyHash), Host: e.Host, State: wire.State(e.State),
 		Attempts: e.Attempts, Rung: e.Rung, CreatedAt: time.UnixMicro(e.Created).UTC(), NextAttemptAt: e.nextAttemptAt(),
-		FinishedAt: Time(e.Finished), Outcome: wire.Outcome(e.Outcome), LastError: e.Error, Held: e.Held, SubmittedBy: e.Owner,
-		Revision: e.Revision()}
-	record.After = e.After // which is gone if it was freed from a cycle
-	if profile := current.Profiles[e.Profile]; profile != nil {
+		FinishedAt: Time(e.Finished), ErasedAt: Time(e.Erased), Outcome: wire.Outcome(e.Outcome), LastError: e.lastError(), Held: e.HeldFor(),
+		SubmittedBy: e.Owner, Revision: e.Revision()}
+	if e.Erased != 0 { // a repeat of the submission has the content in hand, but must not look as if it were stored
+		record.Notification = wire.Notification{ID: e.ID, Method: record.Method, Profile: e.Profile, Merchant: e.Notification.Merchant}
+	} else if profile := current.Profiles[e.Profile]; profile != nil && e.MissingKey == "" {
 		record.ContentType = cmp.Or(record.ContentType, profile.ContentType)
 	}
+	record.After = e.After // which is gone if it was freed from a cycle
 	return record
+}
+
+func (e Entry) lastError() string {
+	if err := e.Unopened(); err != nil {
+		return err.Error()
+	}
+	return e.keys.ShowText(e.Error, textOf(e.ID))
+}
+
+// Unopened returns an error that names the MissingKey, or nil if there is none.
+func (e Entry) Unopened() error {
+	if e.MissingKey == "" {
+		return nil
+	}
+	return fmt.Errorf("the content of %s is %w", e.ID, &seal.MissingKeyError{ID: e.MissingKey})
 }
 
 // Revision is the same for as long as the record keeps its state, and no operator acts on it.

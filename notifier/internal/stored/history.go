@@ -10,10 +10,13 @@ import (
 // ActionRetarget is the action whose event keeps the URL from before it.
 const ActionRetarget = "retarget"
 
-// PresentHistory works back from today's URL, as each retarget keeps the one before it.
-func PresentHistory(events []store.Event, url string) []wire.Event {
-	history := make([]wire.Event, len(events))
+// PresentHistory opens the entry's events. It works back from today's URL, as each retarget keeps the one before it.
+func (e Entry) PresentHistory(events []store.Event) []wire.Event {
+	history, url := make([]wire.Event, len(events)), wire.MaskURL(e.Notification.NotifyURL)
 	for i, event := range slices.Backward(events) {
+		for _, text := range event.Texts() {
+			*text = e.keys.ShowText(*text, textOf(e.ID))
+		}
 		shown := wire.Event{Number: event.Number, At: Time(event.At), URL: url, RemoteIP: event.RemoteIP,
 			DurationMS: event.DurationMS, Status: event.Status, Outcome: wire.Outcome(event.Outcome), Error: event.Error,
 			ReplyCharset: event.ReplyCharset, ReplyCut: event.ReplyCut, Trigger: triggerOf(event), Action: event.Action, By: event.By}

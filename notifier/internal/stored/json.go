@@ -16,7 +16,7 @@ type Refusal struct {
 }
 
 // EncodeJSON writes a document that goes into a store. The same document always gives the same bytes.
-func EncodeJSON[Document head | message | wire.Alert | wire.Instance | wire.Result | Refusal](document Document) []byte {
+func EncodeJSON[Document head | erasedHead | message | wire.Alert | wire.Instance | wire.Result | Refusal](document Document) []byte {
 	encoded, err := json.Marshal(&document, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		panic(err) // these documents hold nothing that JSON cannot

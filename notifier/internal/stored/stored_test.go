@@ -19,17 +19,18 @@ func sample(t *testing.T, body []byte) Entry {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := NewEntry(notification, target, Origin{Digest: notification.Digest(), Owner: "billing", Trace: Trace{Parent: "00-1", State: "vendor=1"}})
+	e := NewEntry(nil, notification, target, Origin{Digest: notification.Digest(), Owner: "billing", Trace: Trace{Parent: "00-1", State: "vendor=1"}})
 	e.State, e.Epoch, e.Step, e.Rung, e.Attempts, e.Created, e.Due, e.Queued = store.Pending, 5, 2, 2, 3, 1_000_001, 9000, true
 	return e
 }
 
 // throughBothStores writes a message's entry to Redis's form, and from there to a message again.
 func throughBothStores(t *testing.T, message []byte) Entry {
-	e, err := FromMessage(message)
-	if err == nil {
-		e, err = FromRecord(e.ToRecord())
+	m, err := FromMessage(nil, message)
+	if err != nil {
+		t.Fatal(err)
 	}
+	e, err := FromRecord(nil, m.ToRecord())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +59,7 @@ func TestMembersOfALaterReleaseSurviveEveryRewrite(t *testing.T) {
 func TestAHeadsMemberCannotOverwriteAMessagesOwn(t *testing.T) {
 	record := sample(t, nil).ToRecord()
 	record.Head = bytes.Replace(record.Head, []byte("{"), []byte(`{"state":"other",`), 1)
-	e, err := FromRecord(record)
+	e, err := FromRecord(nil, record)
 	if err != nil || !bytes.Contains(e.ToRecord().Head, []byte(`"state":"other"`)) {
 		t.Fatalf("%s, %v", e.ToRecord().Head, err)
 	}
@@ -68,7 +69,7 @@ func TestAHeadsMemberCannotOverwriteAMessagesOwn(t *testing.T) {
 }
 
 func TestAMessagesMemberCannotOverwriteAHeadsOwn(t *testing.T) {
-	message := bytes.Replace(sample(t, []byte("paid")).ToMessage(), []byte("{"), []byte(`{"crc":1,`), 1)
+	message := bytes.Replace(sample(t, []byte("paid")).ToMessage(), []byte("{"), []byte(`{"sha":"AA==",`), 1)
 	if e := throughBothStores(t, message); e.Notification.Body != "paid" {
 		t.Errorf("%+v", e)
 	}
@@ -78,10 +79,10 @@ func TestABodyThatHasChangedInRedisIsDamagedUnlessItWasNotRead(t *testing.T) {
 	for _, body := range []string{"", "pai", "paie", "paid "} {
 		record := sample(t, []byte("paid")).ToRecord()
 		record.Body = []byte(body)
-		if e, err := FromRecord(record); !failure.IsBad(err) || e.BodySize() > 0 {
+		if e, err := FromRecord(nil, record); !failure.IsBad(err) || e.BodySize() > 0 {
 			t.Errorf("%q: %+v, %v", body, e, err)
 		}
-		if _, err := FromHead(record); err != nil {
+		if _, err := FromHead(nil, record); err != nil {
 			t.Errorf("the head of %q: %v", body, err)
 		}
 	}
@@ -89,13 +90,13 @@ func TestABodyThatHasChangedInRedisIsDamagedUnlessItWasNotRead(t *testing.T) {
 
 func TestWhatCannotBeDecodedIsBadAndADamagedRecordKeepsItsOwnFields(t *testing.T) {
 	for _, message := range []string{"", "{}", `{"format":99}`, `{"format":1,"id":"a"}`} {
-		if _, err := FromMessage([]byte(message)); !failure.IsBad(err) || failure.IsAway(err) {
+		if _, err := FromMessage(nil, []byte(message)); !failure.IsBad(err) || failure.IsAway(err) {
 			t.Errorf("%q: %v", message, err)
 		}
 	}
 	record := sample(t, []byte("paid")).ToRecord()
 	record.Head = []byte(`{"notify_url":"https://user:secret@`)
-	e, err := FromRecord(record)
+	e, err := FromRecord(nil, record)
 	if !failure.IsBad(err) || e.Version != record.Version || e.Notification.Merchant != "m" || e.Error != "the copy of a in Redis is damaged" {
 		t.Errorf("%+v, %v", e, err)
 	}

@@ -41,7 +41,7 @@ func NewMetrics() *Metrics {
 	m.attempts = m.counters("redial_attempts_total", "Attempts, by how they ended.", "outcome", outcomes...)
 	m.CatchUpAttempts = m.counter("redial_catch_up_attempts_total", "Extra attempts at hosts that are back, and probes of those that are failing.")
 	m.parked = m.counters("redial_parked_total", "Messages put back in a tier because their notification was held.", "reason",
-		store.HoldBusy, store.HoldRate, store.HoldPaused, store.HoldProfile, store.HoldKey, store.HoldAfter)
+		store.HoldBusy, store.HoldRate, store.HoldPaused, store.HoldProfile, store.HoldKey, store.HoldSealed, store.HoldAfter)
 	m.duration = m.histogram("redial_attempt_duration_seconds", "How long attempts took.")
 	m.Lateness = m.histogram("redial_attempt_lateness_seconds", "How long after they were due attempts began.")
 	recoveries := m.counters("redial_recoveries_total", "Records rebuilt from a message, messages published again from a record, "+

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/acceptor"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -18,6 +19,7 @@ import (
 // An alert is itself a notification, and climbs a ladder like any other.
 type Alerter struct {
 	Settings *settings.Current
+	Keys     *seal.Ring
 	Store    *store.Store
 	Acceptor *acceptor.Acceptor
 }
@@ -35,6 +37,7 @@ func (a Alerter) Pass(ctx context.Context) error {
 			return err
 		}
 		sent = &due[0]
+		sent.Error = a.Keys.ShowText(sent.Error, stored.HostErrorOf(sent.Host))
 		receipt := a.Acceptor.Accept(ctx, acceptor.Submitter{Name: settings.AlertOwner}, newAlert(current, *sent))[0]
 		// A conflict means that another instance has sent this alert, with a slightly different count.
 		if receipt.Err != nil && !errors.Is(receipt.Err, failure.ErrConflict) {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
@@ -65,6 +66,7 @@ func (h *Heartbeat) Pass(ctx context.Context) error {
 		return err
 	}
 	answered := time.Now()
+	h.Instance.Keys.Follow(seal.Namespace{Others: pulse.OthersKeys, HasSealed: pulse.HasSealed})
 	h.redisZero = answered.Add(-stored.Duration(pulse.Now))
 	if h.showsLoss(pulse) {
 		h.Log.Warn("Redis has lost data; records are rebuilt from the queues as their messages surface")
@@ -135,6 +137,14 @@ func (h *Heartbeat) next() store.Heartbeat {
 	h.sent++
 	beat := store.Heartbeat{Name: h.Instance.Name, Beat: h.sent, Reads: NewestFormat, Detached: h.Instance.Detached(),
 		Archives: h.Instance.Archive.IsOn(), Tallies: h.Tallies.Take(), About: string(stored.EncodeJSON(h.Instance.Describe()))}
+	beat.EncryptionKeys = h.Instance.Keys.IDs()
+	if h.confirmed > 0 {
+		beat.Sealing = new(h.Instance.Keys.Sealing().ID())
+	}
+	for host, tally := range beat.Tallies {
+		tally.Error = h.Instance.Keys.SealText(tally.Error, stored.HostErrorOf(host))
+		beat.Tallies[host] = tally
+	}
 	catchUp := h.Instance.Settings.Load().CatchUp
 	beat.CatchUp, beat.FailingAfterMS = catchUp.IsOn(), catchUp.FailingAfter.Milliseconds()
 	for _, earlier := range h.unanswered {

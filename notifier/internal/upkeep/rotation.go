@@ -9,7 +9,6 @@ import (
 
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
-	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
@@ -17,7 +16,7 @@ import (
 // justExhaustedMS is how shortly before a rotation a record may have been exhausted for its message to arrive behind it.
 const justExhaustedMS = 2000
 
-// rotation is one trip through the exhausted queue. It drops the messages that no longer belong there,
+// rotation is one trip through the exhausted queue. It drops the messages that no longer belong there, seals the others again,
 // rebuilds the records that Redis lacks, and then publishes the messages that the queue lacks.
 type rotation struct {
 	store  *store.Store
@@ -57,7 +56,7 @@ func (r *rotation) choose(ctx context.Context, batch []tiers.Message) (keep []ti
 	judging.Go(func() error { return r.renew(ctx) })
 	for _, message := range batch {
 		judging.Go(func() error {
-			version, belongs, err := r.judge(ctx, message)
+			version, belongs, err := r.judge(ctx, &message)
 			if failure.IsBad(err) {
 				return r.copies.Reject(ctx, message, err)
 			}
@@ -75,8 +74,8 @@ func (r *rotation) choose(ctx context.Context, batch []tiers.Message) (keep []ti
 }
 
 // judge reports whether a message belongs in the exhausted queue. If not, and there is no error, it may be dropped.
-func (r *rotation) judge(ctx context.Context, message tiers.Message) (_ store.Version, belongs bool, _ error) {
-	e, err := stored.FromMessage(message.Body)
+func (r *rotation) judge(ctx context.Context, message *tiers.Message) (_ store.Version, belongs bool, _ error) {
+	e, err := r.copies.ReadMessage(ctx, message)
 	if err != nil {
 		return e.Version, false, err
 	}

@@ -32,7 +32,7 @@ func TestARotationLeavesOneMessageAndOneRecordForEachExhaustedNotification(t *te
 	passUntil(w, "the queue is mended", func() bool { return w.Depth(tiers.Rejected) == 1 && w.Depth(tiers.Exhausted) == 3 }, newMender(w).Pass)
 	inQueue := map[string]bool{}
 	for range 3 {
-		e := enginetest.Must(stored.FromMessage(w.Take(tiers.Exhausted).Body))
+		e := enginetest.Must(stored.FromMessage(nil, w.Take(tiers.Exhausted).Body))
 		inQueue[e.ID] = e.Version == w.Record(e.ID).Version
 	}
 	enginetest.Equal(t, "messages that match their record", inQueue, map[string]bool{"lost its message": true, "doubled": true, "damaged": true})
@@ -76,7 +76,7 @@ func TestTheAlerterSubmitsOneAlertForAHost(t *testing.T) {
 		Acceptor: acceptor.New(acceptor.Needs{Settings: w.Settings, Store: w.Store, Broker: w.Broker, Copies: w.Copies, Metrics: w.Metrics})}
 	passUntil(w, "the alert is submitted", func() bool { return w.Depth(tiers.Ready) > 0 }, alerter.Pass, alerter.Pass)
 	enginetest.Equal(t, "alerts", w.Depth(tiers.Ready), 1)
-	enginetest.Equal(t, "its body", enginetest.Must(stored.FromMessage(w.Take(tiers.Ready).Body)).Notification.Body,
+	enginetest.Equal(t, "its body", enginetest.Must(stored.FromMessage(nil, w.Take(tiers.Ready).Body)).Notification.Body,
 		`{"type":"redial.exhausted","namespace":"`+w.Settings.Load().Namespace+`","host":"shop.example","exhausted":2,"last_error":""}`)
 }
 

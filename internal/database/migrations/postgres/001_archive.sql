@@ -43,3 +43,19 @@ CREATE TABLE redial_totals (
   cancelled bigint NOT NULL,
   PRIMARY KEY (namespace, kind, day, name)
 ) WITH (fillfactor = 70);
+
+-- Rows are only added, and deleted when they expire. A run of many requests has a row for each, and is shown as one entry.
+CREATE TABLE redial_audit (
+  namespace text COLLATE "C" NOT NULL,
+  id        text COLLATE "C" NOT NULL, -- sorts by time
+  run       text COLLATE "C" NOT NULL, -- the same in the rows of one entry
+  at        bigint NOT NULL, -- Unix microseconds
+  actor     bytea NOT NULL,
+  action    text COLLATE "C" NOT NULL,
+  target    bytea NOT NULL,
+  detail    bytea NOT NULL,
+  amount    bigint, -- of notifications or messages; null if the action counts none
+  PRIMARY KEY (id, namespace)
+);
+
+CREATE INDEX redial_audit_by_run ON redial_audit (run, namespace, id);

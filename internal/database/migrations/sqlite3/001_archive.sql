@@ -43,3 +43,19 @@ CREATE TABLE redial_totals (
   cancelled INTEGER NOT NULL,
   PRIMARY KEY (namespace, kind, day, name)
 ) STRICT, WITHOUT ROWID;
+
+-- Rows are only added, and deleted when they expire. A run of many requests has a row for each, and is shown as one entry.
+CREATE TABLE redial_audit (
+  namespace TEXT NOT NULL,
+  id        TEXT NOT NULL, -- sorts by time
+  run       TEXT NOT NULL, -- the same in the rows of one entry
+  at        INTEGER NOT NULL, -- Unix microseconds
+  actor     BLOB NOT NULL,
+  action    TEXT NOT NULL,
+  target    BLOB NOT NULL,
+  detail    BLOB NOT NULL,
+  amount    INTEGER, -- of notifications or messages; null if the action counts none
+  PRIMARY KEY (id, namespace)
+) STRICT;
+
+CREATE INDEX redial_audit_by_run ON redial_audit (run, namespace, id);

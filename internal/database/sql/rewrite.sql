@@ -1,0 +1,1 @@
+UPDATE redial_notifications SET {{template "content" .}}

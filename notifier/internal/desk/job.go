@@ -1,0 +1,89 @@
+package desk
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/redial-notifier/redial/internal/seal"
+	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/wire"
+)
+
+// job is what a bulk request does, and to which records. A pin keeps it as JSON.
+type job struct {
+	Action string        `json:"action"` // retry, cancel or erase
+	Filter wire.Filter   `json:"filter"`
+	To     wire.Retarget `json:"to"`
+	// IsVeiled says that the filter is as wire.Filter.Veiled gives it, and so can no longer find anything.
+	IsVeiled bool `json:"veiled,omitempty"`
+}
+
+func (j job) check() error {
+	isAboutSomeone := strings.TrimSpace(j.Filter.Merchant+j.Filter.Reference+j.Filter.ReferencePrefix) != ""
+	switch {
+	case j.Action != actionRetry && j.To != (wire.Retarget{}):
+		return &wire.InvalidError{Field: "notify_url", Reason: "only a retry takes a new target"}
+	case j.Action == actionErase && !isAboutSomeone:
+		return &wire.InvalidError{Field: "filter", Reason: "must name a merchant or a reference, so that nothing is erased by an oversight"}
+	case j.Action != actionErase && j.Filter.State == "":
+		return &wire.InvalidError{Field: "filter.state", Reason: "is required, so that nothing is changed by an oversight"}
+	case j.Action == actionCancel && slices.Contains(j.Filter.States(), wire.Delivered):
+		return &wire.InvalidError{Field: "filter.state", Reason: "what is delivered cannot be cancelled"}
+	}
+	return checkRetarget(j.To)
+}
+
+func (j job) veiled() job {
+	if !j.IsVeiled {
+		j.Filter, j.IsVeiled = j.Filter.Veiled(), true
+	}
+	return j
+}
+
+// auditEntry names only the host of a new target, as the rest may hold a secret.
+func (j job) auditEntry(caller Caller) wire.AuditEntry {
+	entry := wire.AuditEntry{By: caller.Name, Action: j.Action, Target: wire.Query{Filter: j.veiled().Filter}.Values().Encode()}
+	if to := cmp.Or(j.To.NotifyURL, j.To.Origin); to != "" {
+		host, _ := wire.ParseHost(to)
+		entry.Action, entry.Detail = actionRetarget, "to "+host
+	}
+	return entry
+}
+
+func (j job) encode() (string, error) {
+	encoded, err := json.Marshal(j)
+	if err != nil {
+		return "", &wire.InvalidError{Field: "filter", Reason: err.Error()}
+	}
+	return string(encoded), nil
+}
+
+// isSame compares the two as a pin would keep them.
+func (j job) isSame(kept job) bool {
+	if kept.IsVeiled {
+		j = j.veiled()
+	}
+	mine, _ := j.encode()
+	theirs, _ := kept.encode()
+	return mine == theirs
+}
+
+// sealFor returns the job as the pin of this name keeps it. It is sealed, since a new target may hold a credential.
+func (j job) sealFor(keys *seal.Ring, pin string) (string, error) {
+	encoded, err := j.encode()
+	return keys.SealText(encoded, "pin "+pin), err
+}
+
+func openJob(keys *seal.Ring, pin, kept string) (j job, _ error) {
+	encoded, err := keys.OpenText(kept, "pin "+pin)
+	if err == nil {
+		err = json.Unmarshal([]byte(encoded), &j)
+	}
+	if err != nil {
+		return j, fmt.Errorf("%w: pin: cannot be read (%w), so count again", failure.ErrConflict, err)
+	}
+	return j, nil
+}
