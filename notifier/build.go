@@ -94,9 +94,9 @@ func (n *Notifier) buildParts() error {
 		Settings: n.settings, Keys: n.keys, Broker: n.broker, Redis: redis, Archive: archived, Slots: requestSlots,
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
 	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Tallies: tallies, Log: log}
-	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.archiveTasks(archived)...), Instance: n.instance, Log: log}
 	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Archive: archived, Copies: bothCopies,
 		Instance: n.instance, Intake: n.acceptor, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
+	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.archiveTasks(archived)...), Instance: n.instance, Log: log}
 
 	if n.options.Metrics == nil {
 		return nil
@@ -140,7 +140,8 @@ func (n *Notifier) archiveTasks(archived *archive.Archive) []upkeep.Task {
 	if !archived.IsOn() {
 		return nil
 	}
-	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Keys: n.keys, Instance: n.instance.Name, DrainedUpTo: n.heartbeat.DrainedUpTo}
+	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Keys: n.keys, Instance: n.instance.Name,
+		DrainedUpTo: n.heartbeat.DrainedUpTo, EraseAgain: n.desk.Eraser.Repeat}
 	return []upkeep.Task{
 		{Name: "watch the database", Pause: time.Second, Pass: archived.Watch},
 		{Name: "archive", Pause: time.Second, Pass: archiver.Pass},

@@ -12,14 +12,16 @@ var (
 
 // Erasure removes the content, the reference and the texts of one record, and cancels it unless it is final.
 type Erasure struct {
-	ID      string `msgpack:"id"`
-	Created int64  `msgpack:"created"` // keeps it from another record with the same id
-	Event   Event  `msgpack:"event"`   // is given Redis's time
-	Results int    `msgpack:"results"` // as in Finish
-	Head    []byte `msgpack:"-"`       // all that is left of the document
+	ID      string   `msgpack:"id"`
+	Created int64    `msgpack:"created"` // keeps it from another record with the same id
+	Event   Event    `msgpack:"event"`   // is given Redis's time
+	Results int      `msgpack:"results"` // as in Finish
+	Owed    []string `msgpack:"owed"`    // the keys of its results in the outbox, as OwedAbout gives them
+	Hosts   []string `msgpack:"hosts"`   // those whose last error may quote one of its replies
+	Head    []byte   `msgpack:"-"`       // all that is left of the document
 }
 
-// Erase gives the verdict Done, Missing or Premature.
+// Erase gives the verdict Done, Missing or Premature. Even without the record, it erases the results and the hosts' errors.
 func (s *Store) Erase(ctx context.Context, erasure Erasure) (Result, error) {
 	return decide(ctx, s, eraseScript, erasure, Document{Head: erasure.Head})
 }

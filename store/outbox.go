@@ -4,6 +4,8 @@ package store
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/vmihailenco/msgpack/v5"
@@ -77,14 +79,47 @@ func (s *Store) CountDroppedResult(ctx context.Context) error {
 }
 
 // AnyOwed reports whether the outbox has a result that matches. It takes none.
-func (s *Store) AnyOwed(ctx context.Context, matches func(End) bool) (bool, error) {
-	const batch = 250
-	for fields := s.client.HScan(ctx, s.prefix+"outbox", 0, "", batch).Iterator(); ; {
-		if !fields.Next(ctx) || !fields.Next(ctx) { // a key, and then its result
-			return false, awayUnlessNil(fields.Err())
+func (s *Store) AnyOwed(ctx context.Context, matches func(End) bool) (found bool, _ error) {
+	err := eachPair(func(cursor uint64) *redis.ScanCmd {
+		return s.client.HScan(ctx, s.prefix+"outbox", cursor, "", scanCount)
+	},
+		func(_, packed string) bool {
+			end, err := Owed{Packed: packed}.Open()
+			found = err == nil && matches(end)
+			return !found
+		})
+	return found, err
+}
+
+// OwedAbout returns the keys of the results in the outbox that are about these ids, by id.
+func (s *Store) OwedAbout(ctx context.Context, ids map[string]bool) (map[string][]string, error) {
+	keys := map[string][]string{}
+	return keys, eachPair(func(cursor uint64) *redis.ScanCmd {
+		return s.client.ZScan(ctx, s.prefix+"outbox-due", cursor, "", scanCount)
+	},
+		func(key, _ string) bool {
+			if id := key[strings.LastIndexByte(key, ' ')+1:]; ids[id] {
+				keys[id] = append(keys[id], key)
+			}
+			return true
+		})
+}
+
+// scanCount is how much of the outbox one command reads, so that a full one does not keep Redis busy.
+const scanCount = 500
+
+// eachPair visits a hash's fields or a sorted set's members, with their values, until visit returns false.
+func eachPair(scan func(cursor uint64) *redis.ScanCmd, visit func(name, value string) bool) error {
+	for cursor := uint64(0); ; {
+		flat, next, err := scan(cursor).Result()
+		for pair := range slices.Chunk(flat, 2) {
+			if !visit(pair[0], pair[1]) {
+				return nil
+			}
 		}
-		if end, err := (Owed{Packed: fields.Val()}).Open(); err == nil && matches(end) {
-			return true, nil
+		if err != nil || next == 0 {
+			return awayUnlessNil(err)
 		}
+		cursor = next
 	}
 }

@@ -24,7 +24,7 @@ const SessionLength = 12 * time.Hour
 type session struct {
 	expiry int64 // in Unix milliseconds
 	name   string
-	person string // as Person.encode gives it; empty for a token's session
+	person string // a Person, as JSON in base64; empty for a token's session
 }
 
 func newSession(from time.Time) session {

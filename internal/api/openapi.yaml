@@ -423,7 +423,7 @@ paths:
                         at: {$ref: "#/components/schemas/Time"}
                         by: {type: string, description: "A token's or a person's name. Empty for a failed sign-in of someone unknown."}
                         action: {type: string, examples: [retry, erase, export_credentials, sign_in_failed, reload]}
-                        target: {type: string, description: "An id, a host or the like. For a bulk run or an export, its filter as a query string."}
+                        target: {type: string, description: "An id, a host or the like. For a bulk run or an export, its filter, as in merchant=42 state=pending."}
                         detail: {type: string}
                         count: {type: integer, description: Of the notifications or messages that it changed or gave out.}
         default: {$ref: "#/components/responses/Problem"}

@@ -74,7 +74,7 @@ func open(t tester, url string) archive {
 }
 
 func (a archive) put(ended ...store.Ended) int64 {
-	return must(a.Put(a.ctx, ended, func(record store.Record) bool { return string(record.Body) != "damaged" }))
+	return must(a.Put(a.ctx, ended, func(record store.Record) bool { return string(record.Body) != "damaged" })).Commits
 }
 
 func (a archive) get(id string) store.Ended {

@@ -21,15 +21,22 @@ type archivedRow struct {
 	counting counting
 }
 
-// Put archives records and corrects the totals, in one transaction, and returns the archive's new count of commits.
+// Committed answers Put.
+type Committed struct {
+	Commits int64 // the archive's new count
+	// Unerased are the records that came with content although their rows are erased.
+	Unerased []store.Position
+}
+
+// Put archives records and corrects the totals, in one transaction.
 // It may be repeated: a row never goes back to an earlier version, keeps every event that it had, and stays erased.
 // isWhole is asked before a record's document replaces that of its row.
-func (db *DB) Put(ctx context.Context, batch []store.Ended, isWhole func(store.Record) bool) (commits int64, _ error) {
+func (db *DB) Put(ctx context.Context, batch []store.Ended, isWhole func(store.Record) bool) (committed Committed, err error) {
 	latest := make(map[key]int, len(batch)) // a record may be listed twice, and what was read later is newer
 	for i, ended := range batch {
 		latest[keyOf(ended.Record)] = i
 	}
-	return db.write(ctx, 1, func(tx *sql.Tx) error {
+	committed.Commits, err = db.write(ctx, 1, func(tx *sql.Tx) error {
 		existing, err := db.readExisting(ctx, tx, batch)
 		if err != nil {
 			return err
@@ -40,6 +47,9 @@ func (db *DB) Put(ctx context.Context, batch []store.Ended, isWhole func(store.R
 				continue
 			}
 			old, exists := existing[keyOf(ended.Record)]
+			if old.Record.Erased != 0 && ended.Record.Erased == 0 {
+				committed.Unerased = append(committed.Unerased, store.Position{ID: ended.Record.ID, Created: ended.Record.Created})
+			}
 			if exists {
 				ended = newer(old.Ended, ended, isWhole)
 				changes.add(groupsOf(old.Record), old.counting, -1)
@@ -56,6 +66,7 @@ func (db *DB) Put(ctx context.Context, batch []store.Ended, isWhole func(store.R
 		}
 		return changes.apply(ctx, db, tx)
 	})
+	return committed, err
 }
 
 func (db *DB) readExisting(ctx context.Context, tx *sql.Tx, batch []store.Ended) (map[key]archivedRow, error) {

@@ -67,13 +67,13 @@ func TestTheAuditTrailSaysWhoDidWhatAndHoldsNoContent(t *testing.T) {
 		run(t, r, "cancel", ids[1]) // which changes nothing
 		did("operator cancel " + ids[1])
 		run(t, r, "retry", "--state", "exhausted", "--merchant", "shop", "--rate", "100", "--yes") // in three requests
-		did("operator retry merchant=shop&state=exhausted 23")
+		did("operator retry merchant=shop state=exhausted 23")
 		for query, more := (wire.Query{Filter: wire.Filter{Host: m.urlAt(merchant), Merchant: "shop"}, Limit: 10}), true; more; more = query.Cursor != "" {
 			page, err := r.API.Export(t.Context(), query, true)
 			rig.Check(t, err)
 			query.Cursor = page.NextCursor
 		}
-		did("operator export_credentials host=" + url.QueryEscape(merchant.Host) + "&merchant=shop 25")
+		did("operator export_credentials host=" + merchant.Host + " merchant=shop 25")
 		for range 2 {
 			run(t, r, "export", "--state", "cancelled", "--token", secretOf("viewer"))
 			did("viewer export state=cancelled 2")
@@ -141,7 +141,8 @@ func TestWithNoDatabaseTheTrailIsInTheLogWhateverItsLevel(t *testing.T) {
 	r.Env["REDIAL_TOKEN"] = secretOf("operator")
 	r.SendMany(1200, wire.Notification{NotifyURL: "http://127.0.0.1:1/", Merchant: "line\nbreak"})
 	run(t, r, "cancel", "--state", "pending", "--merchant", "line\nbreak", "--yes")
-	contains(t, r.Log(), `msg=audit by=operator action=cancel target="merchant=line%0Abreak&state=pending" count=1200`)
-	rig.Equal(t, "lines", strings.Count(r.Log(), "msg=audit"), 1)
+	contains(t, r.Log(), `msg=audit by=operator action=cancel target="merchant=\"line\\nbreak\" state=pending" count=1200`)
+	rig.Equal(t, "lines", strings.Count(r.Log(), "msg=audit "), 1)
+	contains(t, r.Log(), "msg=audit_begun by=operator action=cancel")
 	call(t, r, "GET /v1/audit", "", "Authorization: Bearer "+secretOf("operator")).expect(t, http.StatusNotImplemented, "database.url")
 }

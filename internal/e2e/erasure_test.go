@@ -3,9 +3,12 @@ package e2e
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -95,7 +98,7 @@ func TestAnErasureLeavesOnlyTheProofAndNothingBringsTheContentBack(t *testing.T)
 		r.Stop()
 		rig.Check(t, client.FlushAll(t.Context()).Err())
 		surface(t, broker, r.Namespace(), "delay.1h")
-		awaitMetrics(t, r.Start(), "redial_rebuilt_records_total 2")
+		awaitMetrics(t, r.Start(), `redial_recoveries_total{kind="record"} 2`)
 		r.AwaitMessages(0)
 		expectGone("after the timers have met an empty Redis")
 		rig.Equal(t, "calls", len(refusing.Calls())+len(accepting.Calls()), calls)
@@ -132,17 +135,70 @@ func TestAnAttemptInFlightAtAnErasureRecordsNoContent(t *testing.T) {
 	rig.Equal(t, "calls", len(merchant.Calls()), 2)
 }
 
-func TestAResultThatWaitsInTheOutboxIsErasedToo(t *testing.T) {
-	t.Parallel()
-	key, m, producer := rig.NewKey(), newMarks(), rig.NewResults(t)
-	r := rig.New(t, fmt.Sprintf("results.url = %q\n", rig.NewMerchant(t, producer.Reply).URL)+ladder("1h")).GiveKeys(key).Start()
-	r.Send(m.notification("a", rig.NewMerchant(t, acknowledge)))
-	reload(t, r, "store.key", rig.NewKey().Line) // without its key, the result cannot leave
-	r.Cancel("a")
-	erase(t, r, "a")
-	if result := producer.Await("a", wire.Cancelled); result.ErasedAt.IsZero() || len(marksIn(asJSON(t, result), m.all()...)) > 0 {
-		t.Errorf("%+v", result)
+func TestAResultInTheOutboxAndTheHostsLastErrorAreErasedWhereverTheRecordIs(t *testing.T) {
+	for where, hot := range map[string]string{"in Redis": stayInRedis, "in the archive": leaveAtOnce} {
+		t.Run(where, func(t *testing.T) {
+			t.Parallel()
+			key, m, producer := rig.NewKey(), newMarks(), rig.NewResults(t)
+			resultsOn, config := fmt.Sprintf("results.url = %q\n", rig.NewMerchant(t, producer.Reply).URL), hot+ladder("0s", "1h")+strict
+			r := rig.New(t, resultsOn+config)
+			first, second := rig.NewMerchant(t, m.refusal()), rig.NewMerchant(t, m.refusal())
+			awaitRung(r, r.Use(rig.NewSQLite(t)).GiveKeys(key).Start().Send(m.notification("a", first)), 1)
+			run(t, r, "retry", "a", "--notify-url", m.urlAt(second))
+			rig.Eventually(t, "both hosts quote the reply", func() bool { return strings.Count(run(t, r, "hosts", "--json"), m.reply) == 2 })
+			// The result cannot leave without its key, and then cannot while results are off.
+			reload(t, r, "store.key", rig.NewKey().Line)
+			r.Cancel("a")
+			reload(t, r, "config.toml", config)
+			reload(t, r, "store.key", key.Line)
+			if hot == leaveAtOnce {
+				r.AwaitMovedOut()
+			}
+
+			erase(t, r, "a")
+			lacks(t, run(t, r, "hosts", "--json"), m.reply)
+			reload(t, r, "config.toml", resultsOn+config)
+			if result := producer.Await("a", wire.Cancelled); result.ErasedAt.IsZero() || len(marksIn(asJSON(t, result), m.all()...)) > 0 {
+				t.Errorf("%+v", result)
+			}
+		})
 	}
+}
+
+func TestAnErasureThatRedisHasForgottenIsMadeAgainFromTheArchive(t *testing.T) {
+	t.Parallel()
+	db, m, redis := rig.NewSQLite(t), newMarks(), faults.StartRedis(t, "--appendfsync", "always", "--rdbcompression", "no")
+	r := rig.New(t, ladder("0s")+strict).Use(db)
+	r.Env["REDIAL_REDIS_URL"] = redis.URL()
+	merchant := rig.NewMerchant(t, m.refusal())
+	r.Start().SetPaused(merchant.Host, true)
+	awaitHeld(r, r.Send(m.notification("a", merchant)), "paused")
+	r.AwaitArchived()
+	r.Stop()
+	snapshot := t.TempDir()
+	rig.Check(t, os.CopyFS(snapshot, os.DirFS(redis.Dir)))
+	erase(t, r.Start(), "a")
+
+	redis.Kill()
+	rig.Check(t, errors.Join(os.RemoveAll(redis.Dir), os.CopyFS(redis.Dir, os.DirFS(snapshot)), redis.Restart(t.Context())))
+	rig.Eventually(t, "the host is resumed", func() bool { _, err := r.API.SetPaused(t.Context(), merchant.Host, false); return err == nil })
+	merchant.Await(1) // which nothing could prevent
+	r.Record("a", "is erased again", func(record wire.Record) bool { return !record.ErasedAt.IsZero() })
+	rig.Equal(t, "the marks", marksIn(dumpRedis(t, faults.Client(t, redis))+dumpDatabase(t, db), m.all()...), nil)
+}
+
+func TestAnErasureWhoseCommitFailsIsInTheTrailAndIsCompletedLater(t *testing.T) {
+	t.Parallel()
+	db, m := rig.NewSQLite(t), newMarks()
+	r := rig.New(t, ladder("0s")).Use(db).Start()
+	r.SendMany(3, m.notification("", rig.NewMerchant(t, acknowledge)))
+	awaitCount(r, wire.Delivered, 3)
+	r.AwaitArchived()
+	db.KeepWritersOut(func() {
+		call(t, r, "POST /v1/erase", `{"filter":{"merchant":"shop"}}`).expect(t, http.StatusServiceUnavailable, "not complete")
+	})
+	rig.Eventually(t, "the trail has it", func() bool { return slices.Contains(trailOf(t, r, "erase"), "local erase merchant=shop 3") })
+	rig.Eventually(t, "the rows are erased", func() bool { return len(marksIn(dumpDatabase(t, db), m.all()...)) == 0 })
 }
 
 func TestABulkErasureCountsAsksAndTakesOnlyWhatItsFilterNames(t *testing.T) {
@@ -178,23 +234,28 @@ func TestABulkErasureCountsAsksAndTakesOnlyWhatItsFilterNames(t *testing.T) {
 		awaitCount(r, wire.Pending, 2)
 		contains(t, run(t, r, "erase", "--merchant", "shop", "--dry-run"), "0 match")
 		rig.Equal(t, "the trail", trailOf(t, r, "erase"), []string{"local erase merchant=shop 302",
-			fmt.Sprintf("local erase reference=sha256%%3A%.8x 302", sha256.Sum256([]byte(person.reference)))})
+			fmt.Sprintf("local erase reference=sha256:%.8x 302", sha256.Sum256([]byte(person.reference)))})
 	})
 }
 
-func TestAnIDThatWasUsedTwiceIsErasedWholeButAFilterSparesTheOtherUse(t *testing.T) {
+func TestAnIDThatWasReusedIsErasedWholeButAFilterSparesItsOtherUses(t *testing.T) {
 	t.Parallel()
-	db, merchant, uses := rig.NewSQLite(t), rig.NewMerchant(t, acknowledge), []marks{newMarks(), newMarks(), newMarks()}
-	r := rig.New(t, "recovery.grace = '100ms'\nretention.finished = '0s'\n"+ladder("0s")).Use(db).Start()
+	db, merchant, uses := rig.NewSQLite(t), rig.NewMerchant(t, acknowledge), []marks{newMarks(), newMarks(), newMarks(), newMarks()}
+	r := rig.New(t, "recovery.grace = '100ms'\nretention.finished = '0s'\n"+ladder("0s")).Use(db)
+	client := ownRedis(t, r)
+	r.Start()
 	for i, m := range uses {
 		notification := m.notification("reused", merchant)
-		notification.Delay = wire.Duration(time.Duration(i/2) * time.Hour)
+		notification.Delay = wire.Duration(time.Duration(i/3) * time.Hour)
 		rig.Eventually(t, "the id is free", func() bool { _, err := r.API.Send(t.Context(), notification); return err == nil })
 	}
-	bodies := []string{uses[0].body, uses[1].body}
+	bodies := []string{uses[0].body, uses[1].body, uses[2].body}
 	run(t, r, "erase", "--reference", uses[0].reference, "--yes")
 	rig.Equal(t, "after the filter", marksIn(dumpDatabase(t, db), bodies...), bodies[1:])
-	contains(t, r.Reaches("reused", wire.Pending).Body, uses[2].body)
+	contains(t, r.Reaches("reused", wire.Pending).Body, uses[3].body)
+	rig.Check(t, client.Set(t.Context(), r.Key("d:reused"), "damaged", 0).Err())
+	run(t, r, "erase", "--reference", uses[1].reference, "--yes")
+	r.Reaches("reused", wire.Pending)
 	rig.Equal(t, "the latest", erase(t, r, "reused").State, wire.Cancelled)
 	rig.Equal(t, "after the id", marksIn(dumpDatabase(t, db), bodies...), nil)
 	call(t, r, submit+"/never-used/erase", "").expect(t, http.StatusNotFound)

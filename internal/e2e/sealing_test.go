@@ -125,6 +125,21 @@ func TestARejectedSubmissionIsSealedAndCanStillBeReadAndResent(t *testing.T) {
 	contains(t, merchant.Await(1)[0].Body, m.body)
 }
 
+func TestASealedMessageThatIsRejectedForItsIDCanBeRead(t *testing.T) {
+	t.Parallel()
+	r, m := rig.New(t, ladder("1h")).GiveKeys(rig.NewKey()), newMarks()
+	client, merchant := ownRedis(t, r), rig.NewMerchant(t, acknowledge)
+	broker := connect(t, r.Start())
+	r.Send(m.notification("reused", merchant))
+	only := broker.Peek("delay.1h").Body
+	rig.Check(t, client.FlushAll(t.Context()).Err())
+	r.Send(wire.Notification{ID: "reused", NotifyURL: merchant.URL})
+	broker.Publish("ready", amqp.Publishing{Body: only})
+	rig.Equal(t, "the marks in the queue", marksIn(string(broker.Peek("rejected").Body), m.all()...), nil)
+	awaitDepth(t, broker, "rejected", 1)
+	contains(t, run(t, r, "dlq", "rejected", "--json"), "other content", m.body)
+}
+
 func TestAKeyIsRotatedWithoutAStopAndCanThenBeRemoved(t *testing.T) {
 	config := "recovery.grace = '1s'\n" + leaveAtOnce + ladder("0s", "4s") + strict + "[profiles.once]\nladder = ['0s']"
 	rig.OnBothDatabases(t, config, func(t *testing.T, r *rig.Redial, db rig.Database) {
@@ -214,17 +229,18 @@ func TestAMissingOrWrongKeyHoldsANotificationAndIsNamed(t *testing.T) {
 		r.AwaitWarning("1 held", key.ID)
 	}
 
-	reload(t, r, "store.key", rig.NewKey().Line)
+	wrong := rig.NewKey()
+	reload(t, r, "store.key", wrong.Line)
 	r.Retry("held")
 	r.Cancel("cancelled")
 	expectHeld()
 	call(t, r, submit+"/held/retry", `{"notify_url":"`+merchant.URL+`"}`).expect(t, http.StatusConflict, key.ID)
 	contains(t, fail(t, r, "export", "--state", "pending"), key.ID)
 	r.Status("the cancel's result waits", func(status wire.Status) bool { return status.Results.Outbox == 1 })
-	reload(t, r, "config.toml", ladder("0s"))
 	contains(t, fail(t, r, "reseal"), "could not be opened", key.ID)
-	reload(t, r, "config.toml", fmt.Sprintf("results.url = %q\n", rig.NewMerchant(t, producer.Reply).URL)+ladder("0s"))
-	reload(t, r, "store.key", key.Line)
+	reload(t, r, "store.key", wrong.Line+key.Line)
+	rig.Equal(t, "the key that was missing", r.AwaitKeyUse(key, wire.KeyNeeded).Encryption.Keys[1], wire.EncryptionKey{ID: key.ID, Use: wire.KeyNeeded})
+	reload(t, r, "store.key", key.Line+wrong.Line)
 	producer.Await("cancelled", wire.Cancelled)
 	contains(t, merchant.Await(1, "held")[0].Body, m.body)
 

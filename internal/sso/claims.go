@@ -2,6 +2,7 @@ package sso
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,8 +37,8 @@ func personIn(token *oidc.IDToken, p *access.Provider) (access.Person, error) {
 	if party := c.text("azp"); party != "" && party != p.ClientID {
 		return access.Person{}, errors.New("the provider's ID token was made for another client")
 	}
-	// People may choose any other name themselves. The prefix keeps such a name from passing for a token's or a colleague's.
-	name := "sso:" + cmp.Or(c.text("preferred_username"), c.text("email"), token.Subject)
+	// People may choose any other name themselves. The prefix keeps it from passing for a token's, and the subject's hash for a colleague's.
+	name := fmt.Sprintf("sso:%.100s#%.4x", cmp.Or(c.text("preferred_username"), c.text("email")), sha256.Sum256([]byte(token.Subject)))
 	if isVerified := string(c["email_verified"]) == "true" || c.text("email_verified") == "true"; isVerified {
 		name = cmp.Or(c.text("email"), name)
 	}

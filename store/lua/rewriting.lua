@@ -19,17 +19,3 @@ local function edit_history(r, edit)
   r.last = edited(r.last, edit)
 end
 
--- Returns the keys of the results about an id that wait in the outbox. A call reads the outbox's keys once.
-local owed_by_id
-local function owed_about(id)
-  if not owed_by_id then
-    owed_by_id = {}
-    for _, key in ipairs(redis.call('HKEYS', P .. 'outbox')) do
-      local about = key:match(' (%S+)$') or ''
-      owed_by_id[about] = owed_by_id[about] or {}
-      table.insert(owed_by_id[about], key)
-    end
-  end
-  return owed_by_id[id] or {}
-end
-

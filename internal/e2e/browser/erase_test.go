@@ -36,7 +36,7 @@ func TestAnOperatorErasesOneOrderAndThenAMerchantsWithAQuestionEachTime(t *testi
 	d.awaitCount(wire.Exhausted, 1)
 
 	b.follow(click(`nav a[href="/audit"]`))
-	b.see("#entries tbody tr", "merchant=shop&reference=sha256")
+	b.see("#entries tbody tr", "merchant=shop reference=sha256:")
 	b.follow(enter(`input[name="target"]`, "order-0"))
 	b.follow(click(`#entries a[href="/notifications/order-0"]`))
 	b.see("#summary", "erased")

@@ -21,7 +21,7 @@ var (
 
 	// singles are the faults of one RabbitMQ and one Redis.
 	singles = slices.Concat(faults.Quick, redialFaults, rabbitMQFaults, redisFaults)
-	all     = slices.Concat([]faults.Fault{noFault}, singles, twoLosses, []faults.Fault{alarmUnderShortRetention}, deployments, databaseFaults,
+	all     = slices.Concat([]faults.Fault{noFault}, singles, twoLosses, []faults.Fault{alarmUnderShortRetention}, deployments, databaseFaults, sealedFaults,
 		[]faults.Fault{rollingUpgrade})
 
 	// rows has a place for each fault, and a last one for the soak.

@@ -103,6 +103,16 @@ func TestTheMessageOfAFollowerStillWaitsForItsPredecessor(t *testing.T) {
 	}
 }
 
+func TestASealedMessageStillOpens(t *testing.T) {
+	t.Parallel()
+	merchant, allZeros := rig.NewMerchant(t, rig.Status(http.StatusOK, "")), rig.Key{Line: "redial_key_" + strings.Repeat("A", 43) + "="}
+	redial := rig.New(t, `profiles.shop.proxy = "http://`+merchant.Host+`"`).GiveKeys(allZeros).Start()
+	rig.Connect(t, rig.Shared.RabbitMQ.URL(), redial.Namespace()).Publish("ready", amqp.Publishing{Body: fixture(t, "format2-sealed.json")})
+	if call := merchant.Await(1, "sealed-1")[0]; call.Body != "paid" || call.URI != "http://127.0.0.1:18099/notify?a=1" || call.Header.Get("X-Shop") != "7" {
+		t.Errorf("it arrived as %+v", call)
+	}
+}
+
 func TestAMessageThatCannotBeReadIsSetAsideWithTheReason(t *testing.T) {
 	t.Parallel()
 	redial := rig.New(t, "").Start()

@@ -32,6 +32,8 @@ type Archiver struct {
 	Keys        *seal.Ring
 	Instance    string       // its name
 	DrainedUpTo func() int64 // as the heartbeat gives it
+	// EraseAgain is given the records whose erasure Redis has forgotten.
+	EraseAgain func(context.Context, []store.Position) error
 
 	copying, expiring stride
 }
@@ -136,15 +138,21 @@ func (r *Archiver) put(ctx context.Context, before store.Database, ended []store
 	}
 	ctx, cancel := context.WithTimeout(ctx, writePatience)
 	defer cancel()
-	after.Commits, err = r.Archive.db.Put(ctx, ended, func(record store.Record) bool {
+	committed, err := r.Archive.db.Put(ctx, ended, func(record store.Record) bool {
 		_, err := stored.FromRecord(r.Keys, record)
 		return err == nil
 	})
 	r.copying.note(err)
-	if err == nil && after.Commits <= before.Commits {
-		err = errors.New("it has gone back in time since it was probed, as after a failover")
+	after.Commits = committed.Commits
+	switch {
+	case err != nil:
+		return after, err
+	case after.Commits <= before.Commits:
+		return after, errors.New("it has gone back in time since it was probed, as after a failover")
+	case len(committed.Unerased) > 0: // if this fails, the batch comes again
+		return after, r.EraseAgain(ctx, committed.Unerased)
 	}
-	return after, err
+	return after, nil
 }
 
 func (r *Archiver) moveOut(ctx context.Context) (more bool, err error) {

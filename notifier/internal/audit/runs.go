@@ -34,6 +34,9 @@ type run struct {
 
 // AddPart is Add for one request of a run.
 func (t *Trail) AddPart(ctx context.Context, part Part) {
+	if part.IsFirst && !part.IsLast && !t.archive.IsOn() { // or a kill would leave no trace of it
+		t.writeAs("audit_begun", part.AuditEntry)
+	}
 	name := t.follow(part)
 	if part.Count > 0 || part.IsFirst {
 		part.AuditEntry.Count = &part.Count

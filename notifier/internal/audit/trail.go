@@ -66,8 +66,10 @@ func newRow(entry wire.AuditEntry, run string) database.AuditRow {
 }
 
 // write puts an entry in the log. Where that is the only trail, it does so whatever log.level says.
-func (t *Trail) write(entry wire.AuditEntry) {
-	line := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
+func (t *Trail) write(entry wire.AuditEntry) { t.writeAs("audit", entry) }
+
+func (t *Trail) writeAs(message string, entry wire.AuditEntry) {
+	line := slog.NewRecord(time.Now(), slog.LevelInfo, message, 0)
 	line.Add("by", entry.By, "action", entry.Action, "target", entry.Target)
 	if entry.Detail != "" {
 		line.Add("detail", entry.Detail)

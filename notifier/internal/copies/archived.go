@@ -39,7 +39,7 @@ func (c *Copies) Find(ctx context.Context, wanted Wanted) (_ Loaded, giveBack fu
 func (c *Copies) find(ctx context.Context, wanted Wanted, maxBytes int) (Loaded, error) {
 	read := store.Read{ID: wanted.ID, History: wanted.WithHistory, MaxBytes: maxBytes}
 	loaded, err := c.load(ctx, read)
-	isNamesake := err == nil && wanted.Created != 0 && wanted.Created != loaded.Entry.Created
+	isNamesake := (err == nil || failure.IsUnreadable(err)) && wanted.Created != 0 && wanted.Created != loaded.Entry.Created
 	if !errors.Is(err, failure.ErrNotFound) && !isNamesake {
 		if wanted.WithHistory && lacksEarlyAttempts(loaded) {
 			row, _ := c.Archive.Recall(ctx, loaded.Entry.Record, 0)

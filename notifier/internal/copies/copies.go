@@ -157,6 +157,13 @@ func (c *Copies) Reject(ctx context.Context, message tiers.Message, reason error
 	return nil
 }
 
+// RejectOwn is Reject for a message that Redial wrote. It takes off the message's own seal, under which no operator could read it.
+// The rejected queue seals it again as a whole.
+func (c *Copies) RejectOwn(ctx context.Context, message tiers.Message, reason error) error {
+	message.Body = stored.Unsealed(c.Keys, message.Body)
+	return c.Reject(ctx, message, reason)
+}
+
 // Restore gives Redis back a record that it has lost. It waits for Redis until ctx ends.
 // The record is later than the entry if the archive knows of a later end.
 func (c *Copies) Restore(ctx context.Context, e stored.Entry) error {

@@ -111,7 +111,7 @@ type job struct {
 func (d *Deliverer) handleMessage(ctx context.Context, message tiers.Message) error {
 	e, err := d.Copies.ReadMessage(ctx, &message)
 	if err != nil {
-		return d.Copies.Reject(ctx, message, err)
+		return d.Copies.RejectOwn(ctx, message, err)
 	}
 	j := &job{entry: e, message: &message}
 	defer func() { j.lettingGo.stop() }()

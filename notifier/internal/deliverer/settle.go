@@ -79,5 +79,5 @@ func (d *Deliverer) enqueueNext(ctx context.Context, j *job, o outcome) (settled
 
 // rejectIfBad moves the job's message to the rejected queue if err says that the notification is bad, and reports whether it did.
 func (d *Deliverer) rejectIfBad(ctx context.Context, j *job, err error) bool {
-	return failure.IsBad(err) && d.Copies.Reject(ctx, *j.message, err) == nil
+	return failure.IsBad(err) && d.Copies.RejectOwn(ctx, *j.message, err) == nil
 }

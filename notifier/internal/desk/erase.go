@@ -25,6 +25,9 @@ import (
 // erasuresAtOnce keeps Redis busy, and is few enough not to queue for long at the database's connections.
 const erasuresAtOnce = 16
 
+// notComplete is what the audit trail says of an erasure that failed on the way.
+const notComplete = "stopped by an error, after some or all of it may have been done"
+
 var errPrematureErasure = errors.New("an instance of an earlier release is running, which would not keep to an erasure; stop it first")
 
 // Eraser removes notifications' content for good. Redis decides each erasure, as it does every change, so one that is
@@ -55,21 +58,31 @@ func (e Eraser) Erase(ctx context.Context, caller Caller, id string) (wire.Recor
 	for _, created := range uses {
 		all = append(all, store.Position{ID: id, Created: created})
 	}
-	err = batch.erase(ctx, all)
-	if len(batch.erased) > 0 {
-		e.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: actionErase, Target: id})
-	}
-	if err != nil {
+	entry := wire.AuditEntry{By: caller.Name, Action: actionErase, Target: id}
+	if err := batch.erase(ctx, all); err != nil {
+		entry.Detail = notComplete
+		e.Trail.Add(ctx, entry)
 		return wire.Record{}, err
 	}
+	e.Trail.Add(ctx, entry)
 	return e.Records.Get(ctx, caller, id)
+}
+
+// Repeat is for notifications whose rows are erased, and which Redis has whole again after losing its last writes.
+func (e Eraser) Repeat(ctx context.Context, places []store.Position) error {
+	batch, err := e.begin(ctx, Caller{Name: "redial:archive"})
+	if err != nil {
+		return err
+	}
+	return batch.erase(ctx, places)
 }
 
 // erasures are those of one request, which the database commits together.
 type erasures struct {
 	Eraser
 	caller Caller
-	db     *database.DB // nil if there is none
+	db     *database.DB        // nil if there is none
+	owed   map[string][]string // the keys in the outbox, by id
 
 	mu     sync.Mutex
 	erased []store.Ended
@@ -93,6 +106,9 @@ func (e Eraser) begin(ctx context.Context, caller Caller) (_ *erasures, err erro
 // erase erases the notifications at these places, and then commits.
 func (b *erasures) erase(ctx context.Context, places []store.Position) error {
 	ctx = context.WithoutCancel(ctx) // a caller that hangs up must not leave half of it done
+	if err := b.findOwed(ctx, places); err != nil {
+		return err
+	}
 	erasing, failed := errgroup.WithContext(ctx)
 	erasing.SetLimit(erasuresAtOnce)
 	for _, place := range places {
@@ -107,6 +123,17 @@ func (b *erasures) erase(ctx context.Context, places []store.Position) error {
 		return fmt.Errorf("the erasure is not complete, so repeat it: %w", err)
 	}
 	return nil
+}
+
+func (b *erasures) findOwed(ctx context.Context, places []store.Position) (err error) {
+	ids := map[string]bool{}
+	for _, place := range places {
+		ids[place.ID] = true
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*wait.Patience)
+	defer cancel()
+	b.owed, err = b.Store.OwedAbout(ctx, ids)
+	return err
 }
 
 // uses returns the time of creation of each notification that has had an id, the earliest first.
@@ -180,6 +207,7 @@ func (b *erasures) eraseOne(ctx context.Context, place store.Position, isLatest 
 			return err
 		}
 		erasure := store.Erasure{ID: place.ID, Created: place.Created, Head: loaded.Entry.ErasedHead(), Results: b.Settings.Load().Results.OutboxLimit(),
+			Owed: b.owed[place.ID], Hosts: loaded.Entry.HostsCalled(loaded.History),
 			Event: store.Event{Token: store.NewToken(), At: loaded.Result.Now, Operator: true, Action: actionErase, By: b.caller.Name}}
 		if loaded.IsArchived {
 			return b.eraseArchived(ctx, erasure, loaded, isLatest)
@@ -200,13 +228,13 @@ func (b *erasures) eraseArchived(ctx context.Context, erasure store.Erasure, loa
 		if _, err := b.Store.Revive(reviving, store.Revival{Ended: row}); err != nil {
 			return err
 		}
-		// A replay may have been quicker to bring it back.
-		if found, err := b.eraseInRedis(ctx, erasure); found || err != nil {
-			return err
-		}
 	}
-	b.add(row)
-	return nil
+	// Redis has other copies of it, and a replay may have been quicker to bring it back.
+	found, err := b.eraseInRedis(ctx, erasure)
+	if !found && err == nil {
+		b.add(row)
+	}
+	return err
 }
 
 func (b *erasures) eraseInRedis(ctx context.Context, erasure store.Erasure) (found bool, _ error) {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/redial-notifier/redial/internal/seal"
@@ -45,12 +47,26 @@ func (j job) veiled() job {
 
 // auditEntry names only the host of a new target, as the rest may hold a secret.
 func (j job) auditEntry(caller Caller) wire.AuditEntry {
-	entry := wire.AuditEntry{By: caller.Name, Action: j.Action, Target: wire.Query{Filter: j.veiled().Filter}.Values().Encode()}
+	entry := wire.AuditEntry{By: caller.Name, Action: j.Action, Target: describe(j.veiled().Filter)}
 	if to := cmp.Or(j.To.NotifyURL, j.To.Origin); to != "" {
 		host, _ := wire.ParseHost(to)
 		entry.Action, entry.Detail = actionRetarget, "to "+host
 	}
 	return entry
+}
+
+// describe writes a filter for people, as in `merchant="Shop 7" state=pending`.
+func describe(filter wire.Filter) string {
+	var pairs []string
+	values := wire.Query{Filter: filter}.Values()
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		value := values.Get(name)
+		if quoted := strconv.Quote(value); quoted != `"`+value+`"` || strings.Contains(value, " ") {
+			value = quoted
+		}
+		pairs = append(pairs, name+"="+value)
+	}
+	return strings.Join(pairs, " ")
 }
 
 func (j job) encode() (string, error) {

@@ -40,8 +40,10 @@ type Resealer struct {
 // progress is what Redis keeps between two steps.
 type progress struct {
 	wire.Resealing
-	// Began is on Redis's clock. A record that was created later has never been under another key.
+	// Began is on Redis's clock. A record that was created some seconds later has never been under another key.
 	Began int64 `json:"began"`
+	// Held are the keys that every step has had. Whatever is under another may have been passed over.
+	Held []string `json:"held"`
 	// After is where the stage goes on.
 	After store.Position `json:"after"`
 	// HasAsked says that the stage has asked for the rotation of the exhausted queue.
@@ -103,7 +105,7 @@ func (r Resealer) Step(ctx context.Context, by string, request wire.ResealReques
 }
 
 func (r Resealer) begin(ctx context.Context, summary store.Summary, key string) (progress, error) {
-	p := progress{Resealing: wire.Resealing{Key: key, Stage: stages[0].name}, Began: summary.Now}
+	p := progress{Resealing: wire.Resealing{Key: key, Stage: stages[0].name}, Began: summary.Now, Held: r.Keys.IDs()}
 	for _, count := range summary.Counts {
 		p.Total += count
 	}
@@ -121,6 +123,7 @@ func (r Resealer) begin(ctx context.Context, summary store.Summary, key string) 
 
 func (r Resealer) advance(ctx context.Context, p *progress, summary store.Summary) error {
 	p.WaitingFor = ""
+	p.Held = slices.DeleteFunc(p.Held, func(id string) bool { return !r.Keys.Has(id) })
 	for deadline := time.Now().Add(stepTime); p.WaitingFor == "" && time.Now().Before(deadline); {
 		at := slices.IndexFunc(stages, func(s stage) bool { return s.name == p.Stage })
 		if at < 0 {

@@ -31,7 +31,7 @@ type stage struct {
 	work func(step, context.Context) (isDone bool, _ error)
 }
 
-// The records come first and the archive last, because a record only ever moves from Redis to the database with its old seal.
+// A record that moves between Redis and the database meanwhile is not missed, as it is sealed again on the way.
 var stages = []stage{
 	{"records", step.records}, {"results", step.results}, {"hosts", step.hosts},
 	{"exhausted", step.exhausted}, {"rejected", step.rejected}, {"archive", step.rows},
@@ -45,8 +45,15 @@ type step struct {
 }
 
 func (s step) records(ctx context.Context) (isDone bool, _ error) {
-	end := store.Position{Created: stored.Time(s.Began).Add(settling).UnixMicro()}
-	records, err := s.Store.Scan(ctx, store.Scan{After: s.After, Before: end, OldestFirst: true, Limit: pageSize})
+	settled := stored.Time(s.Began).Add(settling)
+	if stored.Time(s.summary.Now).Before(settled) {
+		s.WaitingFor = "the writes that were under way to land"
+		return false, nil
+	}
+	records, err := s.Store.Scan(ctx, store.Scan{After: s.After, Before: store.Position{Created: settled.UnixMicro()}, OldestFirst: true, Limit: pageSize})
+	if err != nil {
+		return false, err
+	}
 	var mu sync.Mutex
 	var working errgroup.Group
 	for _, record := range records {
@@ -61,9 +68,6 @@ func (s step) records(ctx context.Context) (isDone bool, _ error) {
 			}
 			return err
 		})
-	}
-	if err != nil {
-		return false, err
 	}
 	return len(records) < pageSize, working.Wait()
 }

@@ -44,6 +44,8 @@ func Describe(keys *seal.Ring, summary store.Summary, instances []wire.Instance,
 			key = wire.EncryptionKey{Use: wire.KeySeals}
 		case i < sealingAt || sealingAt < 0:
 			key = wire.EncryptionKey{Use: wire.KeyIsNext}
+		case !slices.Contains(p.Held, id):
+			key = wire.EncryptionKey{Use: wire.KeyNeeded}
 		}
 		key.ID = id
 		described.Keys = append(described.Keys, key)

@@ -2,6 +2,7 @@ package stored
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -39,4 +40,16 @@ func triggerOf(event store.Event) string {
 		return "catch_up"
 	}
 	return "ladder"
+}
+
+// HostsCalled lists those that the entry's attempts may have gone to, as far as its history opens.
+func (e Entry) HostsCalled(events []store.Event) (hosts []string) {
+	for _, event := range e.PresentHistory(events) {
+		if host, err := wire.ParseHost(strings.Replace(event.URL, wire.Mask+"@", "", 1)); err == nil {
+			hosts = append(hosts, host)
+		}
+	}
+	hosts = append(hosts, e.Host)
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
 }

@@ -53,11 +53,13 @@ type sealedContent struct {
 }
 
 // ToMessage returns the entry as RabbitMQ keeps it.
-func (e Entry) ToMessage() []byte {
+func (e Entry) ToMessage() []byte { return e.toMessage(e.keys.Sealing()) }
+
+func (e Entry) toMessage(key *seal.Key) []byte {
 	m := message{Format: messageFormat, State: e.State, Attempts: e.Attempts, Rung: e.Rung,
 		CreatedAt: time.UnixMicro(e.Created).UTC(), NextAttemptAt: e.nextAttemptAt(), FinishedAt: Time(e.Finished),
 		Outcome: e.Outcome, SubmittedBy: e.Owner, Epoch: e.Epoch, Step: e.Step, Digest: e.Digest, ByOperator: e.Operator, ResumeAt: Time(e.Resume)}
-	if key := e.keys.Sealing(); key != nil || e.MissingKey != "" {
+	if key != nil || e.MissingKey != "" {
 		m.setSealed(e, e.document(key))
 	} else {
 		m.setClear(e)
@@ -90,6 +92,8 @@ type Message struct {
 	Entry
 	// IsOutdated says that the message is to be written afresh before it is passed on, as it is not under the key that seals now.
 	IsOutdated bool
+
+	isSealed bool
 }
 
 // FromMessage decodes a message. It checks only what an attempt needs, as the rest was validated at acceptance.
@@ -113,7 +117,16 @@ func FromMessage(keys *seal.Ring, body []byte) (Message, error) {
 	e.Created, e.Due, e.Finished, e.Resume = m.CreatedAt.UnixMicro(), Millis(m.NextAttemptAt), Millis(m.FinishedAt), Millis(m.ResumeAt)
 	e.Outcome, e.Operator = m.Outcome, m.ByOperator
 	e.Queued = true // the message itself is the proof
-	return Message{Entry: e, IsOutdated: e.MissingKey == "" && keys.IsOutdated(sealedWith)}, nil
+	return Message{Entry: e, IsOutdated: e.MissingKey == "" && keys.IsOutdated(sealedWith), isSealed: sealedWith != ""}, nil
+}
+
+// Unsealed returns a sealed message as it would be in the clear. It returns any other, and one that does not open, as it is.
+func Unsealed(keys *seal.Ring, body []byte) []byte {
+	m, err := FromMessage(keys, body)
+	if err != nil || !m.isSealed || m.MissingKey != "" {
+		return body
+	}
+	return m.toMessage(nil)
 }
 
 // content returns the message's entry without its progress.

@@ -58,7 +58,7 @@ func (r *rotation) choose(ctx context.Context, batch []tiers.Message) (keep []ti
 		judging.Go(func() error {
 			version, belongs, err := r.judge(ctx, &message)
 			if failure.IsBad(err) {
-				return r.copies.Reject(ctx, message, err)
+				return r.copies.RejectOwn(ctx, message, err)
 			}
 			r.mu.Lock()
 			defer r.mu.Unlock()
