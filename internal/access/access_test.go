@@ -84,3 +84,33 @@ func TestLoopbackIsKnownOnlyByNamesThatNobodyElseControls(t *testing.T) {
 		}
 	}
 }
+
+func TestAProvidersSessionsNeedTheirSignatureTheirTimeAndARole(t *testing.T) {
+	provider := &Provider{Issuer: "https://login.example", ClientSecret: "secret", Roles: map[string]Role{"desk": Support, "staff": Viewer, "ops": Operator}}
+	gate := NewGate(Ways{Provider: provider})
+	for _, secret := range []string{"", provider.ClientSecret, provider.signer().Secret} {
+		if who, found := gate.Identify(secret); found || gate.Open() {
+			t.Errorf("%q is taken for %+v", secret, who)
+		}
+	}
+	begin := func(from time.Time, groups ...string) string {
+		return provider.BeginSession(Person{Name: "desk@example.com", Groups: groups}, from)
+	}
+	session := begin(time.Now(), "desk", "staff")
+	parts, higher := strings.Split(session, "."), strings.Split(begin(time.Now(), "ops"), ".")
+	parts[2] = higher[2]
+	for written, want := range map[string]Role{session: Support, begin(time.Now(), "staff", "ops", "desk"): Operator, begin(time.Now(), "sales"): "",
+		begin(time.Now().Add(-SessionLength), "ops"): "", strings.Join(parts, "."): ""} {
+		if who, found := gate.ResumeSession(written); who.Role != want || found != (want != "") {
+			t.Errorf("%s is %+v, %v, want %q", written, who, found, want)
+		}
+	}
+
+	replaced := *provider
+	replaced.ClientSecret = "another"
+	gate.Set(Ways{Provider: &replaced})
+	gate.Set(Ways{Provider: provider})
+	if _, found := gate.ResumeSession(session); found {
+		t.Error("a session outlasts a change of the client's secret")
+	}
+}

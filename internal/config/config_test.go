@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/redial-notifier/redial/internal/access"
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/tiers"
 )
@@ -75,7 +76,9 @@ func TestTheRootConfigsExamplesWorkOnceUncommented(t *testing.T) {
 	root, _ := os.ReadFile("../../config.toml")
 	s := source(t, regexp.MustCompile(`(?m)^# (\[|\w+ = )`).ReplaceAllString(string(root), "$1"))
 	write(t, filepath.Join(filepath.Dir(s.Path), "billing.token"), "0123456789abcdef")
-	if c := load(t, s); len(c.Tokens) != 1 || c.Engine.Profiles["shop"].Secret != standardKey {
+	key, _ := seal.NewLine()
+	write(t, filepath.Join(filepath.Dir(s.Path), "store.key"), key)
+	if c := load(t, s); len(c.Tokens) != 1 || c.Engine.EncryptionKeys != key || c.Engine.Profiles["shop"].Secret != standardKey {
 		t.Errorf("tokens %d, profiles %v", len(c.Tokens), maps.Keys(c.Engine.Profiles))
 	}
 }
@@ -89,6 +92,14 @@ func TestASQLiteFileIsFoundFromTheConfigsFolderAndNeitherMadeNorFollowed(t *test
 	}
 }
 
+func TestAProviderAloneGuardsAnAddressBeyondLoopback(t *testing.T) {
+	c := load(t, source(t, "http.listen = ':8080'\n[oidc]\nissuer = 'https://login.example'\nclient_id = 'redial'\nclient_secret_file = 'a.token'\n"+
+		"roles = { 'Payments.On Call' = 'operator' }"))
+	if c.Provider.Roles["Payments.On Call"] != access.Operator || c.Provider.ClientSecret != "0123456789abcdef" {
+		t.Errorf("%+v", c.Provider)
+	}
+}
+
 func TestTLSLegacyAloneIsNotInherited(t *testing.T) {
 	profiles := load(t, source(t, "[profiles.default]\ntls_legacy = true\nstop_status = [410]\nuser_agent = 'Pay/2'\n"+
 		"[profiles.shop]\n[profiles.old]\ntls_legacy = true")).Engine.Profiles
@@ -99,7 +110,21 @@ func TestTLSLegacyAloneIsNotInherited(t *testing.T) {
 
 func TestAMistakeIsRefusedByName(t *testing.T) {
 	const token = "[[tokens]]\nname = 'a'\nrole = 'viewer'\ntoken_file = 'a.token'\n"
+	const provider = "[oidc]\nclient_id = 'redial'\nclient_secret_file = 'a.token'\n"
+	const issued = provider + "issuer = 'https://login.example'\n"
 	for text, want := range map[string]string{
+		"encryption.key_file = 'absent'":             "encryption.key_file: open",
+		"encryption.key_file = 'empty'":              "encryption.key_file: empty is empty",
+		"encryption.key_file = 'shop.key'":           "encryption.key_file: line 1 is not a whole key",
+		"retention.audit = '0s'":                     "retention.audit: must be at least 1s",
+		"log.replies = 'no'":                         "log.replies: must be true or false",
+		"oidc.roles = { staff = 'viewer' }":          "oidc.issuer: must be",
+		provider + "issuer = 'http://login.example'": "oidc.issuer: must be the provider's https URL",
+		provider + "issuer = 'https://login.example/.well-known/openid-configuration'": "oidc.issuer: must end before",
+		"oidc = { issuer = 'https://login.example', client_id = 'a' }":                 "oidc.client_secret_file: must name",
+		issued: "oidc.roles: must give a group a role",
+		issued + "roles = { billing = 'producer' }":              `oidc.roles."billing": must be`,
+		issued + "redirect_url = 'https://redial.example/'":      "oidc.redirect_url: must be",
 		"database.url = 'redial.db'":                             `database.url: must be "sqlite:FILE"`,
 		"database.url = 'sqlite::memory:'":                       "database.url: must name a file",
 		"retention.hot = 5":                                      `retention.hot: "5" has no unit`,

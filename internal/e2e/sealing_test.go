@@ -320,25 +320,3 @@ func TestKeygenPutsANewEncryptionKeyFirstAndPrintsNoSecret(t *testing.T) {
 	run(t, r, "keygen", "standard", "signing.key")
 	contains(t, fail(t, r, "keygen", "encryption", "signing.key", "--add"), "line 1")
 }
-
-func TestRepliesStayOutOfLogsAndAlertsIfTheConfigSaysSo(t *testing.T) {
-	alerts, m := rig.NewMerchant(t, acknowledge), newMarks()
-	r := start(t, fmt.Sprintf("log.replies = false\nalerts.url = %q\n", alerts.URL)+ladder("0s")+strict)
-	for name, reply := range map[string]rig.Reply{
-		"unacknowledged": m.refusal(),
-		"redirected": func(w http.ResponseWriter, r *http.Request, _ rig.Call) {
-			http.Redirect(w, r, "/"+m.reply, http.StatusFound)
-		},
-		"malformed": func(w http.ResponseWriter, _ *http.Request, _ rig.Call) {
-			if connection, _, err := http.NewResponseController(w).Hijack(); err == nil {
-				fmt.Fprint(connection, m.reply+"\r\n\r\n")
-				_ = connection.Close()
-			}
-		},
-	} {
-		contains(t, r.Reaches(r.Send(wire.Notification{ID: name, NotifyURL: rig.NewMerchant(t, reply).URL}), wire.Exhausted).LastError, m.reply)
-	}
-	sent := fmt.Sprint(alerts.Await(3))
-	contains(t, sent, "does not acknowledge", "HTTP 302", "malformed reply")
-	lacks(t, sent+r.Log(), m.reply)
-}

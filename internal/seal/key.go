@@ -52,7 +52,8 @@ func newKey(secret []byte) *Key {
 
 // ParseKeys reads a key file, which has one key a line. It passes over blank lines and comments. Its errors quote no key.
 func ParseKeys(file string) (keys []*Key, _ error) {
-	for i, line := range strings.Split(strings.TrimPrefix(file, "\ufeff"), "\n") {
+	file = strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(file) // two files may have been joined, each with its BOM
+	for i, line := range strings.Split(file, "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		line = strings.TrimSpace(line)
 		if line == "" {

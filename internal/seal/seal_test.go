@@ -59,6 +59,7 @@ func TestAKeyFileAsPeopleSaveItGivesTheSameKeysOrNamesTheLine(t *testing.T) {
 	second, secondID := NewLine()
 	clean := first + second
 	for _, file := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), clean + first,
+		strings.ReplaceAll(clean, "\n", " # a key\r"), "\ufeff" + first + "\ufeff" + second,
 		"# since May\n\n  " + strings.ReplaceAll(clean, "\n", "\u00a0 # a key\n\n")} {
 		if ids := ringOf(t, file).IDs(); !slices.Equal(ids, []string{firstID, secondID}) {
 			t.Errorf("%q gives %v", file, ids)

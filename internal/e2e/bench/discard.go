@@ -3,9 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
-	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -35,9 +33,9 @@ func (b *bench) discard() {
 	var probing sync.WaitGroup
 	probing.Go(func() { probes.pace(s, 200) })
 	began := time.Now()
-	report := must(exec.CommandContext(b.ctx, b.binary, "dlq", "discard", "--yes", "--server", "http://"+s.address).Output())
+	report := b.command("dlq", "discard", "--yes", "--server", "http://"+s.address)
 	took := time.Since(began)
-	fmt.Printf("%s It took %.1f s.\n", strings.TrimSpace(string(report)), took.Seconds())
+	fmt.Printf("%s It took %.1f s.\n", report, took.Seconds())
 	b.until(250*time.Millisecond, hasExhausted(0))
 	busy := time.Since(began)
 	fmt.Printf("the queue is empty %.1f s after the start\n", busy.Seconds())

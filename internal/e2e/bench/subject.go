@@ -115,3 +115,8 @@ func (b *bench) versions() string {
 	check(connection.Close())
 	return fmt.Sprintf("RabbitMQ %v, Redis %s", connection.Properties["version"], b.redisInfo("Server", "redis_version"))
 }
+
+// command runs the CLI, and returns its output.
+func (b *bench) command(arguments ...string) string {
+	return strings.TrimSpace(string(must(exec.CommandContext(b.ctx, b.binary, arguments...).Output())))
+}

@@ -2,10 +2,11 @@ package main
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"database/sql"
+	"encoding/base64"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	mathrand "math/rand/v2"
 	"os"
 	"slices"
@@ -60,12 +61,12 @@ func (h *history) grow(to, bodySize int) {
 func (h *history) row(n, bodySize int) store.Ended {
 	created, merchant, body := h.began.Add(time.Duration(n)*h.gap), mathrand.IntN(yearMerchants), make([]byte, bodySize)
 	must(rand.Read(body))
-	host := fmt.Sprintf("shop-%d.example", merchant)
+	host, hash := fmt.Sprintf("shop-%d.example", merchant), sha256.Sum256(body)
 	return store.Ended{
 		Record: store.Record{Version: store.Version{ID: uuid.Must(uuid.NewV7()).String(), Digest: rand.Text()[:20], State: store.Delivered, Epoch: created.UnixMilli(), Step: 1},
 			Created: created.UnixMicro(), Due: created.UnixMilli(), Finished: created.UnixMilli() + 50, Attempts: 1, Host: host, Profile: "default",
 			Merchant: fmt.Sprint("merchant-", merchant), Reference: fmt.Sprint("order-", firstOrder+n), Owner: "billing", Outcome: "acknowledged",
-			Document: store.Document{Head: fmt.Appendf(nil, `{"notify_url":"https://%s/payments/notify","crc":%d}`, host, crc32.ChecksumIEEE(body)), Body: body}},
+			Document: store.Document{Head: fmt.Appendf(nil, `{"notify_url":"https://%s/payments/notify","sha":%q}`, host, base64.StdEncoding.EncodeToString(hash[:])), Body: body}},
 		History: []store.Event{{Token: store.NewToken(), Number: 1, At: created.UnixMilli(), DurationMS: 50, Outcome: "acknowledged", Status: 200,
 			RemoteIP: "203.0.113.10", Reply: "success"}},
 	}
