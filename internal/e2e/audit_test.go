@@ -32,6 +32,15 @@ func trailOf(t *testing.T, r *rig.Redial, action string) (lines []string) {
 	return lines
 }
 
+// expectTrail first waits for the trail, as an entry goes by way of Redis if the database is slow to take it.
+func expectTrail(t *testing.T, r *rig.Redial, action string, wanted ...string) {
+	t.Helper()
+	r.Status("no entry waits", func(status wire.Status) bool {
+		return len(status.Outages) == 0 && !rig.Warns(status, "audit trail") && len(trailOf(t, r, action)) >= len(wanted)
+	})
+	rig.Equal(t, "the trail", trailOf(t, r, action), wanted)
+}
+
 // signInWith posts a token to the console, and returns the cookie that it gets, if any.
 func signInWith(t *testing.T, r *rig.Redial, token string) string {
 	cookie, _, _ := strings.Cut(exchangeOnce(t, newRequest(t, r, "POST /sign-in", "token="+url.QueryEscape(token), asForm)).header.Get("Set-Cookie"), ";")
@@ -89,7 +98,7 @@ func TestTheAuditTrailSaysWhoDidWhatAndHoldsNoContent(t *testing.T) {
 			signInWith(t, r, token)
 			did(entry + " console")
 		}
-		rig.Equal(t, "the trail", trailOf(t, r, ""), wanted)
+		expectTrail(t, r, "", wanted...)
 
 		reload(t, r, "viewer", "a-new-secret-for-the-viewer")
 		r.Write("viewer", "two "+m.password)
@@ -120,7 +129,7 @@ func TestEntriesThatAreMadeWhileTheStoresAreAwayAreWrittenLater(t *testing.T) {
 
 	postgres.Crash()
 	r.SetPaused("shop.example", true)
-	r.AwaitWarning("1 entries of the audit trail wait")
+	r.AwaitWarning("entries of the audit trail wait", ": 1")
 	call(t, r, "GET /v1/audit", "", "Authorization: Bearer "+secretOf("operator")).expect(t, http.StatusServiceUnavailable, "no entry is lost")
 	redis.Stop()
 	r.Kill() // so that only Redis has the first entry
@@ -128,12 +137,7 @@ func TestEntriesThatAreMadeWhileTheStoresAreAwayAreWrittenLater(t *testing.T) {
 
 	rig.Check(t, redis.Restart(t.Context()))
 	rig.Check(t, postgres.Restart(t.Context()))
-	r.Status("all is well", func(status wire.Status) bool { return len(status.Outages) == 0 })
-	rig.Eventually(t, "both are written", func() bool {
-		page, _ := r.API.Audit(t.Context(), wire.AuditQuery{})
-		return len(page.Items) >= 2
-	})
-	rig.Equal(t, "the trail", trailOf(t, r, ""), []string{"viewer sign_in console", "operator pause shop.example"})
+	expectTrail(t, r, "", "viewer sign_in console", "operator pause shop.example")
 }
 
 func TestWithNoDatabaseTheTrailIsInTheLogWhateverItsLevel(t *testing.T) {

@@ -233,8 +233,8 @@ func TestABulkErasureCountsAsksAndTakesOnlyWhatItsFilterNames(t *testing.T) {
 		rig.Equal(t, "the marks in Redis", marksIn(dumpRedis(t, client), all...), []string{neighbour.body, neighbour.reference})
 		awaitCount(r, wire.Pending, 2)
 		contains(t, run(t, r, "erase", "--merchant", "shop", "--dry-run"), "0 match")
-		rig.Equal(t, "the trail", trailOf(t, r, "erase"), []string{"local erase merchant=shop 302",
-			fmt.Sprintf("local erase reference=sha256:%.8x 302", sha256.Sum256([]byte(person.reference)))})
+		expectTrail(t, r, "erase", "local erase merchant=shop 302",
+			fmt.Sprintf("local erase reference=sha256:%.8x 302", sha256.Sum256([]byte(person.reference))))
 	})
 }
 

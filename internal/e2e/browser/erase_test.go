@@ -35,6 +35,7 @@ func TestAnOperatorErasesOneOrderAndThenAMerchantsWithAQuestionEachTime(t *testi
 	b.see("#tally", "3 of 3 erased")
 	d.awaitCount(wire.Exhausted, 1)
 
+	d.awaitTrail()
 	b.follow(click(`nav a[href="/audit"]`))
 	b.see("#entries tbody tr", "merchant=shop reference=sha256:")
 	b.follow(enter(`input[name="target"]`, "order-0"))

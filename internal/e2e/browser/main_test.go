@@ -97,3 +97,8 @@ func (d *desk) reject(bodies ...string) {
 func (d *desk) failingMerchant(reply string) *rig.Merchant {
 	return rig.NewMerchant(d, rig.Status(http.StatusServiceUnavailable, reply))
 }
+
+// awaitTrail waits for any entry that has gone by way of Redis, because the database was slow to take it.
+func (d *desk) awaitTrail() {
+	d.redial.Status("no entry of the trail waits", func(status wire.Status) bool { return !rig.Warns(status, "audit trail") })
+}

@@ -132,6 +132,7 @@ func TestPeopleSignOnAndGetTheRoleOfTheirGroups(t *testing.T) {
 	unverified := member("<b>on-call</b>", "payments.oncall")
 	unverified.EmailVerified = false
 	b.signOn(p, unverified)
+	d.awaitTrail()
 	b.follow(click(`nav a[href="/audit"]`))
 	for _, text := range []string{"sso:<b>on-call</b>@example.com#", "sign_out", "stuck-0", "in no group that has a role, with the provider's subject id-of-visitor"} {
 		b.see("#entries", text)
@@ -179,7 +180,8 @@ func TestOnlyAValidTokenOfThisSignInLetsAnyoneIn(t *testing.T) {
 	b.see("[role=alert].bad", "A token still works")
 	b.signIn()
 	b.see(".who", "on-call")
-	failed, err := d.redial.API.Audit(t.Context(), wire.AuditQuery{Action: "sign_in_failed"})
-	rig.Check(t, err)
-	rig.Equal(t, "failed sign-ins", len(failed.Items), 5)
+	rig.Eventually(t, "the trail has the five failures", func() bool {
+		failed, err := d.redial.API.Audit(t.Context(), wire.AuditQuery{Action: "sign_in_failed"})
+		return err == nil && len(failed.Items) == 5
+	})
 }

@@ -105,7 +105,7 @@ func archiveWarnings(summary store.Summary, status wire.Status) (warnings []stri
 		warnings = append(warnings, fmt.Sprintf("the archive is %v behind, and %d ended notifications wait in Redis", lag.Round(time.Second), status.Archive.Waiting))
 	}
 	if summary.AuditWaiting > 0 {
-		warnings = append(warnings, fmt.Sprintf("%d entries of the audit trail wait in Redis for the database", summary.AuditWaiting))
+		warnings = append(warnings, fmt.Sprintf("entries of the audit trail wait in Redis for the database: %d", summary.AuditWaiting))
 	}
 	if at := stored.Time(summary.Archive.RestoredAt); stored.Time(summary.Now).Sub(at) < restoreWarningLasts {
 		warnings = append(warnings, fmt.Sprintf("at %s the database was found to have lost commits, as after a restore: "+

@@ -14,7 +14,6 @@ import (
 
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
-	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 )
@@ -140,7 +139,7 @@ func (b Bulk) findOldest(ctx context.Context, caller Caller, query wire.Query) (
 // while a store's trouble stops the page.
 func (b Bulk) change(ctx context.Context, caller Caller, j job, subjects []subject) (wire.BulkResult, error) {
 	if j.Action == actionErase {
-		return b.erase(ctx, caller, j, subjects)
+		return b.erasePage(ctx, caller, j, subjects)
 	}
 	result := wire.BulkResult{Matched: len(subjects)}
 	var mu sync.Mutex
@@ -195,33 +194,4 @@ func (b Bulk) changeOne(ctx context.Context, caller Caller, j job, s subject) (c
 		return changed, "", err
 	}
 	return changed, refusal, b.passOver(ctx, s, refusal)
-}
-
-// erase has a pin count its subjects only once the database has committed, so that a run which goes on repeats a page that failed.
-func (b Bulk) erase(ctx context.Context, caller Caller, j job, subjects []subject) (wire.BulkResult, error) {
-	result := wire.BulkResult{Matched: len(subjects)}
-	places := make([]store.Position, len(subjects))
-	for i, s := range subjects {
-		places[i] = store.Position{ID: s.id, Created: s.onlyCreated}
-	}
-	batch, err := b.Eraser.begin(ctx, caller)
-	if err != nil {
-		return result, err
-	}
-	if err := batch.erase(ctx, places); err != nil { // what Redis has erased, no filter finds again
-		entry := j.auditEntry(caller)
-		entry.Detail, entry.Count = notComplete, new(len(places))
-		b.Trail.Add(ctx, entry)
-		return result, err
-	}
-	result.Changed = len(subjects)
-	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
-	defer cancel()
-	var counting errgroup.Group
-	for _, s := range subjects {
-		if s.pin != "" {
-			counting.Go(func() error { return b.Store.CountChanged(ctx, s.pin, s.pinEntry) })
-		}
-	}
-	return result, counting.Wait()
 }

@@ -2,16 +2,9 @@ package desk
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"math"
-	"slices"
-	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/redial-notifier/redial/internal/database"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
@@ -22,13 +15,8 @@ import (
 	"github.com/redial-notifier/redial/store"
 )
 
-// erasuresAtOnce keeps Redis busy, and is few enough not to queue for long at the database's connections.
-const erasuresAtOnce = 16
-
 // notComplete is what the audit trail says of an erasure that failed on the way.
 const notComplete = "stopped by an error, after some or all of it may have been done"
-
-var errPrematureErasure = errors.New("an instance of an earlier release is running, which would not keep to an erasure; stop it first")
 
 // Eraser removes notifications' content for good. Redis decides each erasure, as it does every change, so one that is
 // only in the archive is first put back, already erased. The database commits before the caller is answered.
@@ -77,197 +65,31 @@ func (e Eraser) Repeat(ctx context.Context, places []store.Position) error {
 	return batch.erase(ctx, places)
 }
 
-// erasures are those of one request, which the database commits together.
-type erasures struct {
-	Eraser
-	caller Caller
-	db     *database.DB        // nil if there is none
-	owed   map[string][]string // the keys in the outbox, by id
-
-	mu     sync.Mutex
-	erased []store.Ended
-}
-
-// begin fails, before anything is changed, while the database is known to be away.
-func (e Eraser) begin(ctx context.Context, caller Caller) (_ *erasures, err error) {
-	batch := &erasures{Eraser: e, caller: caller}
-	if !e.Archive.Exists() {
-		return batch, nil
+// erasePage has a pin count its subjects only once the database has committed, so that a run which goes on repeats a page that failed.
+func (b Bulk) erasePage(ctx context.Context, caller Caller, j job, subjects []subject) (wire.BulkResult, error) {
+	result := wire.BulkResult{Matched: len(subjects)}
+	places := make([]store.Position, len(subjects))
+	for i, s := range subjects {
+		places[i] = store.Position{ID: s.id, Created: s.onlyCreated}
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
-	defer cancel()
-	batch.db, err = e.Archive.Usable(ctx)
+	batch, err := b.Eraser.begin(ctx, caller)
 	if err != nil {
-		return nil, fmt.Errorf("nothing was erased, because an erasure needs the database: %w", err)
+		return result, err
 	}
-	return batch, nil
-}
-
-// erase erases the notifications at these places, and then commits.
-func (b *erasures) erase(ctx context.Context, places []store.Position) error {
-	ctx = context.WithoutCancel(ctx) // a caller that hangs up must not leave half of it done
-	if err := b.findOwed(ctx, places); err != nil {
-		return err
+	if err := batch.erase(ctx, places); err != nil { // what Redis has erased, no filter finds again
+		entry := j.auditEntry(caller)
+		entry.Detail, entry.Count = notComplete, new(len(places))
+		b.Trail.Add(ctx, entry)
+		return result, err
 	}
-	erasing, failed := errgroup.WithContext(ctx)
-	erasing.SetLimit(erasuresAtOnce)
-	for _, place := range places {
-		erasing.Go(func() error {
-			if failed.Err() != nil {
-				return nil
-			}
-			return b.eraseWithResults(ctx, place)
-		})
-	}
-	if err := errors.Join(erasing.Wait(), b.commit(ctx)); err != nil {
-		return fmt.Errorf("the erasure is not complete, so repeat it: %w", err)
-	}
-	return nil
-}
-
-func (b *erasures) findOwed(ctx context.Context, places []store.Position) (err error) {
-	ids := map[string]bool{}
-	for _, place := range places {
-		ids[place.ID] = true
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*wait.Patience)
-	defer cancel()
-	b.owed, err = b.Store.OwedAbout(ctx, ids)
-	return err
-}
-
-// uses returns the time of creation of each notification that has had an id, the earliest first.
-func (b *erasures) uses(ctx context.Context, id string) (uses []int64, _ error) {
-	if !wire.IsID(id) {
-		return nil, nil
-	}
+	result.Changed = len(subjects)
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	// Redis goes first. A record leaves it only after its row is committed.
-	inRedis, err := b.Store.Heads(ctx, []string{id})
-	if err == nil && b.db != nil {
-		uses, err = b.db.Uses(ctx, id)
-	}
-	for _, record := range inRedis {
-		uses = append(uses, record.Created)
-	}
-	slices.Sort(uses)
-	return slices.Compact(uses), err
-}
-
-// eraseWithResults also erases the notifications that carry a notification's results to results.url, as those repeat its URL and replies.
-// They go first, because nothing leads to them once a filter no longer finds it. A second look finds any that were made meanwhile.
-func (b *erasures) eraseWithResults(ctx context.Context, place store.Position) error {
-	uses, err := b.uses(ctx, place.ID)
-	if err != nil {
-		return err
-	}
-	results, isLatest := store.Scan{Reference: place.ID, Since: place.Created, Limit: scanStep}, true
-	if next := slices.IndexFunc(uses, func(created int64) bool { return created > place.Created }); next >= 0 {
-		results.Before.Created, isLatest = uses[next], false
-	}
-	if err := b.eraseResults(ctx, results); err != nil {
-		return err
-	}
-	if err := b.eraseOne(ctx, place, isLatest); err != nil {
-		return err
-	}
-	results.Since = max(results.Since, time.Now().Add(-time.Hour).UnixMicro()) // which spares the database all earlier days
-	return b.eraseResults(ctx, results)
-}
-
-func (b *erasures) eraseResults(ctx context.Context, scan store.Scan) error {
-	for more := true; more; {
-		var records []store.Record
-		var err error
-		scanning, cancel := context.WithTimeout(ctx, wait.Patience)
-		records, more, err = b.Archive.Scan(scanning, database.Scan{Scan: scan})
-		cancel()
-		for _, record := range records {
-			scan.Before = store.Position{ID: record.ID, Created: record.Created}
-			if err == nil && record.Owner == store.ResultsOwner && record.Erased == 0 {
-				err = b.eraseOne(ctx, scan.Before, true)
-			}
-		}
-		if err != nil {
-			return err
+	var counting errgroup.Group
+	for _, s := range subjects {
+		if s.pin != "" {
+			counting.Go(func() error { return b.Store.CountChanged(ctx, s.pin, s.pinEntry) })
 		}
 	}
-	return nil
-}
-
-// eraseOne takes whether the notification is the latest with its id. Only that one may be in Redis, or be sent again.
-func (b *erasures) eraseOne(ctx context.Context, place store.Position, isLatest bool) error {
-	for {
-		loaded, giveBack, err := b.Copies.Find(ctx, copies.Wanted{ID: place.ID, Created: place.Created, WithHistory: true})
-		giveBack()                               // only the body's hash is kept
-		if errors.Is(err, failure.ErrNotFound) { // its retention ended a moment ago
-			return nil
-		} else if err != nil && !failure.IsUnreadable(err) {
-			return err
-		}
-		erasure := store.Erasure{ID: place.ID, Created: place.Created, Head: loaded.Entry.ErasedHead(), Results: b.Settings.Load().Results.OutboxLimit(),
-			Owed: b.owed[place.ID], Hosts: loaded.Entry.HostsCalled(loaded.History),
-			Event: store.Event{Token: store.NewToken(), At: loaded.Result.Now, Operator: true, Action: actionErase, By: b.caller.Name}}
-		if loaded.IsArchived {
-			return b.eraseArchived(ctx, erasure, loaded, isLatest)
-		}
-		if found, err := b.eraseInRedis(ctx, erasure); found || err != nil {
-			return err
-		} // or else it has just moved to the archive
-	}
-}
-
-func (b *erasures) eraseArchived(ctx context.Context, erasure store.Erasure, loaded copies.Loaded, isLatest bool) error {
-	row := store.Ended{Record: loaded.Entry.Record, History: loaded.History}
-	row.Record.Head = erasure.Head
-	row = erasure.Applied(row)
-	if isLatest {
-		reviving, cancel := context.WithTimeout(ctx, wait.Patience)
-		defer cancel()
-		if _, err := b.Store.Revive(reviving, store.Revival{Ended: row}); err != nil {
-			return err
-		}
-	}
-	// Redis has other copies of it, and a replay may have been quicker to bring it back.
-	found, err := b.eraseInRedis(ctx, erasure)
-	if !found && err == nil {
-		b.add(row)
-	}
-	return err
-}
-
-func (b *erasures) eraseInRedis(ctx context.Context, erasure store.Erasure) (found bool, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
-	defer cancel()
-	switch result, err := b.Store.Erase(ctx, erasure); {
-	case result.Verdict == store.Premature:
-		return false, errPrematureErasure
-	case result.Verdict != store.Done:
-		return false, err
-	}
-	left, err := b.Store.Read(ctx, store.Read{ID: erasure.ID, History: true, MaxBytes: math.MaxInt32})
-	if left.Record.Erased != 0 { // or else it has been archived and has left already
-		b.add(store.Ended{Record: left.Record, History: left.History})
-	}
-	return true, err
-}
-
-func (b *erasures) add(erased store.Ended) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.erased = append(b.erased, erased)
-}
-
-func (b *erasures) commit(ctx context.Context) error {
-	if b.db == nil || len(b.erased) == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 5*wait.Patience)
-	defer cancel()
-	if _, err := b.db.Put(ctx, b.erased, func(store.Record) bool { return true }); err != nil {
-		return err
-	}
-	b.db.Purge(ctx)
-	return nil
+	return result, counting.Wait()
 }

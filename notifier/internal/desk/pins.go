@@ -70,17 +70,20 @@ func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (_ *run
 	}
 	// The first request must say what the job is. A later one may, and must then say the same.
 	isSpelledOut, keys := asked != job{Action: asked.Action}, b.Records.Copies.Keys
-	toCreate, take := "", cmp.Or(request.Limit, defaultPageSize)
 	if isSpelledOut {
-		toCreate, err = asked.sealFor(keys, request.Pin)
-		if err := cmp.Or(asked.check(), err); err != nil {
+		if err := asked.check(); err != nil {
 			return nil, err
 		}
 	}
+	toCreate, take := "", cmp.Or(request.Limit, defaultPageSize)
 	if request.DryRun {
 		take = 0
-	} else {
-		toCreate = ""
+	}
+	if request.DryRun && isSpelledOut {
+		toCreate, err = asked.sealFor(keys, request.Pin)
+		if err != nil {
+			return nil, err
+		}
 	}
 	r := &run{name: request.Pin}
 	r.Pin, err = b.openPin(ctx, r.name, toCreate, take)
