@@ -70,9 +70,9 @@ type Pulse struct {
 	Losses Losses `msgpack:"losses"`
 	// InArchive says that a listed instance has a database, and that records have moved there.
 	InArchive bool `msgpack:"in_archive"`
-	// OthersKeys has the EncryptionKeys of each other live instance. HasSealed says that some instance has ever sealed.
-	OthersKeys [][]string `msgpack:"others_keys"`
-	HasSealed  bool       `msgpack:"has_sealed"`
+	// OthersKeys has a line for each other live instance, with its EncryptionKeys and spaces between them.
+	OthersKeys string `msgpack:"others_keys"`
+	HasSealed  bool   `msgpack:"has_sealed"` // some instance has sealed with a key
 }
 
 // Beat lists the instance as live.

@@ -66,7 +66,7 @@ forget_some_silent_hosts()
 redis.call('ZREMRANGEBYRANK', P .. 'active', 0, -1001)
 redis.call('ZREMRANGEBYSCORE', P .. 'active', '-inf', now - HOST_MEMORY)
 
-local passed, others_keys, instances = nil, {}, redis.call('HGETALL', P .. 'instances')
+local passed, others_keys, instances = nil, '', redis.call('HGETALL', P .. 'instances')
 for i = 1, #instances, 2 do
   local instance = cmsgpack.unpack(instances[i + 1])
   -- By FORGET a silent instance has given its messages back, or the broker has taken them. Redis's clock may have stepped either way.
@@ -76,7 +76,7 @@ for i = 1, #instances, 2 do
     if not instance.detached then passed = math.min(passed or instance.passed, instance.passed) end
     -- An instance of this release that is only slow would hold what it cannot open. The first release would reject it.
     local counts = math.abs(now - instance.seen) < BREAK or (instance.reads or 1) < 2
-    if counts and instances[i] ~= input.name then others_keys[#others_keys + 1] = instance.keys or {} end
+    if counts and instances[i] ~= input.name then others_keys = others_keys .. table.concat(instance.keys or {}, ' ') .. '\n' end
   end
 end
 return reply({

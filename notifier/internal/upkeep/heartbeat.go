@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -66,7 +67,7 @@ func (h *Heartbeat) Pass(ctx context.Context) error {
 		return err
 	}
 	answered := time.Now()
-	h.Instance.Keys.Follow(seal.Namespace{Others: pulse.OthersKeys, HasSealed: pulse.HasSealed})
+	h.Instance.Keys.Follow(keysIn(pulse))
 	h.redisZero = answered.Add(-stored.Duration(pulse.Now))
 	if h.showsLoss(pulse) {
 		h.Log.Warn("Redis has lost data; records are rebuilt from the queues as their messages surface")
@@ -111,6 +112,14 @@ func (h *Heartbeat) send(ctx context.Context) (store.Pulse, error) {
 		h.Log.Warn("Redis is still away, so this instance gives its messages back to the ready queue")
 	}
 	return pulse, err
+}
+
+func keysIn(pulse store.Pulse) seal.Namespace {
+	namespace := seal.Namespace{HasSealed: pulse.HasSealed}
+	for line := range strings.Lines(pulse.OthersKeys) {
+		namespace.Others = append(namespace.Others, strings.Fields(line))
+	}
+	return namespace
 }
 
 // showsLoss reports whether Redis has forgotten a beat that it had answered. It also drops an instance that was silent
