@@ -209,6 +209,20 @@ func TestAKeyIsRotatedWithoutAStopAndCanThenBeRemoved(t *testing.T) {
 	})
 }
 
+func TestAKeyStaysNeededWhileMessagesAreTheOnlyCopies(t *testing.T) {
+	t.Parallel()
+	old, next := rig.NewKey(), rig.NewKey()
+	r := rig.New(t, ladder("1h")).GiveKeys(old)
+	client := ownRedis(t, r)
+	r.Start().Send(wire.Notification{NotifyURL: "http://127.0.0.1:1/"})
+	r.AwaitFormat(2)
+	rig.Check(t, client.FlushAll(t.Context()).Err())
+	r.AwaitWarning("Redis lost data")
+	r.GiveKeys(next, old).AwaitKeyUse(next, wire.KeySeals)
+	run(t, r, "reseal")
+	contains(t, run(t, r, "status"), old.ID+" is needed until")
+}
+
 func TestAMissingOrWrongKeyHoldsANotificationAndIsNamed(t *testing.T) {
 	t.Parallel()
 	key, m := rig.NewKey(), newMarks()

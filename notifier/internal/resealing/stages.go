@@ -1,6 +1,7 @@
 package resealing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -49,6 +50,9 @@ func (s step) records(ctx context.Context) (isDone bool, _ error) {
 	if stored.Time(s.summary.Now).Before(settled) {
 		s.WaitingFor = "the writes that were under way to land"
 		return false, nil
+	}
+	if losses := s.summary.Losses; losses.RedisLostAt > 0 { // some messages have no record yet that could tell of them
+		s.LastMessageDue = max(s.LastMessageDue, cmp.Or(losses.RedisWholeAt, s.summary.Now+s.longestTier()))
 	}
 	records, err := s.Store.Scan(ctx, store.Scan{After: s.After, Before: store.Position{Created: settled.UnixMicro()}, OldestFirst: true, Limit: pageSize})
 	if err != nil {
