@@ -148,6 +148,8 @@ type Operation struct {
 	Results    int  `msgpack:"results"` // as in Finish
 	// Host, if set, is the one that a retry will really call. The record is listed under it.
 	Host string `msgpack:"host"`
+	// HostAsOf, if set, is the epoch at which Host was worked out. A record that has been retargeted since keeps its own.
+	HostAsOf int64 `msgpack:"host_as_of"`
 	// Retarget, if set, is the record as it was read, with its new Host and Document.
 	Retarget *Record `msgpack:"-"`
 }

@@ -1,6 +1,6 @@
 -- An operator's retry, retarget or cancel: a new epoch, which makes every earlier message stale.
 -- Inputs: id, event, cancel; only_state (some states, with commas) and only_epoch, which the record must still have;
--- at_now, pin, pin_entry, lacks_means, host and results, as in Go's Operation. For a retarget also retarget, head_size and epoch
+-- at_now, pin, pin_entry, lacks_means, host, host_as_of and results, as in Go's Operation. For a retarget also retarget, head_size and epoch
 -- (that of the record whose document was changed), and the new document.
 -- Verdicts: done, missing, skipped (not as expected), conflict (delivered), stale (changed meanwhile).
 local r = load(input.id)
@@ -38,7 +38,8 @@ else
   r.due, r.operator = now, true
   begin_epoch(r)
   advance(r, 'pending')
-  if input.host ~= '' then r.host = input.host end
+  local is_moved_since = input.host_as_of > 0 and r.retargeted > input.host_as_of
+  if input.host ~= '' and not is_moved_since then r.host = input.host end
   if input.retarget then
     r.head_size, r.retargeted = input.head_size, r.epoch
     redis.call('SET', P .. 'd:' .. r.id, document)

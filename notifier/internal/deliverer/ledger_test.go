@@ -108,7 +108,7 @@ func (s *system) checkRecord(was, record store.Record) {
 func (s *system) checkContent(e stored.Entry) {
 	epoch := store.Version{ID: e.ID, Epoch: e.Epoch}
 	if url, seen := s.urls[epoch]; seen && url != e.Notification.NotifyURL || e.Target.Host != e.Host {
-		s.draw.Fatalf("a copy of %+v has the URL of another version", e.Version)
+		s.draw.Fatalf("a copy of %+v has the URL of another version: %s at %s, where its epoch has %s", e.Version, e.Notification.NotifyURL, e.Host, url)
 	}
 	s.urls[epoch] = e.Notification.NotifyURL
 	if e.Notification.Body != bodyOf(e.ID) {

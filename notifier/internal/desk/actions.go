@@ -228,7 +228,7 @@ func (a Actions) makeDue(ctx context.Context, caller Caller, s subject, to wire.
 		operation.Retarget = new(moved.ToRecord())
 		operation.Event.Action, operation.Event.URL = actionRetarget, e.SealText(wire.MaskURL(e.Notification.NotifyURL))
 	}
-	operation.Host = current.Route(moved.Target).Host
+	operation.Host, operation.HostAsOf = current.Route(moved.Target).Host, e.Epoch
 	operation.LacksMeans = current.MeansFor(e.Profile, e.Merchant).Lacking != "" || e.MissingKey != ""
 	if loaded.IsArchived {
 		if err := a.Copies.BringBack(ctx, loaded); err != nil {
