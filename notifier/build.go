@@ -17,6 +17,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/deliverer"
 	"github.com/redial-notifier/redial/notifier/internal/desk"
 	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/keyring"
 	"github.com/redial-notifier/redial/notifier/internal/results"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -79,6 +80,8 @@ func (n *Notifier) buildParts() error {
 		Metrics: metrics, Log: log, MayShare: &atomic.Bool{}}
 
 	n.trail = audit.New(n.settings, archived, n.store, log)
+	n.keeper = &keyring.Keeper{Ring: n.keyring, Follower: keyring.NewFollower(n.keyring, n.store, archived), Settings: n.settings,
+		Archive: archived, Trail: n.trail}
 	reporter := results.New(n.settings, n.keys, n.store, n.broker, log)
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
 		Results: reporter, Metrics: metrics, Tracer: tracer})
@@ -95,8 +98,8 @@ func (n *Notifier) buildParts() error {
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
 	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Tallies: tallies, Log: log}
 	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Archive: archived, Copies: bothCopies,
-		Instance: n.instance, Intake: n.acceptor, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
-	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.archiveTasks(archived)...), Instance: n.instance, Log: log}
+		Instance: n.instance, Intake: n.acceptor, Keeper: n.keeper, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
+	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.databaseTasks(archived)...), Instance: n.instance, Log: log}
 
 	if n.options.Metrics == nil {
 		return nil
@@ -136,14 +139,18 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 	}
 }
 
-func (n *Notifier) archiveTasks(archived *archive.Archive) []upkeep.Task {
+func (n *Notifier) databaseTasks(archived *archive.Archive) []upkeep.Task {
 	if !archived.IsOn() {
 		return nil
 	}
 	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Keys: n.keys, Instance: n.instance.Name,
 		DrainedUpTo: n.heartbeat.DrainedUpTo, EraseAgain: n.desk.Eraser.Repeat}
+	keyWatcher := &upkeep.KeyWatcher{Settings: n.settings, Store: n.store, Latest: n.keyring.Latest}
 	return []upkeep.Task{
 		{Name: "watch the database", Pause: time.Second, Pass: archived.Watch},
 		{Name: "archive", Pause: time.Second, Pass: archiver.Pass},
+		{Name: "follow the merchants' keys in the database", Pause: 500 * time.Millisecond, Pass: n.keeper.Follower.PassDatabase},
+		{Name: "follow the merchants' keys in Redis", Pause: 500 * time.Millisecond, Pass: n.keeper.Follower.PassRedis},
+		{Name: "release what waited for a key", Pause: 250 * time.Millisecond, Pass: keyWatcher.Pass},
 	}
 }

@@ -17,6 +17,12 @@ var (
 	ErrChanged = failure.ErrChanged
 	// ErrNoRejected is the answer about a rejected message that is not in its queue.
 	ErrNoRejected = failure.ErrNoRejected
+	// ErrNoKey is the answer about a signing key that its merchant does not have.
+	ErrNoKey = failure.ErrNoKey
+	// ErrNoSession is the answer about a link or a session of the portal that has ended, or never was.
+	ErrNoSession = failure.ErrNoSession
+	// ErrTooOften refuses a merchant that has sent as much again as the portal allows for now.
+	ErrTooOften = failure.ErrTooOften
 	// ErrNotConfigured is the answer to a call that needs an option which is not set, such as DatabaseURL.
 	ErrNotConfigured = failure.ErrNotConfigured
 )
@@ -26,6 +32,8 @@ type Caller struct {
 	Name    string // kept with what it submits and does
 	OwnOnly bool   // it sees only what it submitted
 }
+
+func (c Caller) atDesk() desk.Caller { return desk.Caller{Name: c.Name, OwnOnly: c.OwnOnly} }
 
 // Receipt answers one submission.
 type Receipt struct {
@@ -49,18 +57,18 @@ func (n *Notifier) Accept(ctx context.Context, caller Caller, notifications ...w
 
 // Get returns a record with its body and history.
 func (n *Notifier) Get(ctx context.Context, caller Caller, id string) (wire.Record, error) {
-	return n.desk.Records.Get(ctx, desk.Caller(caller), id)
+	return n.desk.Records.Get(ctx, caller.atDesk(), id)
 }
 
 // List returns one page of records, without bodies.
 func (n *Notifier) List(ctx context.Context, caller Caller, query wire.Query) (wire.Page[wire.Record], error) {
-	return n.desk.Records.List(ctx, desk.Caller(caller), query)
+	return n.desk.Records.List(ctx, caller.atDesk(), query)
 }
 
 // Export returns one page of whole notifications that can be submitted again. Their delays are left out,
 // unless the query has KeepSchedule.
 func (n *Notifier) Export(ctx context.Context, caller Caller, query wire.Query, withCredentials bool) (wire.Page[wire.Notification], error) {
-	return n.desk.Records.Export(ctx, desk.Caller(caller), query, withCredentials)
+	return n.desk.Records.Export(ctx, caller.atDesk(), query, withCredentials)
 }
 
 // Retry has a notification tried now, in any state, and at a new target if one is given.
@@ -71,7 +79,7 @@ func (n *Notifier) Retry(ctx context.Context, caller Caller, id string, to wire.
 
 // RetryIfUnchanged is Retry, but fails with ErrChanged unless the record still has the revision. So it is safe to repeat.
 func (n *Notifier) RetryIfUnchanged(ctx context.Context, caller Caller, id, revision string, to wire.Retarget) (wire.Record, error) {
-	return n.desk.Actions.Retry(ctx, desk.Caller(caller), desk.Shown{ID: id, Revision: revision}, to)
+	return n.desk.Actions.Retry(ctx, caller.atDesk(), desk.Shown{ID: id, Revision: revision}, to)
 }
 
 // Cancel ends a pending or exhausted notification. A request that is already in flight may still deliver it.
@@ -81,28 +89,28 @@ func (n *Notifier) Cancel(ctx context.Context, caller Caller, id string) (wire.R
 
 // CancelIfUnchanged is Cancel, but fails with ErrChanged unless the record still has the revision.
 func (n *Notifier) CancelIfUnchanged(ctx context.Context, caller Caller, id, revision string) (wire.Record, error) {
-	return n.desk.Actions.Cancel(ctx, desk.Caller(caller), desk.Shown{ID: id, Revision: revision})
+	return n.desk.Actions.Cancel(ctx, caller.atDesk(), desk.Shown{ID: id, Revision: revision})
 }
 
 // RetryMany is Retry for one page of a filter, oldest first.
 func (n *Notifier) RetryMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
-	return n.desk.Bulk.Retry(ctx, desk.Caller(caller), bulk)
+	return n.desk.Bulk.Retry(ctx, caller.atDesk(), bulk)
 }
 
 // CancelMany is Cancel for one page of a filter.
 func (n *Notifier) CancelMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
-	return n.desk.Bulk.Cancel(ctx, desk.Caller(caller), bulk)
+	return n.desk.Bulk.Cancel(ctx, caller.atDesk(), bulk)
 }
 
 // Erase cancels a notification unless it has been delivered, and removes its content, its reference and its replies for good.
 // It covers every notification that has had the id, and returns what is left of the latest. It is safe to repeat.
 func (n *Notifier) Erase(ctx context.Context, caller Caller, id string) (wire.Record, error) {
-	return n.desk.Eraser.Erase(ctx, desk.Caller(caller), id)
+	return n.desk.Eraser.Erase(ctx, caller.atDesk(), id)
 }
 
 // EraseMany erases one page of a filter, which must name a merchant or a reference.
 func (n *Notifier) EraseMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
-	return n.desk.Bulk.Erase(ctx, desk.Caller(caller), bulk)
+	return n.desk.Bulk.Erase(ctx, caller.atDesk(), bulk)
 }
 
 // Hosts lists the hosts that are paused, have a backlog or were called lately, those in most trouble first.
@@ -117,7 +125,7 @@ func (n *Notifier) FindHosts(ctx context.Context, query wire.HostQuery) (wire.Li
 
 // SetPaused pauses or resumes a host on every instance. While it is paused its notifications are held, and use no rung.
 func (n *Notifier) SetPaused(ctx context.Context, caller Caller, host string, paused bool) (wire.Host, error) {
-	return n.desk.Hosts.SetPaused(ctx, desk.Caller(caller), host, paused)
+	return n.desk.Hosts.SetPaused(ctx, caller.atDesk(), host, paused)
 }
 
 // Causes groups the exhausted notifications by host and last outcome: the largest thousand groups, largest first.
@@ -142,22 +150,22 @@ func (n *Notifier) GetRejected(ctx context.Context, key string) (wire.Rejected, 
 
 // DownloadRejected returns one rejected message byte for byte, with any credentials.
 func (n *Notifier) DownloadRejected(ctx context.Context, caller Caller, key string) ([]byte, error) {
-	return n.desk.Rejected.Download(ctx, desk.Caller(caller), key)
+	return n.desk.Rejected.Download(ctx, caller.atDesk(), key)
 }
 
 // RemoveRejected removes the rejected messages that have these keys.
 func (n *Notifier) RemoveRejected(ctx context.Context, caller Caller, keys []string) (wire.RejectedResults, error) {
-	return n.desk.Rejected.Remove(ctx, desk.Caller(caller), keys)
+	return n.desk.Rejected.Remove(ctx, caller.atDesk(), keys)
 }
 
 // ResendRejected gives rejected messages to intake again, and removes those that it accepts.
 func (n *Notifier) ResendRejected(ctx context.Context, caller Caller, keys []string) (wire.RejectedResults, error) {
-	return n.desk.Rejected.Resend(ctx, desk.Caller(caller), keys)
+	return n.desk.Rejected.Resend(ctx, caller.atDesk(), keys)
 }
 
 // ClearRejected removes the oldest rejected messages, whichever they are by now, and returns them.
 func (n *Notifier) ClearRejected(ctx context.Context, caller Caller, limit int) (wire.List[wire.Rejected], error) {
-	return n.desk.Rejected.Clear(ctx, desk.Caller(caller), limit)
+	return n.desk.Rejected.Clear(ctx, caller.atDesk(), limit)
 }
 
 // Plan says what would change if these ladders, by profile, replaced those in force. It changes nothing.
@@ -167,7 +175,7 @@ func (n *Notifier) Plan(ctx context.Context, ladders map[string][]wire.Duration)
 
 // Prune removes the retired tiers that are provably empty, and says why it keeps each of the others.
 func (n *Notifier) Prune(ctx context.Context, caller Caller, dryRun bool) (wire.List[wire.TierFate], error) {
-	return n.desk.Ladders.Prune(ctx, desk.Caller(caller), dryRun)
+	return n.desk.Ladders.Prune(ctx, caller.atDesk(), dryRun)
 }
 
 // HasDatabase reports whether the options name one.
@@ -180,7 +188,7 @@ func (n *Notifier) Report(ctx context.Context, query wire.ReportQuery) (wire.Rep
 
 // AdoptDatabase makes this instance's database the namespace's archive. What is only in the one before is no longer read.
 func (n *Notifier) AdoptDatabase(ctx context.Context, caller Caller) (wire.ArchiveProgress, error) {
-	return n.desk.Archive.Adopt(ctx, desk.Caller(caller))
+	return n.desk.Archive.Adopt(ctx, caller.atDesk())
 }
 
 // Reseal works for about a second on sealing all that is stored with the first of the EncryptionKeys. Repeat it until it has finished.

@@ -16,6 +16,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/deliverer"
 	"github.com/redial-notifier/redial/notifier/internal/desk"
 	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/keyring"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/upkeep"
 	"github.com/redial-notifier/redial/store"
@@ -26,7 +27,8 @@ import (
 type Notifier struct {
 	options  Options // as given to New
 	settings *settings.Current
-	keys     *seal.Ring
+	keys     *seal.Ring    // of encryption
+	keyring  *keyring.Ring // the merchants' signing keys
 	store    *store.Store
 	broker   *tiers.Broker
 	database *database.DB // nil if there is none
@@ -37,6 +39,7 @@ type Notifier struct {
 	upkeep    upkeep.Schedule
 	heartbeat *upkeep.Heartbeat
 	desk      desk.Desk
+	keeper    *keyring.Keeper
 	trail     *audit.Trail
 }
 
@@ -47,6 +50,8 @@ func New(options Options) (*Notifier, error) {
 		return nil, err
 	}
 	n := &Notifier{options: options, settings: &settings.Current{}, keys: &seal.Ring{}}
+	n.keyring = keyring.NewRing(n.keys, options.Logger)
+	initial.KeptKeys = n.keyring
 	n.settings.Store(initial)
 	n.keys.SetKeys(initial.EncryptionKeys)
 	if err := n.openStores(); err != nil {
@@ -68,7 +73,12 @@ func (n *Notifier) Run(ctx context.Context) {
 	var connections, parts sync.WaitGroup
 	connections.Go(func() { n.broker.Run(connected) })
 	parts.Go(func() { n.acceptor.Consumer.Run(ctx) })
-	parts.Go(func() { n.deliverer.Run(ctx) })
+	parts.Go(func() {
+		if len(n.settings.Load().KeptSchemes()) > 0 { // or all that is due would first be held for want of its key
+			n.keeper.Follower.AwaitFirstRead(ctx)
+		}
+		n.deliverer.Run(ctx)
+	})
 	parts.Go(func() { n.upkeep.Run(ctx) })
 
 	<-ctx.Done()
@@ -90,7 +100,7 @@ func (n *Notifier) Reconfigure(ctx context.Context, options Options) error {
 	merged.Retention, merged.MaxBodyBytes, merged.MaxPending, merged.Alerts = options.Retention, options.MaxBodyBytes, options.MaxPending, options.Alerts
 	merged.Producers, merged.Results, merged.CatchUp, merged.Rules = options.Producers, options.Results, options.CatchUp, options.Rules
 	merged.Archive, merged.AuditRetention = options.Archive, options.AuditRetention
-	merged.EncryptionKeys, merged.HideReplies = options.EncryptionKeys, options.HideReplies
+	merged.EncryptionKeys, merged.HideReplies, merged.PortalURL = options.EncryptionKeys, options.HideReplies, options.PortalURL
 	next, err := merged.settings()
 	if err != nil {
 		return err
@@ -100,6 +110,7 @@ func (n *Notifier) Reconfigure(ctx context.Context, options Options) error {
 		defer cancel()
 		_ = upkeep.Declare(ctx, n.broker, next)
 	}
+	next.KeptKeys = n.keyring
 	n.keys.SetKeys(next.EncryptionKeys)
 	n.settings.Swap(next).CloseIdleConnections()
 	n.logWarnings()

@@ -52,6 +52,7 @@ type Options struct {
 	EncryptionKeys string
 	HideReplies    bool          // keeps merchants' replies out of logs, traces and alerts
 	AuditRetention time.Duration // of the audit trail in the database; zero for the default
+	PortalURL      string        // the scheme and host at which merchants reach the portal; no link is given if it is empty
 }
 
 // Archive says how long a record that has been copied to the database stays in each place.

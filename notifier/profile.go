@@ -42,6 +42,9 @@ type Profile struct {
 	Secret          string            `json:"-"` // a key file's content, for every merchant
 	MerchantSecrets map[string]string `json:"-"` // or one for each; a broken one counts as missing
 	Serial          string            // of the key, under wechatpay-v3
+	// MerchantKeys signs with the keys that merchants are given by AddKey, in place of the three fields above.
+	// It needs DatabaseURL and EncryptionKeys.
+	MerchantKeys bool `json:",omitzero"`
 
 	HTTPSOnly  bool
 	CA         string // PEM, trusted in place of the system's roots
@@ -70,10 +73,17 @@ func (p Profile) prepare(options Options) (_ *settings.Profile, warnings []strin
 	if err := p.checkBounds(); err != nil {
 		return nil, nil, err
 	}
+	switch {
+	case p.MerchantKeys && options.DatabaseURL == "":
+		return nil, nil, errors.New("merchant_keys: needs database.url, where the keys are kept")
+	case p.MerchantKeys && options.EncryptionKeys == "":
+		return nil, nil, errors.New("merchant_keys: needs encryption.key_file, with which the keys are sealed; `redial keygen encryption FILE` makes one")
+	}
 	contentType := cmp.Or(p.ContentType, DefaultProfile().ContentType)
 	ack := webhook.AckRule{Status: p.AckStatus, Stop: p.StopStatus, Body: p.AckBody, Exact: p.AckExact, JSON: p.AckJSON, XML: p.AckXML}
 	network, networkErr := p.network(options)
-	keys, warnings, keysErr := settings.ParseKeys(settings.KeyFiles{Scheme: p.Signing, Serial: p.Serial, Shared: p.Secret, ByMerchant: p.MerchantSecrets})
+	keys, warnings, keysErr := settings.ParseKeys(settings.KeyFiles{Scheme: p.Signing, Serial: p.Serial, Shared: p.Secret, ByMerchant: p.MerchantSecrets,
+		AreKept: p.MerchantKeys})
 	if err := cmp.Or(wire.ValidateContentType(contentType), ack.Validate(), networkErr, keysErr); err != nil {
 		return nil, nil, err
 	}

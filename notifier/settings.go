@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -35,6 +36,10 @@ func (o Options) settings() (_ *settings.Settings, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("encryption.key_file: %w", err)
 		}
+	}
+	s.PortalURL, err = parsePortalURL(o.PortalURL)
+	if err != nil {
+		return nil, err
 	}
 	s.Hosts, err = byCanonicalHost(o.Hosts, HostLimits.check)
 	if err != nil {
@@ -139,19 +144,35 @@ func (l HostLimits) check() (_ settings.HostLimits, err error) {
 }
 
 // checkOwnWebhook checks the keys url and profile of a table that has Redial send notifications of its own.
-func (o Options) checkOwnWebhook(s *settings.Settings, table, url, profile string) error {
-	if url == "" {
+func (o Options) checkOwnWebhook(s *settings.Settings, table, notifyURL, profile string) error {
+	if notifyURL == "" {
 		return nil
 	}
-	_, target, err := s.AdmitTarget(profile, url)
+	_, target, err := s.AdmitTarget(profile, notifyURL)
 	if refusal, is := errors.AsType[*wire.InvalidError](err); is {
 		return fmt.Errorf("%s.%s: %s", table, strings.TrimPrefix(refusal.Field, "notify_"), refusal.Reason)
 	}
 	if s.Route(target).Retired {
 		return fmt.Errorf("%s.url: its host is retired", table)
 	}
-	if o.Profiles[cmp.Or(profile, wire.DefaultProfile)].MerchantSecrets != nil {
+	switch signing := o.Profiles[cmp.Or(profile, wire.DefaultProfile)]; {
+	case signing.MerchantSecrets != nil:
 		return fmt.Errorf("%s.profile: has a secrets_dir, but %[1]s have no merchant to choose a key by", table)
+	case signing.MerchantKeys:
+		return fmt.Errorf("%s.profile: has merchant_keys, but %[1]s have no merchant to choose a key by", table)
 	}
 	return err
+}
+
+// parsePortalURL refuses a path, because the portal's pages link to each other from the root.
+func parsePortalURL(written string) (string, error) {
+	origin := strings.TrimSuffix(strings.TrimSpace(written), "/")
+	if origin == "" {
+		return "", nil
+	}
+	parsed, err := url.Parse(origin)
+	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || !strings.EqualFold(origin, parsed.Scheme+"://"+parsed.Host) {
+		return "", errors.New(`portal.url: must be a scheme and a host with no path, as in "https://callbacks.example"`)
+	}
+	return parsed.String(), nil
 }

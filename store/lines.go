@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -85,6 +86,15 @@ func (s *Store) Overdue(ctx context.Context, unqueued int) (Overdue, error) {
 	return run[Overdue](ctx, s, overdueScript, struct {
 		Unqueued int `msgpack:"unqueued"`
 	}{unqueued})
+}
+
+// Groups returns a part of all the groups that wait aside, and the cursor of the next part. Both ends of the walk have the cursor zero.
+func (s *Store) Groups(ctx context.Context, cursor uint64) (groups []Group, next uint64, _ error) {
+	withScores, next, err := s.client.ZScan(ctx, s.prefix+"asides", cursor, "", 1000).Result()
+	for pair := range slices.Chunk(withScores, 2) {
+		groups = append(groups, Group(pair[0]))
+	}
+	return groups, next, awayUnlessNil(err)
 }
 
 // progress is the result of a script that does a bounded part of a job.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -27,13 +28,14 @@ func devCommand() *cobra.Command {
 	)
 	command := &cobra.Command{Use: "dev", Short: "Serve on a private RabbitMQ and Redis, with a sample merchant", Args: cobra.NoArgs,
 		Long: "Start a private RabbitMQ and Redis on loopback, serve on them and a SQLite file, and send one sample callback.\n" +
-			"The config applies as it would to serve, but for the two stores and the database, and merchants on loopback may be called.",
+			"The config applies as it would to serve, but for the two stores and the database. The portal is on, and merchants on loopback may be called.",
 		RunE: func(command *cobra.Command, _ []string) error {
 			return dev(command.Context(), configSource(command), data, ports)
 		}}
 	cache, _ := os.UserCacheDir()
 	command.Flags().StringVar(&data, "data", filepath.Join(cache, "redial", "dev"), "the `DIR` in which the servers keep their data")
 	command.Flags().Uint16Var(&ports.api, "port", 0, "the `PORT` of the API and the console, on loopback (default that of http.listen, or else a free one)")
+	command.Flags().Uint16Var(&ports.portal, "portal-port", 0, "the portal's `PORT` (default that of portal.listen, or 8090, or else a free one)")
 	command.Flags().Uint16Var(&ports.merchant, "merchant-port", 0, "the sample merchant's `PORT` (default 8081, or else a free one)")
 	command.Flags().Uint16Var(&ports.RabbitMQ, "rabbitmq-port", 0, "RabbitMQ's `PORT` (default a free one)")
 	command.Flags().Uint16Var(&ports.Redis, "redis-port", 0, "Redis's `PORT` (default a free one)")
@@ -43,12 +45,13 @@ func devCommand() *cobra.Command {
 // devPorts are those that were asked for. Each is zero if any will do.
 type devPorts struct {
 	localstack.Ports
-	api, merchant uint16
+	api, portal, merchant uint16
 }
 
 // check fails on a port that is taken, before the wait for the servers.
 func (p devPorts) check() error {
-	for flag, port := range map[string]uint16{"port": p.api, "merchant-port": p.merchant, "rabbitmq-port": p.RabbitMQ, "redis-port": p.Redis} {
+	for flag, port := range map[string]uint16{"port": p.api, "portal-port": p.portal, "merchant-port": p.merchant,
+		"rabbitmq-port": p.RabbitMQ, "redis-port": p.Redis} {
 		listener, err := net.Listen("tcp", localstack.Loopback(int(port)))
 		if err != nil {
 			return fmt.Errorf("--%s: %w", flag, err)
@@ -63,7 +66,10 @@ func dev(ctx context.Context, source config.Source, data string, ports devPorts)
 	if err != nil {
 		return err
 	}
-	if _, err := source.Load(); err != nil { // before the wait for the servers
+	databaseURL := "sqlite:" + filepath.Join(data, "redial.db")
+	source.Adjust = func(c *config.Config) { c.Engine.DatabaseURL = databaseURL }
+	written, err := source.Load() // before the wait for the servers
+	if err != nil {
 		return err
 	}
 	if err := ports.check(); err != nil {
@@ -76,17 +82,25 @@ func dev(ctx context.Context, source config.Source, data string, ports devPorts)
 		return err
 	}
 	defer stack.Stop()
-	source.Adjust = func(c *config.Config) {
-		e := &c.Engine
-		e.RabbitMQURLs, e.RedisURL, e.RedisMode = []string{stack.RabbitMQ.URL()}, stack.Redis.URL(), "single"
-		e.DatabaseURL = "sqlite:" + filepath.Join(data, "redial.db")
-		e.AllowNetworks = append(e.AllowNetworks, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"))
-	}
-	started, err := source.Load()
+	var on listeners
+	on.api, err = listen(ports.api, written.Listen)
 	if err != nil {
 		return err
 	}
-	listener, err := listen(ports.api, started.Listen)
+	on.portal, err = listen(ports.portal, cmp.Or(written.PortalListen, "127.0.0.1:8090"))
+	if err != nil {
+		return err
+	}
+	source.Adjust = func(c *config.Config) {
+		e := &c.Engine
+		e.RabbitMQURLs, e.RedisURL, e.RedisMode, e.DatabaseURL = []string{stack.RabbitMQ.URL()}, stack.Redis.URL(), "single", databaseURL
+		e.AllowNetworks = append(e.AllowNetworks, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"))
+		if e.PortalURL == "" || e.PortalURL == config.URL(c.PortalListen, false) { // the config names no other way to it
+			e.PortalURL = config.URL(on.portal.Addr().String(), false)
+		}
+		c.PortalListen = on.portal.Addr().String()
+	}
+	started, err := source.Load()
 	if err != nil {
 		return err
 	}
@@ -107,9 +121,9 @@ func dev(ctx context.Context, source config.Source, data string, ports devPorts)
 	defer func() { _ = merchant.Close() }()
 	running.Go(func() { _ = merchant.Serve(shop) })
 	running.Go(func() {
-		introduce(ctx, d, config.URL(listener.Addr().String(), started.Certificate != nil), "http://"+shop.Addr().String()+"/notify")
+		introduce(ctx, d, config.URL(on.api.Addr().String(), started.Certificate != nil), "http://"+shop.Addr().String()+"/notify")
 	})
-	return d.run(ctx, listener)
+	return d.run(ctx, on)
 }
 
 // listen takes the port that was asked for or, if there is none, an address. For that it falls back on a free port of loopback.
@@ -149,6 +163,11 @@ func introduce(ctx context.Context, d *daemon, server, notifyURL string) {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
+	dev, sample := notifier.Caller{Name: "dev"}, wire.Notification{NotifyURL: notifyURL, Merchant: "sample", Reference: "1001", Body: `{"order":1001,"paid":true}`}
+	link, err := d.engine.PortalLink(ctx, dev, sample.Merchant, wire.PortalRequest{ValidFor: new(wire.Duration(24 * time.Hour))})
+	if err != nil {
+		d.log.Warn("the sample merchant has no link to the portal", "error", err)
+	}
 	token := ""
 	if !d.gate.Open() {
 		token = ` -H "Authorization: Bearer $REDIAL_TOKEN"`
@@ -156,17 +175,17 @@ func introduce(ctx context.Context, d *daemon, server, notifyURL string) {
 	fmt.Printf(`
 Redial is ready, and Ctrl-C stops it.
   Console   %[1]s/
+  Portal    %[7]s  (as the merchant "sample", for a day)
   RabbitMQ  %[2]s
   Redis     %[3]s
   Archive   %[6]s
 
 One sample callback is on its way to a merchant that refuses every first try. To send your own:
 
-  curl %[1]s/v1/notifications%[4]s -d '{"notify_url":"%[5]s","body":{"order":1002,"paid":true}}'
+  curl %[1]s/v1/notifications%[4]s -d '{"notify_url":"%[5]s","merchant":"sample","reference":"1002","body":{"order":1002,"paid":true}}'
 
-`, server, d.started.Engine.RabbitMQURLs[0], d.started.Engine.RedisURL, token, notifyURL, d.started.Engine.DatabaseURL)
-	sample := wire.Notification{NotifyURL: notifyURL, Merchant: "sample", Reference: "1001", Body: `{"order":1001,"paid":true}`}
-	if err := d.engine.Accept(ctx, notifier.Caller{Name: "dev"}, sample)[0].Err; err != nil {
+`, server, d.started.Engine.RabbitMQURLs[0], d.started.Engine.RedisURL, token, notifyURL, d.started.Engine.DatabaseURL, link.URL)
+	if err := d.engine.Accept(ctx, dev, sample)[0].Err; err != nil {
 		d.log.Warn("the sample was not accepted", "error", err)
 	}
 }

@@ -36,7 +36,7 @@ func addFilterFlags(command *cobra.Command) *filterFlags {
 // refuseEmptyFlags keeps an unset shell variable from widening a filter to everything.
 func refuseEmptyFlags(command *cobra.Command, _ []string) error {
 	for _, name := range []string{"host", "merchant", "reference", "reference-prefix", "profile", "outcome", "scheduled", "since", "until",
-		"notify-url", "origin", "resume", "by", "action", "target"} {
+		"notify-url", "origin", "resume", "by", "action", "target", "secret-file"} {
 		if command.Flags().Changed(name) && strings.TrimSpace(flagText(command, name)) == "" {
 			return fmt.Errorf("--%s: is empty", name)
 		}

@@ -58,7 +58,7 @@ func addKey(kind, path, key string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := webhook.NewSigner(kind, strings.TrimPrefix(string(existing), "\ufeff"), ""); err != nil {
+	if _, err := webhook.NewSigner(kind, string(existing), ""); err != nil {
 		return fmt.Errorf("--add: %s is not a file of %s keys: %w", path, kind, err)
 	}
 	if !bytes.HasSuffix(existing, []byte("\n")) {

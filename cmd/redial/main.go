@@ -33,7 +33,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(serveCommand(), devCommand(), configCommand(), keygenCommand(), versionCommand(), readyCommand())
 	for _, remote := range []*cobra.Command{sendCommand(), showCommand(), listCommand(), retryCommand(), cancelCommand(), eraseCommand(),
 		exportCommand(""), statusCommand(), hostsCommand(), dlqCommand(), ladderCommand(), reportCommand(), archiveCommand(),
-		resealCommand(), auditCommand()} {
+		resealCommand(), auditCommand(), keysCommand(), portalCommand()} {
 		addRemoteFlags(remote)
 		root.AddCommand(remote)
 	}

@@ -42,6 +42,13 @@ func planDescriptors(limit, concurrency int) descriptorPlan {
 	return plan
 }
 
+// setAsideForPortal takes the portal's connections out of the clients', and returns how many those are.
+func (p *descriptorPlan) setAsideForPortal() int {
+	share := max(p.clients/4, 1)
+	p.clients = max(p.clients-share, 1)
+	return share
+}
+
 // descriptorLimit is the limit in force. Go raises it to the hard limit as the process starts.
 func descriptorLimit() (int, error) {
 	var limit syscall.Rlimit

@@ -19,12 +19,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/redial-notifier/redial/internal/access"
 	"github.com/redial-notifier/redial/internal/api"
 	"github.com/redial-notifier/redial/internal/budget"
 	"github.com/redial-notifier/redial/internal/config"
 	"github.com/redial-notifier/redial/internal/console"
+	"github.com/redial-notifier/redial/internal/portal"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -39,16 +41,29 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			listener, err := net.Listen("tcp", started.Listen)
+			var on listeners
+			on.api, err = net.Listen("tcp", started.Listen)
 			if err != nil {
 				return fmt.Errorf("http.listen: %w", err)
+			}
+			if started.PortalListen != "" {
+				on.portal, err = net.Listen("tcp", started.PortalListen)
+				if err != nil {
+					return fmt.Errorf("portal.listen: %w", err)
+				}
 			}
 			d, err := newDaemon(source, started)
 			if err != nil {
 				return err
 			}
-			return d.run(command.Context(), listener)
+			return d.run(command.Context(), on)
 		}}
+}
+
+// listeners are a daemon's ports.
+type listeners struct {
+	api    net.Listener
+	portal net.Listener // nil if the instance serves none
 }
 
 // daemon is a serving process.
@@ -60,6 +75,8 @@ type daemon struct {
 	engine      *notifier.Notifier
 	gate        *access.Gate
 	api         *api.Server
+	portal      *portal.Portal
+	portalPort  *api.Port // nil if the instance serves no portal
 	certificate atomic.Pointer[tls.Certificate]
 	flushTraces func()
 }
@@ -89,6 +106,10 @@ func newDaemon(source config.Source, started *config.Config) (_ *daemon, err err
 		d.log.Warn(descriptors.warning)
 	}
 	webhook.LimitConnections(descriptors.merchants)
+	d.portal = portal.New(d.engine, d.log)
+	if started.PortalListen != "" {
+		d.portalPort = api.NewPagesPort(d.portal, portal.MaxFormBytes, descriptors.setAsideForPortal())
+	}
 	d.api = api.New(api.Options{Engine: d.engine, Gate: d.gate, Console: console.New(d.engine, d.gate),
 		Metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), MaxFormBytes: console.MaxFormBytes,
 		MaxConnections: descriptors.clients, BytesInHand: budget.Split(bytesInHand(started)).API})
@@ -100,6 +121,7 @@ func newDaemon(source config.Source, started *config.Config) (_ *daemon, err err
 func (d *daemon) adopt(next *config.Config) {
 	d.level.Set(next.LogLevel)
 	d.gate.Set(next.Ways)
+	d.portal.SetURL(next.Engine.PortalURL)
 	d.api.SetMaxRequestBytes(next.MaxRequestBytes)
 	limitMemory(memoryLimit(bytesInHand(d.started), next.MaxRequestBytes, d.started.Engine.Concurrency))
 	if next.Certificate != nil {
@@ -111,7 +133,7 @@ func (d *daemon) adopt(next *config.Config) {
 }
 
 // run serves until ctx ends. The API stops first, so that what it is accepting still reaches both stores.
-func (d *daemon) run(ctx context.Context, listener net.Listener) error {
+func (d *daemon) run(ctx context.Context, on listeners) error {
 	defer d.flushTraces()
 	// The heap is so small that it would be collected dozens of times a second. This is never touched, so it is never resident.
 	defer runtime.KeepAlive(make([]byte, 16<<20))
@@ -123,22 +145,29 @@ func (d *daemon) run(ctx context.Context, listener net.Listener) error {
 	running.Go(func() { d.follow(working, hangups) })
 	running.Go(func() { d.shareEndedSessions(working) })
 
-	err := d.serve(ctx, listener)
+	err := d.serve(ctx, on)
 	stopWorking()
 	running.Wait()
 	d.log.Info("stopped")
 	return err
 }
 
-func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
+func (d *daemon) serve(ctx context.Context, on listeners) error {
 	var secure *tls.Config
 	if d.started.Certificate != nil {
 		secure = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return d.certificate.Load(), nil }}
 	}
-	d.log.Info("listening", "url", config.URL(listener.Addr().String(), secure != nil), "version", currentVersion())
+	d.log.Info("listening", "url", config.URL(on.api.Addr().String(), secure != nil), "version", currentVersion())
 	cancelNotice := context.AfterFunc(ctx, func() { d.log.Info("stopping once the requests in flight have finished") })
 	defer cancelNotice()
-	return d.api.Serve(ctx, listener, secure, slog.NewLogLogger(d.log.Handler(), slog.LevelDebug))
+	errorLog := slog.NewLogLogger(d.log.Handler(), slog.LevelDebug)
+	ports, serving := errgroup.WithContext(ctx)
+	ports.Go(func() error { return d.api.Serve(serving, on.api, secure, errorLog) })
+	if on.portal != nil {
+		d.log.Info("serving the portal", "address", on.portal.Addr().String(), "url", d.started.Engine.PortalURL)
+		ports.Go(func() error { return d.portalPort.Serve(serving, on.portal, nil, errorLog) })
+	}
+	return ports.Wait()
 }
 
 // shareEndedSessions keeps this instance's list whole while nobody uses its console, for when Redis is away or loses its own.

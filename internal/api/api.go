@@ -1,4 +1,5 @@
 // Package api is Redial's HTTP API: its routes, who may call each, and how errors are answered.
+// Its Port bounds what the clients of one listener can take, and also carries the portal.
 package api
 
 import (
@@ -7,10 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/redial-notifier/redial/internal/access"
-	"github.com/redial-notifier/redial/internal/quota"
 	"github.com/redial-notifier/redial/notifier"
 )
 
@@ -28,15 +27,12 @@ type Options struct {
 	BytesInHand    int // of requests and answers together
 }
 
-// Server answers every request that reaches Redial's port.
+// Server answers every request that reaches Redial's own port.
 type Server struct {
-	engine          *notifier.Notifier
-	gate            *access.Gate
-	routes          *http.ServeMux
-	origins         http.CrossOriginProtection
-	maxRequestBytes atomic.Int64
-	connections     *quota.Quota
-	bytes           *quota.Quota
+	*Port
+	engine *notifier.Notifier
+	gate   *access.Gate
+	routes *http.ServeMux
 }
 
 // call is a request to an endpoint.
@@ -61,8 +57,8 @@ type endpoint func(r call, caller notifier.Caller) (answer, error)
 
 // New sets up the routes. Each names the least roles that may call it, and one that names none is for operators.
 func New(options Options) *Server {
-	s := &Server{engine: options.Engine, gate: options.Gate, routes: http.NewServeMux(),
-		connections: quota.New(options.MaxConnections, connectionGrace), bytes: quota.New(options.BytesInHand, slowClientGrace)}
+	s := &Server{engine: options.Engine, gate: options.Gate, routes: http.NewServeMux()}
+	s.Port = newPort(s.serveRoutes, options.MaxConnections, options.BytesInHand)
 	v1 := http.NewServeMux()
 	route := func(pattern string, serve endpoint, roles ...access.Role) { v1.Handle(pattern, s.guard(serve, roles)) }
 	route("POST /v1/notifications", s.submit, access.Producer)
@@ -91,6 +87,12 @@ func New(options Options) *Server {
 	route("POST /v1/archive/adopt", s.adoptDatabase)
 	route("POST /v1/reseal", s.reseal)
 	route("GET /v1/audit", withRoom(usualAnswer, s.audit))
+	route("POST /v1/merchants/{merchant}/keys", s.addKey)
+	route("GET /v1/merchants/{merchant}/keys", s.keys)
+	route("DELETE /v1/merchants/{merchant}/keys/{id}", s.deleteKey)
+	route("POST /v1/keys/import", withRoom(usualAnswer, s.importKeys))
+	route("POST /v1/merchants/{merchant}/portal", s.portalLink)
+	route("DELETE /v1/merchants/{merchant}/portal", s.endPortalSessions)
 	route("GET /v1/status", s.status, access.Viewer)
 	route("POST /v1/ladders/plan", s.plan, access.Viewer)
 	route("POST /v1/ladders/prune", s.prune)
@@ -108,29 +110,10 @@ func New(options Options) *Server {
 	return s
 }
 
-// SetMaxRequestBytes sets the limit on a request's body. Call it before serving, and after each change.
-func (s *Server) SetMaxRequestBytes(limit int) { s.maxRequestBytes.Store(int64(limit)) }
-
-// serveRequest makes the checks that all routes share. Every handler below it gets an *exchange as its writer.
-func (s *Server) serveRequest(plain http.ResponseWriter, r *http.Request) {
-	conn := connectionOf(r)
-	if conn.beginRequest() != nil { // it was closed to make room just as the request came
-		return
-	}
-	limit := s.maxRequestBytes.Load()
-	w := &exchange{ResponseWriter: plain, request: r, maxBodyBytes: int(limit), place: conn.place, budget: s.bytes}
-	defer w.finish()
-	w.countHeaders()
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	switch {
-	case s.gate.Open() && !access.IsLoopback(r.Host): // or a web page could reach us under a name of its own
+func (s *Server) serveRoutes(w http.ResponseWriter, r *http.Request) {
+	if s.gate.Open() && !access.IsLoopback(r.Host) { // or a web page could reach us under a name of its own
 		writeProblem(w, http.StatusForbidden, "Host: must be localhost or a loopback address while no token is configured")
-	case s.origins.Check(r) != nil:
-		writeProblem(w, http.StatusForbidden, "Origin: cross-origin writes are refused")
-	case r.ContentLength > limit:
-		writeError(w, &http.MaxBytesError{Limit: limit})
-	default:
-		r.Body = http.MaxBytesReader(plain, r.Body, limit)
+	} else {
 		s.routes.ServeHTTP(w, r)
 	}
 }
@@ -163,7 +146,7 @@ func (s *Server) guard(serve endpoint, roles []access.Role) http.HandlerFunc {
 
 // refuseRoute gives the answers that the mux would, as problems.
 func refuseRoute(w http.ResponseWriter, r *http.Request, routes *http.ServeMux) {
-	for _, method := range []string{http.MethodGet, http.MethodPost} {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
 		if _, pattern := routes.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
 			w.Header().Add("Allow", method)
 		}

@@ -71,7 +71,7 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case errors.As(err, new(forbiddenError)):
 		return http.StatusForbidden
-	case errors.Is(err, notifier.ErrNotFound), errors.Is(err, notifier.ErrNoRejected):
+	case errors.Is(err, notifier.ErrNotFound), errors.Is(err, notifier.ErrNoRejected), errors.Is(err, notifier.ErrNoKey):
 		return http.StatusNotFound
 	case errors.Is(err, notifier.ErrConflict):
 		return http.StatusConflict

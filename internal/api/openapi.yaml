@@ -427,6 +427,140 @@ paths:
                         detail: {type: string}
                         count: {type: integer, description: Of the notifications or messages that it changed or gave out.}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/merchants/{merchant}/keys:
+    parameters: [&merchant {name: merchant, in: path, required: true, schema: {type: string, maxLength: 128}}]
+    post:
+      operationId: addKey
+      summary: Make or import a merchant's signing key, and perhaps retire its others (operator)
+      description: >-
+        It needs a database and an encryption key, as do the other routes about keys. After a 503 the key may have been made,
+        so list the keys before you repeat it.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                scheme: {$ref: "#/components/schemas/Scheme"}
+                secret: {type: string, maxLength: 8192, description: "A key to import, written as in a key file. Without it, one is made."}
+                serial: {type: string, description: "Under wechatpay-v3, the name by which the merchant knows the key. An import needs it."}
+                retire_others_after: {type: string, examples: [24h], description: "When the merchant's other keys of the scheme expire. Without it, they stay."}
+      responses:
+        "201":
+          description: The key. No other answer has its secret.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, scheme, created_at]
+                properties:
+                  id: {type: string}
+                  scheme: {$ref: "#/components/schemas/Scheme"}
+                  secret: {type: string, description: Only under a scheme with a shared secret.}
+                  public_key: {type: string, description: Only for a key pair.}
+                  serial: {type: string}
+                  created_at: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listKeys
+      summary: List a merchant's keys that have not expired, newest first (operator)
+      responses:
+        "200":
+          description: The keys. One has an expires_at only once a rotation has retired it.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, scheme, created_at]
+                      properties:
+                        id: {type: string}
+                        scheme: {$ref: "#/components/schemas/Scheme"}
+                        public_key: {type: string, description: Only for a key pair.}
+                        serial: {type: string}
+                        created_at: {$ref: "#/components/schemas/Time"}
+                        expires_at: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/merchants/{merchant}/keys/{id}:
+    delete:
+      operationId: deleteKey
+      summary: End a merchant's key at once (operator)
+      parameters: [*merchant, {name: id, in: path, required: true, schema: {type: string}}]
+      responses:
+        "204": {description: It is deleted.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/keys/import:
+    post:
+      operationId: importKeys
+      summary: Give merchants the keys of their files in a secrets_dir (operator)
+      description: It is safe to repeat. A file is refused if its merchant has other keys of the scheme.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                scheme: {$ref: "#/components/schemas/Scheme"}
+                serial: {type: string}
+                files:
+                  type: array
+                  maxItems: 1000
+                  items: {type: object, required: [merchant, content], properties: {merchant: {type: string}, content: {type: string}}}
+      responses:
+        "200":
+          description: What became of the files.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [imported, unchanged]
+                properties:
+                  imported: {type: integer}
+                  unchanged: {type: integer, description: Their merchants had those keys already.}
+                  refused:
+                    type: array
+                    items: {type: object, required: [merchant, error], properties: {merchant: {type: string}, error: {type: string}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/merchants/{merchant}/portal:
+    parameters: [*merchant]
+    post:
+      operationId: portalLink
+      summary: Make a link to a merchant's portal (operator)
+      description: It needs portal.listen or portal.url.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                valid_for: {type: string, default: 1h, description: From 1s to 7d.}
+      responses:
+        "201":
+          description: The link, which is a secret. It and the sessions that it begins last until expires_at.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [url, expires_at]
+                properties:
+                  url: {type: string}
+                  expires_at: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: endPortalSessions
+      summary: End all of a merchant's links and sessions (operator)
+      responses:
+        "204": {description: They have ended.}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/status:
     get:
       operationId: status
@@ -561,7 +695,7 @@ components:
       description: The record.
       content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}
     Problem:
-      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification or message. 409: a conflict. 501: a config key is not set. 503: a store is away, limits.pending is reached, or the instance has too many bytes in hand (limits.bytes_in_hand)."
+      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification, message or key. 409: a conflict. 501: a config key is not set. 503: a store is away, limits.pending is reached, or the instance has too many bytes in hand (limits.bytes_in_hand)."
       headers:
         Retry-After: {description: With a 503., schema: {type: integer}}
       content:
@@ -581,6 +715,10 @@ components:
       anyOf: [{$ref: "#/components/schemas/State"}, {type: string, pattern: "^[a-z]+(,[a-z]+)+$"}]
     Scheduled: {type: string, enum: [only, exclude], description: What to do with those that still wait for their delay or deliver_at.}
     Outcome: {type: string, enum: [acknowledged, status, not_acknowledged, timeout, dns, connect, tls, blocked, interrupted, retired]}
+    Scheme:
+      type: string
+      enum: [standard, standard-ed25519, stripe, wechatpay-v3]
+      description: A request may leave it out if all the profiles that have merchant_keys sign under the same one.
     Time: {type: string, format: date-time}
     Limit: {type: integer, minimum: 1, maximum: 1000, description: 100 if left out.}
     Ladder: {type: array, items: {type: string, examples: [30s]}}
@@ -754,7 +892,7 @@ components:
       required: [key, stage, total, looked, resealed, unopened]
       properties:
         key: {type: string}
-        stage: {type: string, enum: [records, results, hosts, exhausted, rejected, archive, finished]}
+        stage: {type: string, enum: [records, results, hosts, exhausted, rejected, keys, archive, finished]}
         waiting_for: {type: string, description: Why the last step could not go on. Ask again in a moment.}
         total: {type: integer, description: "The records, rows and rejected messages that there were at its start."}
         looked: {type: integer}

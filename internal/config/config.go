@@ -28,9 +28,10 @@ type Source struct {
 
 // Config is a checked config, with the content of the files that it names.
 type Config struct {
-	Engine      notifier.Options
-	Listen      string
-	Certificate *tls.Certificate // nil for plain HTTP
+	Engine       notifier.Options
+	Listen       string
+	Certificate  *tls.Certificate // nil for plain HTTP
+	PortalListen string           // empty if this instance serves no portal
 	access.Ways
 	MaxRequestBytes int
 	LogLevel        slog.Level
@@ -110,7 +111,7 @@ func (c *Config) fill(d document, f *files) error {
 	c.Listen, c.MaxRequestBytes, c.LogJSON, c.TracingEndpoint = d.HTTP.Listen, d.Limits.RequestBytes, d.Log.Format == "json", d.Tracing.Endpoint
 	certificate, key := f.need("http.cert_file", d.HTTP.CertFile), f.need("http.key_file", d.HTTP.KeyFile)
 	tokensErr, providerErr := c.loadTokens(d.Tokens, f), c.loadProvider(d.OIDC, f)
-	if err := cmp.Or(f.err, tokensErr, providerErr); err != nil {
+	if err := cmp.Or(f.err, tokensErr, providerErr, c.loadPortal(d.Portal.Listen, d.Portal.URL)); err != nil {
 		return err
 	}
 	if certificate+key != "" {
@@ -162,19 +163,21 @@ func engineOptions(d document, f *files) notifier.Options {
 	}
 	for name, p := range d.Profiles {
 		in := "profiles." + name + "."
-		switch hasKeys := p.SecretFile+p.SecretsDir != ""; {
+		switch hasFiles := p.SecretFile+p.SecretsDir != ""; {
+		case hasFiles && p.MerchantKeys:
+			f.fail(in+"merchant_keys", errors.New("cannot be given together with secret_file or secrets_dir"))
 		case p.SecretFile != "" && p.SecretsDir != "":
 			f.fail(in+"secrets_dir", errors.New("cannot be given together with secret_file"))
-		case hasKeys != (p.Signing != ""):
-			f.fail(in+"signing", errors.New("goes together with secret_file or secrets_dir"))
+		case (hasFiles || p.MerchantKeys) != (p.Signing != ""):
+			f.fail(in+"signing", errors.New("goes together with secret_file, secrets_dir or merchant_keys"))
 		}
 		o.Profiles[name] = notifier.Profile{
 			Ladder: p.Ladder, Timeout: p.Timeout, ContentType: p.ContentType, Jitter: p.Jitter, RetryAfterMax: p.RetryAfterMax,
 			AckStatus: p.AckStatus, AckBody: p.AckBody, AckExact: p.AckExact, AckJSON: p.AckJSON, AckXML: p.AckXML,
 			StopStatus: p.StopStatus, UserAgent: p.UserAgent, TLSLegacy: p.TLSLegacy, CatchUp: p.CatchUp,
 			Signing: p.Signing, Serial: p.Serial, Secret: f.secret(in+"secret_file", p.SecretFile),
-			MerchantSecrets: f.secrets(in+"secrets_dir", p.SecretsDir),
-			HTTPSOnly:       p.HTTPSOnly, Proxy: p.Proxy, CA: f.need(in+"ca_file", p.CAFile),
+			MerchantSecrets: f.secrets(in+"secrets_dir", p.SecretsDir), MerchantKeys: p.MerchantKeys,
+			HTTPSOnly: p.HTTPSOnly, Proxy: p.Proxy, CA: f.need(in+"ca_file", p.CAFile),
 			ClientCert: f.need(in+"client_cert_file", p.ClientCertFile), ClientKey: f.need(in+"client_key_file", p.ClientKeyFile),
 		}
 	}

@@ -71,8 +71,9 @@ func inherit(k *koanf.Koanf, name string, profile profileKeys) (profileKeys, err
 	}
 	profile.TLSLegacy = false // only a profile that asks for weaker TLS itself gets it
 	own := k.Cut(path)
-	if own.Exists("secret_file") || own.Exists("secrets_dir") || own.Exists("signing") && own.String("signing") == "" {
-		profile.SecretFile, profile.SecretsDir = "", ""
+	namesOwnKeys := own.Exists("secret_file") || own.Exists("secrets_dir") || own.Bool("merchant_keys")
+	if namesOwnKeys || own.Exists("signing") && own.String("signing") == "" {
+		profile.SecretFile, profile.SecretsDir, profile.MerchantKeys = "", "", false
 	}
 	err := decode(k, path, &profile)
 	return profile, err

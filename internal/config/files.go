@@ -103,23 +103,32 @@ func (f *files) secret(key, name string) string {
 	return content
 }
 
-// secrets finds the merchants by listing the directory, so that a merchant's name is never made into a path.
 func (f *files) secrets(key, dir string) map[string]string {
 	if dir == "" {
 		return nil
 	}
-	entries, err := os.ReadDir(f.resolve(dir))
+	names, err := KeyFilesIn(f.resolve(dir))
 	f.fail(key, err)
 	secrets := map[string]string{}
+	for merchant, name := range names {
+		secrets[merchant], _ = f.read(filepath.Join(dir, name)) // an unreadable key holds only its own merchant
+	}
+	return secrets
+}
+
+// KeyFilesIn names each merchant's file in a secrets_dir. It lists the directory, so that a merchant's name is never made into a path.
+func KeyFilesIn(dir string) (byMerchant map[string]string, _ error) {
+	entries, err := os.ReadDir(dir)
+	byMerchant = map[string]string{}
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), ".") || entry.IsDir() { // an editor's or Kubernetes' own
 			continue
 		}
 		merchant := strings.TrimSuffix(entry.Name(), ".key")
-		if _, twice := secrets[merchant]; twice {
-			f.fail(key, fmt.Errorf("has both %q and %q", merchant, entry.Name()))
+		if _, twice := byMerchant[merchant]; twice {
+			return nil, fmt.Errorf("has both %q and %q", merchant, entry.Name())
 		}
-		secrets[merchant], _ = f.read(filepath.Join(dir, entry.Name())) // an unreadable key holds only its own merchant
+		byMerchant[merchant] = entry.Name()
 	}
-	return secrets
+	return byMerchant, err
 }

@@ -97,7 +97,8 @@ func needRestart(running, next *Config) []string {
 		"redis.url": a.RedisURL != b.RedisURL, "redis.mode": a.RedisMode != b.RedisMode, "redis.ca_file": a.RedisCA != b.RedisCA,
 		"delivery.concurrency": a.Concurrency != b.Concurrency, "recovery.grace": a.Grace != b.Grace,
 		"limits.bytes_in_hand": a.BytesInHand != b.BytesInHand, "database.url": a.DatabaseURL != b.DatabaseURL,
-		"log.format": running.LogJSON != next.LogJSON, "tracing.endpoint": running.TracingEndpoint != next.TracingEndpoint,
+		"portal.listen": running.PortalListen != next.PortalListen,
+		"log.format":    running.LogJSON != next.LogJSON, "tracing.endpoint": running.TracingEndpoint != next.TracingEndpoint,
 	}
 	maps.DeleteFunc(changed, func(_ string, differs bool) bool { return !differs })
 	return slices.Sorted(maps.Keys(changed))

@@ -74,6 +74,10 @@ type document struct {
 	Tracing struct {
 		Endpoint string `koanf:"endpoint"`
 	} `koanf:"tracing"`
+	Portal struct {
+		Listen string `koanf:"listen"`
+		URL    string `koanf:"url"`
+	} `koanf:"portal"`
 	OIDC     oidcKeys               `koanf:"oidc"`
 	Hosts    map[string]hostKeys    `koanf:"hosts"`
 	Profiles map[string]profileKeys `koanf:"profiles"`
@@ -104,6 +108,7 @@ type profileKeys struct {
 	Signing        string          `koanf:"signing"`
 	SecretFile     string          `koanf:"secret_file"`
 	SecretsDir     string          `koanf:"secrets_dir"`
+	MerchantKeys   bool            `koanf:"merchant_keys"`
 	Serial         string          `koanf:"serial"`
 	HTTPSOnly      bool            `koanf:"https_only"`
 	TLSLegacy      bool            `koanf:"tls_legacy"`

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -16,7 +17,7 @@ type auditPage struct {
 // From is the address of the same list from a cursor on.
 func (p auditPage) From(cursor string) string {
 	p.Cursor, p.Limit = cursor, 0
-	return withQuery("/audit", p.Values())
+	return web.WithQuery("/audit", p.Values())
 }
 
 // IsAboutOne reports whether an entry's target is a notification's id.

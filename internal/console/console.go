@@ -3,23 +3,19 @@ package console
 
 import (
 	"embed"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"regexp"
 
 	"github.com/redial-notifier/redial/internal/access"
 	"github.com/redial-notifier/redial/internal/sso"
+	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 //go:embed assets templates
 var files embed.FS
-
-// policy allows nothing inline and nothing from elsewhere, so text that escaped its escaping still could not run.
-const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // MaxFormBytes leaves room for the longest notify_url, percent-encoded.
 const MaxFormBytes = 64 << 10
@@ -87,6 +83,11 @@ func (c *console) routes() []route {
 		{"POST /rejected/resend", access.Operator, c.resendRejected},
 		{"POST /hosts/pause", access.Operator, c.pause},
 		{"POST /hosts/resume", access.Operator, c.resume},
+		{"GET /merchants", access.Operator, c.merchant},
+		{"POST /merchants/add-key", access.Operator, c.addKey},
+		{"POST /merchants/delete-key", access.Operator, c.deleteKey},
+		{"POST /merchants/link", access.Operator, c.portalLink},
+		{"POST /merchants/end-sessions", access.Operator, c.endPortalSessions},
 
 		{"/", anyone, func(*visit) error { return errNoPage }},
 	}
@@ -106,10 +107,7 @@ func New(n *notifier.Notifier, gate *access.Gate) http.Handler {
 	c, mux := &console{engine: n, gate: gate, throttle: access.NewThrottle(), sso: sso.NewClient()}, http.NewServeMux()
 	for _, route := range c.routes() {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Content-Security-Policy", policy)
-			w.Header().Set("X-Content-Type-Options", "nosniff")
-			w.Header().Set("Referrer-Policy", "same-origin")
-			w.Header().Set("Cache-Control", "no-store")
+			web.Protect(w)
 			r.Body = http.MaxBytesReader(w, r.Body, MaxFormBytes)
 			v := &visit{Request: r, w: w, who: c.identify(r, route), open: gate.Open(), provider: gate.Provider(),
 				hasDatabase: n.HasDatabase(), health: n.Health}
@@ -150,11 +148,9 @@ func (v *visit) redirect(path, done string) error {
 }
 
 func asset(v *visit) error {
-	name := "assets/" + v.PathValue("name")
-	if _, err := fs.Stat(files, name); err != nil {
+	if !web.ServeAsset(v.w, v.Request, files) {
 		return errNoPage
 	}
-	http.ServeFileFS(v.w, v.Request, files, name)
 	return nil
 }
 

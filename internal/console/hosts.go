@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -21,7 +22,7 @@ type hostsPage struct {
 
 // At is the address of the page that begins after so many hosts.
 func (p hostsPage) At(skipped int) string {
-	return link("/hosts", "search", p.Search, "cursor", strings.TrimPrefix(strconv.Itoa(max(skipped, 0)), "0"))
+	return web.Link("/hosts", "search", p.Search, "cursor", strings.TrimPrefix(strconv.Itoa(max(skipped, 0)), "0"))
 }
 
 func (p hostsPage) First() int    { return p.Skipped + 1 }
@@ -56,5 +57,5 @@ func (c *console) setPaused(v *visit, paused bool, done string) error {
 	if host.Unseen {
 		done += "-unseen"
 	}
-	return v.redirect(cmp.Or(v.PostFormValue("back"), link("/hosts", "search", (&url.URL{Host: host.Host}).Hostname())), done)
+	return v.redirect(cmp.Or(v.PostFormValue("back"), web.Link("/hosts", "search", (&url.URL{Host: host.Host}).Hostname())), done)
 }

@@ -24,6 +24,10 @@ var notices = map[string]notice{
 	"pause":   {"good", "Paused on every instance. The host's notifications are held and use no rung."},
 	"resume":  {"good", "Resumed. Held notifications go out oldest first."},
 
+	"key-deleted":    {"good", "The key is deleted, and stops signing on every instance within two seconds."},
+	"keys-changed":   {"warn", "That press did nothing, because the merchant's keys had changed since they were shown. These are its keys now."},
+	"sessions-ended": {"good", "All the merchant's links and sessions have ended."},
+
 	"pause-unseen":    {"warn", "Paused, but " + words.UnseenHost},
 	"resume-unseen":   {"warn", "Resumed, but " + words.UnseenHost},
 	"signed-out-here": {"warn", "You are signed out on this instance. The others will end the session once Redis is back."},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/redial-notifier/redial/internal/readable"
+	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -58,11 +59,8 @@ func (c *console) reply(v *visit) error {
 	return errNoPage
 }
 
-// download is the only way in which others' bytes are served: their HTML must not be drawn under the console's origin.
 func (v *visit) download(name string, content []byte) error {
-	v.w.Header().Set("Content-Type", "application/octet-stream")
-	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
-	_, _ = v.w.Write(content) // the browser has gone
+	web.Download(v.w, name, content)
 	return nil
 }
 

@@ -1,29 +1,20 @@
 package console
 
 import (
-	"bytes"
 	"errors"
-	"html/template"
 	"net/http"
 	"path"
 	"strings"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/access"
+	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-// pages holds each page's template, joined with the layout and the shared parts.
-var pages = func() map[string]*template.Template {
-	parsed := map[string]*template.Template{}
-	for _, name := range []string{"overview", "search", "notification", "exhausted", "move", "run", "rejected", "rejected-message",
-		"hosts", "report", "audit", "sign-in", "error", "banners"} {
-		parsed[name] = template.Must(template.New("layout.html").Funcs(functions).
-			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
-	}
-	return parsed
-}()
+var pages = web.ParsePages(files, functions, "overview", "search", "notification", "exhausted", "move", "run", "rejected", "rejected-message",
+	"hosts", "merchant", "report", "audit", "sign-in", "error", "banners")
 
 // view is what every template is given.
 type view[Page any] struct {
@@ -48,13 +39,9 @@ func render[Page any](v *visit, status int, name string, page Page) error {
 	if v.Method != http.MethodPost && v.URL.Path != access.CallbackPath { // whose code is good only once
 		shown.Address = v.address()
 	}
-	var html bytes.Buffer // so that a failure leaves no half page
-	if err := pages[name].Execute(&html, shown); err != nil {
+	if err := web.Write(v.w, status, pages[name], shown); err != nil {
 		return &wire.Problem{Status: http.StatusInternalServerError, Title: "The page could not be drawn", Detail: err.Error()}
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(status)
-	_, _ = html.WriteTo(v.w) // the browser has gone
 	return nil
 }
 
@@ -62,7 +49,7 @@ func render[Page any](v *visit, status int, name string, page Page) error {
 func (v *visit) address() string {
 	query := v.URL.Query()
 	query.Del("done")
-	return withQuery(v.URL.EscapedPath(), query)
+	return web.WithQuery(v.URL.EscapedPath(), query)
 }
 
 // banners is what the script asks for on a page that is not live, so that it too names a store that is away.
@@ -130,5 +117,5 @@ func (v *visit) returnAddress() string {
 	if v.Method != http.MethodPost || strings.HasPrefix(v.URL.Path, "/bulk/") {
 		return v.address()
 	}
-	return link(path.Dir(v.URL.EscapedPath()), "done", "unknown")
+	return web.Link(path.Dir(v.URL.EscapedPath()), "merchant", v.PostFormValue("merchant"), "done", "unknown")
 }

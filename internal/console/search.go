@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -26,7 +27,7 @@ type searchPage struct {
 
 // From is the address of the same list from a cursor on.
 func (p searchPage) From(cursor string, towardsNewer bool) string {
-	return withQuery("/notifications", wire.Query{Filter: p.Filter, Limit: p.Limit, Cursor: cursor, OldestFirst: towardsNewer}.Values())
+	return web.WithQuery("/notifications", wire.Query{Filter: p.Filter, Limit: p.Limit, Cursor: cursor, OldestFirst: towardsNewer}.Values())
 }
 
 // unfinished is what a bulk action is for when the list names no state.
@@ -137,7 +138,7 @@ func (c *console) find(v *visit) error {
 	case len(found.Items) == 1 && found.NextCursor == "" && (!isID || found.Items[0].ID == text):
 		return v.redirect("/notifications/"+found.Items[0].ID, "")
 	}
-	return v.redirect(link("/notifications", "reference", text), "")
+	return v.redirect(web.Link("/notifications", "reference", text), "")
 }
 
 func (c *console) exists(v *visit, id string) (bool, error) {

@@ -1,4 +1,4 @@
-// Package database is Redial's use of SQLite and PostgreSQL: the archive of ended records, its daily totals, and the audit trail.
+// Package database is Redial's use of SQLite and PostgreSQL: the archive of ended records, its daily totals, the audit trail and the merchants' keys.
 // Like the store, it carries bytes and index fields. The queries in sql/ serve both databases, and a dialect has the rest.
 package database
 

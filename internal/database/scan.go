@@ -28,7 +28,7 @@ func (s Scan) States() []string {
 // search is a Scan as the templates take it.
 type search struct {
 	States         []string
-	Merchant, Host []byte // at most one of them
+	Merchant, Host []byte // at most one of them, and no host with a reference
 	// The references from the first of these up to the second, which is left out, are wanted. Both are empty if any is.
 	FromReference, ToReference []byte
 	FirstDay, LastDay          int64
@@ -52,14 +52,13 @@ func (s Scan) search() search {
 	}
 	q.After.ID, q.Before.ID = asText(q.After.ID), asText(q.Before.ID)
 	q.FirstDay, q.LastDay = dayOf(q.After.Created), dayOf(q.Before.Created)
+	q.Merchant = []byte(s.Merchant)
 	switch {
 	case s.Reference != "":
 		q.FromReference, q.ToReference = []byte(s.Reference), []byte(s.Reference+"\x00")
 	case s.ReferencePrefix != "": // a range has no wildcards, and no UTF-8 has this byte
 		q.FromReference, q.ToReference = []byte(s.ReferencePrefix), []byte(s.ReferencePrefix+"\xff")
-	case s.Merchant != "":
-		q.Merchant = []byte(s.Merchant)
-	case s.Host != "":
+	case s.Merchant == "":
 		q.Host = []byte(s.Host)
 	}
 	return q

@@ -14,7 +14,7 @@ import (
 )
 
 // schemaVersion is the number of the last file in each folder of migrations.
-const schemaVersion = 1
+const schemaVersion = 2
 
 // ErrNewerSchema refuses a database that a later release has migrated.
 var ErrNewerSchema = errors.New("its schema is newer than this Redial")

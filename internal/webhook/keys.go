@@ -17,31 +17,67 @@ import (
 // GenerateKey makes the content of a key file, and what the merchant verifies with:
 // the public half, or under a scheme with a shared secret, the secret itself.
 func GenerateKey(scheme string) (keyFile, forMerchant string, err error) {
-	encode := base64.StdEncoding.EncodeToString
 	random := make([]byte, 32)
 	_, _ = rand.Read(random) // never fails
 	switch scheme {
 	case SchemeStandard, SchemeStripe:
-		secret := "whsec_" + encode(random) + "\n"
-		return secret, secret, nil
+		keyFile = "whsec_" + base64.StdEncoding.EncodeToString(random) + "\n"
 	case SchemeStandardEd25519:
-		key := ed25519.NewKeyFromSeed(random)
-		return "whsk_" + encode(key) + "\n", "whpk_" + encode(key[ed25519.SeedSize:]) + "\n", nil
+		keyFile = "whsk_" + base64.StdEncoding.EncodeToString(ed25519.NewKeyFromSeed(random)) + "\n"
 	case SchemeWeChatPay:
 		key, err := rsa.GenerateKey(rand.Reader, 2048)
 		if err != nil {
 			return "", "", err
 		}
-		private, privateErr := x509.MarshalPKCS8PrivateKey(key)
-		public, publicErr := x509.MarshalPKIXPublicKey(&key.PublicKey)
-		return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})),
-			string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})), errors.Join(privateErr, publicErr)
+		keyFile = writeRSAKey(key)
+	default:
+		return "", "", CheckScheme(scheme)
 	}
-	return "", "", CheckScheme(scheme)
+	if public := PublicKey(scheme, keyFile); public != "" {
+		return keyFile, public + "\n", nil
+	}
+	return keyFile, keyFile, nil
+}
+
+// PublicKey returns the public half of one valid key, or "" under a scheme with a shared secret.
+func PublicKey(scheme, key string) string {
+	switch scheme {
+	case SchemeStandardEd25519:
+		if private, err := parseEd25519Key(strings.TrimSpace(key)); err == nil {
+			return "whpk_" + base64.StdEncoding.EncodeToString(private[ed25519.SeedSize:])
+		}
+	case SchemeWeChatPay:
+		if private, err := parseRSAKey(key); err == nil {
+			public, _ := x509.MarshalPKIXPublicKey(&private.PublicKey) // it takes any RSA key
+			return strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})))
+		}
+	}
+	return ""
+}
+
+// SplitKeys returns each key of a key file that would sign, without what surrounds it. Its errors never quote a key.
+func SplitKeys(scheme, keyFile string) (keys []string, _ error) {
+	if _, err := NewSigner(scheme, keyFile, ""); err != nil {
+		return nil, err
+	}
+	keyFile = withoutBOM(keyFile)
+	if scheme == SchemeWeChatPay {
+		key, _ := parseRSAKey(keyFile) // NewSigner has checked it
+		return []string{writeRSAKey(key)}, nil
+	}
+	return parseKeyLines(keyFile, func(line string) (string, error) { return line, nil })
+}
+
+// withoutBOM is needed as one would become part of a secret.
+func withoutBOM(keyFile string) string { return strings.TrimPrefix(keyFile, "\ufeff") }
+
+func writeRSAKey(key *rsa.PrivateKey) string {
+	private, _ := x509.MarshalPKCS8PrivateKey(key) // it takes any valid RSA key
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
 }
 
 // parseKeyLines reads one key a line, and skips blank lines and # comments.
-func parseKeyLines(keyFile string, parse func(line string) ([]byte, error)) (keys [][]byte, _ error) {
+func parseKeyLines[Key string | []byte](keyFile string, parse func(line string) (Key, error)) (keys []Key, _ error) {
 	for i, line := range strings.Split(keyFile, "\n") {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' {

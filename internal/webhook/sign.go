@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,7 +30,7 @@ type Signer func(header http.Header, id string, body []byte, at time.Time) error
 
 // NewSigner reads a key file, which has several keys during a rotation. Its errors never quote a key.
 func NewSigner(scheme, keyFile, serial string) (Signer, error) {
-	signer, err := newSigner(scheme, strings.TrimPrefix(keyFile, "\ufeff"), serial) // a BOM would become part of a secret
+	signer, err := newSigner(scheme, withoutBOM(keyFile), serial)
 	if err != nil {
 		return nil, err
 	}
@@ -54,10 +55,14 @@ func newSigner(scheme, keyFile, serial string) (Signer, error) {
 	return nil, CheckScheme(scheme)
 }
 
+// Schemes lists every signing scheme.
+func Schemes() []string {
+	return []string{SchemeStandard, SchemeStandardEd25519, SchemeStripe, SchemeWeChatPay}
+}
+
 // CheckScheme refuses a name that is no signing scheme.
 func CheckScheme(scheme string) error {
-	switch scheme {
-	case SchemeStandard, SchemeStandardEd25519, SchemeStripe, SchemeWeChatPay:
+	if slices.Contains(Schemes(), scheme) {
 		return nil
 	}
 	return fmt.Errorf("%q is none of %s, %s, %s and %s", scheme, SchemeStandard, SchemeStandardEd25519, SchemeStripe, SchemeWeChatPay)

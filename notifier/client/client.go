@@ -64,7 +64,7 @@ func backoff(least, most time.Duration, try int, response *http.Response) time.D
 var (
 	ErrInvalid  = errors.New("invalid")   // the request must be corrected
 	ErrDenied   = errors.New("denied")    // the token is unknown, or its role may not do this
-	ErrNotFound = errors.New("not found") // no such notification
+	ErrNotFound = errors.New("not found") // no such notification or key
 	ErrConflict = errors.New("conflict")  // the id has other content, or the notification is delivered or has changed
 	// ErrNotConfigured means that the server lacks a config key, which the error names.
 	ErrNotConfigured = errors.New("not configured")

@@ -32,7 +32,7 @@ type EncryptionKey struct {
 // Resealing is how far all that is stored has been sealed with the key that seals now.
 type Resealing struct {
 	Key   string `json:"key"`
-	Stage string `json:"stage"` // records, results, hosts, exhausted, rejected, archive or finished
+	Stage string `json:"stage"` // records, results, hosts, exhausted, rejected, keys, archive or finished
 	// WaitingFor says why the last step could not go on. Ask again in a moment.
 	WaitingFor string `json:"waiting_for,omitempty"`
 

@@ -28,10 +28,11 @@
   AND totals.day >= {{.Bind .In.FirstDay}} AND totals.day <= {{.Bind .In.LastDay}}
 {{- end}}
 
-{{/* It names the states that it does not want, or a planner could take the index of states. */}}
+{{/* It names the states that it does not want, and hides the merchant in a CASE, or a planner could take the index of either. */}}
 {{define "references" -}}
   namespace = {{.Namespace}} AND reference >= {{.Bind .In.FromReference}} AND reference < {{.Bind .In.ToReference}}
   AND state NOT IN ({{range $i, $state := .In.OtherStates}}{{if $i}}, {{end}}{{$.Bind $state}}{{end}})
+  {{- with .In.Merchant}} AND CASE WHEN merchant = {{$.Bind .}} THEN 1 ELSE 0 END = 1{{end}}
 {{- end}}
 
 {{/* The end of an update, which takes Go's update as its input. */}}

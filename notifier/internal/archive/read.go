@@ -106,3 +106,15 @@ func (a *Archive) Report(ctx context.Context, by database.Grouping, since, until
 	lines, err := a.db.Report(ctx, by, since, until)
 	return lines, unavailable(err)
 }
+
+// Uses is the database's, and gives none if the namespace has no archive.
+func (a *Archive) Uses(ctx context.Context, id string) ([]int64, error) {
+	if !a.Exists() || !wire.IsID(id) {
+		return nil, nil
+	}
+	if err := a.checkReadable(ctx); err != nil {
+		return nil, err
+	}
+	uses, err := a.db.Uses(ctx, id)
+	return uses, unavailable(err)
+}

@@ -1,5 +1,6 @@
 // Package desk is what operators and producers do with notifications once they are accepted.
 // Records reads them, Actions retries and cancels one, Eraser erases one, and Bulk does that to many.
+// Portal lets a merchant in, and gives it a Merchant, which is those types as one merchant may use them.
 // The other types look after hosts, rejected messages, ladders, the archive and the whole namespace.
 package desk
 
@@ -13,6 +14,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/health"
+	"github.com/redial-notifier/redial/notifier/internal/keyring"
 	"github.com/redial-notifier/redial/notifier/internal/resealing"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -29,6 +31,7 @@ type Needs struct {
 	Copies      *copies.Copies
 	Instance    *health.Instance
 	Intake      Intake
+	Keeper      *keyring.Keeper
 	Trail       *audit.Trail
 	DrainedUpTo func() int64 // see Ladders
 	Log         *slog.Logger
@@ -46,6 +49,7 @@ type Desk struct {
 	Overview Overview
 	Archive  Archive
 	Sessions Sessions
+	Portal   Portal
 	Resealer resealing.Resealer
 }
 
@@ -55,19 +59,21 @@ func New(n Needs) Desk {
 	overview := Overview{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Instance: n.Instance, DrainedUpTo: n.DrainedUpTo}
 	actions := Actions{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Copies: n.Copies, Records: records, Trail: n.Trail, Log: n.Log}
 	eraser := Eraser{Settings: n.Settings, Store: n.Store, Archive: n.Archive, Copies: n.Copies, Records: records, Trail: n.Trail}
+	bulk := Bulk{Store: n.Store, Records: records, Actions: actions, Eraser: eraser, Trail: n.Trail, MostArchived: 500_000}
 	return Desk{
 		Records:  records,
 		Actions:  actions,
 		Eraser:   eraser,
-		Bulk:     Bulk{Store: n.Store, Records: records, Actions: actions, Eraser: eraser, Trail: n.Trail, MostArchived: 500_000},
+		Bulk:     bulk,
 		Hosts:    Hosts{Settings: n.Settings, Keys: n.Copies.Keys, Store: n.Store, Trail: n.Trail, Log: n.Log},
 		Rejected: Rejected{Broker: n.Broker, Intake: n.Intake, Trail: n.Trail, Log: n.Log},
 		Ladders:  Ladders{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Overview: overview, DrainedUpTo: n.DrainedUpTo, Trail: n.Trail, Log: n.Log},
 		Overview: overview,
 		Archive:  Archive{Store: n.Store, Archive: n.Archive, Trail: n.Trail},
 		Sessions: Sessions{Store: n.Store, Redis: n.Instance.Redis},
+		Portal:   Portal{Settings: n.Settings, Keys: n.Copies.Keys, Store: n.Store, Bulk: bulk, Keeper: n.Keeper, Trail: n.Trail},
 		Resealer: resealing.Resealer{Keys: n.Copies.Keys, Store: n.Store, Broker: n.Broker, Archive: n.Archive, Copies: n.Copies,
-			Trail: n.Trail, Instances: overview.instances},
+			Keeper: n.Keeper, Trail: n.Trail, Instances: overview.instances},
 	}
 }
 
@@ -75,9 +81,14 @@ func New(n Needs) Desk {
 type Caller struct {
 	Name    string
 	OwnOnly bool // it sees only what it submitted
+	// merchant is set for a merchant in the portal, which sees only its own notifications.
+	merchant string
 }
 
-func (c Caller) sees(record store.Record) bool { return !c.OwnOnly || record.Owner == c.Name }
+// sees is the one rule on who can reach which record. Every read, list, count and action passes it.
+func (c Caller) sees(record store.Record) bool {
+	return (!c.OwnOnly || record.Owner == c.Name) && (c.merchant == "" || record.Merchant == c.merchant)
+}
 
 // checkLoaded takes what reading a notification gave, and returns nil if the caller may work with it, whole or damaged.
 func (c Caller) checkLoaded(loaded copies.Loaded, err error) error {

@@ -60,7 +60,9 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 			return found, "", nil
 		}
 		last := records[len(records)-1]
-		if time.Now().After(deadline) {
+		// A short page would tell a merchant that others have many with the same reference, and when.
+		mayEndShort := caller.merchant == "" || selected.Reference == ""
+		if mayEndShort && time.Now().After(deadline) {
 			return found, cursorOfShortPage(caller, found, last, scan.OldestFirst), nil
 		}
 		skipTo(&scan.Scan, store.Position{Created: last.Created, ID: last.ID})

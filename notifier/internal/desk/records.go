@@ -41,6 +41,10 @@ func (r Records) Get(ctx context.Context, caller Caller, id string) (wire.Record
 	if err := caller.checkLoaded(loaded, err); err != nil {
 		return wire.Record{}, err
 	}
+	return r.presentWhole(loaded), nil
+}
+
+func (r Records) presentWhole(loaded copies.Loaded) wire.Record {
 	record := loaded.Entry.Present(r.Settings.Load())
 	if charset := readable.Charset(record.ContentType); charset != "" {
 		if text, raw := stored.PresentBytes(record.Bytes(), charset, false); raw != nil {
@@ -48,7 +52,7 @@ func (r Records) Get(ctx context.Context, caller Caller, id string) (wire.Record
 		}
 	}
 	record.History = loaded.Entry.PresentHistory(loaded.History)
-	return record, nil
+	return record
 }
 
 // List returns one page of records, without bodies.

@@ -36,6 +36,10 @@ func (r Records) newSelector(ctx context.Context, caller Caller, query wire.Quer
 	if profile := trimPasted(s.Profile); profile != "" {
 		s.Profile = profile
 	}
+	if caller.merchant != "" { // asStored would go by what other merchants have
+		s.Merchant = caller.merchant
+		return s, nil
+	}
 	s.Merchant, err = r.asStored(ctx, s.Merchant, store.Scan{Merchant: s.Merchant}, s.stateList())
 	if err != nil {
 		return s, err

@@ -16,6 +16,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/keyring"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -32,6 +33,7 @@ type Resealer struct {
 	Broker  *tiers.Broker
 	Archive *archive.Archive
 	Copies  *copies.Copies
+	Keeper  *keyring.Keeper
 	Trail   *audit.Trail
 	// Instances lists the live ones that a summary names.
 	Instances func(store.Summary) []wire.Instance
@@ -74,7 +76,8 @@ func (p *progress) count(changed bool, missingKey string) {
 
 // Step goes on for about a second, on any instance, and says how far the resealing has come.
 func (r Resealer) Step(ctx context.Context, by string, request wire.ResealRequest) (wire.Resealing, error) {
-	if len(r.Keys.IDs()) == 0 {
+	held := r.Keys.IDs() // read once, as a reload may remove them all
+	if len(held) == 0 {
 		return wire.Resealing{}, fmt.Errorf("%w: sealing needs encryption.key_file", failure.ErrNotConfigured)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 8*wait.Patience)
@@ -83,7 +86,7 @@ func (r Resealer) Step(ctx context.Context, by string, request wire.ResealReques
 	if err != nil {
 		return wire.Resealing{}, err
 	}
-	key := r.Keys.IDs()[0]
+	key := held[0]
 	for _, instance := range r.Instances(summary) {
 		if instance.SealingKey != key {
 			return wire.Resealing{Key: key, Stage: stages[0].name,

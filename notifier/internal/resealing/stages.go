@@ -35,7 +35,7 @@ type stage struct {
 // A record that moves between Redis and the database meanwhile is not missed, as it is sealed again on the way.
 var stages = []stage{
 	{"records", step.records}, {"results", step.results}, {"hosts", step.hosts},
-	{"exhausted", step.exhausted}, {"rejected", step.rejected}, {"archive", step.rows},
+	{"exhausted", step.exhausted}, {"rejected", step.rejected}, {"keys", step.merchantKeys}, {"archive", step.rows},
 }
 
 // step is what the stages work with.
@@ -189,6 +189,15 @@ func (s step) rejected(ctx context.Context) (isDone bool, _ error) {
 	}
 	s.Resealed += resealed
 	return isDone, err
+}
+
+func (s step) merchantKeys(ctx context.Context) (isDone bool, _ error) {
+	resealed, err := s.Keeper.Reseal(ctx)
+	s.Looked, s.Resealed = s.Looked+resealed.Count, s.Resealed+resealed.Count
+	for _, missing := range resealed.MissingKeys {
+		s.count(false, missing)
+	}
+	return resealed.Count == 0, err
 }
 
 func (r Resealer) countRows(ctx context.Context) (int, error) {

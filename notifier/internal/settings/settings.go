@@ -38,6 +38,8 @@ type Settings struct {
 	AuditRetention time.Duration
 	// EncryptionKeys are those of the key file. The parts use them through a seal.Ring, which also follows the other instances.
 	EncryptionKeys []*seal.Key
+	KeptKeys       KeptKeys
+	PortalURL      string // an origin; empty if there is no portal
 
 	Warnings        []string // what is wrong but does not stop the rest from working
 	Fingerprint     string   // equal on instances that have the same profiles and host limits
@@ -116,7 +118,7 @@ func (s *Settings) MeansFor(profileName, merchant string) Means {
 	if profile == nil {
 		return Means{Lacking: store.HoldProfile}
 	}
-	sign, found := profile.Keys.SignerFor(merchant)
+	sign, found := profile.Keys.signerFor(merchant, s.KeptKeys)
 	if !found {
 		return Means{Lacking: store.HoldKey}
 	}

@@ -34,7 +34,7 @@ func (r Recovery) Pass(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		err = errors.Join(r.release(ctx, overdue.Aside), r.republish(ctx, overdue.Unqueued))
+		err = errors.Join(release(ctx, r.Settings, r.Store, overdue.Aside), r.republish(ctx, overdue.Unqueued))
 		if err != nil || len(overdue.Unqueued) < fanOut {
 			return err
 		}
@@ -42,10 +42,10 @@ func (r Recovery) Pass(ctx context.Context) error {
 }
 
 // release returns to their hosts' lines the groups that no longer lack anything.
-func (r Recovery) release(ctx context.Context, groups []store.Group) error {
+func release(ctx context.Context, current *settings.Current, records *store.Store, groups []store.Group) error {
 	for _, group := range groups {
-		for r.Settings.Load().Lacking(group) == "" {
-			more, err := r.Store.Release(ctx, group)
+		for current.Load().Lacking(group) == "" {
+			more, err := records.Release(ctx, group)
 			if err != nil {
 				return err
 			}

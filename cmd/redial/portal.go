@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redial-notifier/redial/notifier/wire"
+)
+
+func portalCommand() *cobra.Command {
+	var validFor string
+	link := &cobra.Command{Use: "link MERCHANT", Short: "Print a link that lets whoever has it into a merchant's portal", Args: cobra.ExactArgs(1),
+		RunE: remote(func(d desk, arguments []string) error {
+			life, err := durationFlag("valid-for", validFor)
+			if err != nil {
+				return err
+			}
+			made, err := d.api.PortalLink(d.ctx, arguments[0], wire.PortalRequest{ValidFor: life})
+			return show(d.output, made, err, func(made wire.PortalLink) {
+				fmt.Println(printable(made.URL))
+				note("It works until " + clock(made.ExpiresAt) + ".")
+			})
+		})}
+	link.Flags().StringVar(&validFor, "valid-for", wire.Duration(wire.DefaultPortalValidity).String(),
+		"the `DURATION` of the link and its sessions, up to "+wire.Duration(wire.MaxPortalValidity).String())
+	end := &cobra.Command{Use: "end MERCHANT", Short: "End all of a merchant's links and sessions", Args: cobra.ExactArgs(1),
+		RunE: remote(func(d desk, arguments []string) error {
+			if err := d.api.EndPortalSessions(d.ctx, arguments[0]); err != nil {
+				return err
+			}
+			note("The merchant's links and sessions have ended.")
+			return nil
+		})}
+	return group("portal", "Let a merchant into the portal, or end its sessions", link, end)
+}

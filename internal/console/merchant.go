@@ -1,0 +1,128 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/redial-notifier/redial/internal/web"
+	"github.com/redial-notifier/redial/notifier"
+	"github.com/redial-notifier/redial/notifier/wire"
+)
+
+// merchantPage has one merchant's keys and portal. A secret or a link is on it only as the answer to the form that made it.
+type merchantPage struct {
+	Merchant string
+	wire.MerchantKeys
+	NoKeysBecause string // set if this instance cannot list them
+	Added         *wire.NewKey
+	Link          *wire.PortalLink
+	Problem       string
+}
+
+// Shown stands for the keys on the page. A form that names it adds a key only once, even if it is sent again by a reload.
+func (p merchantPage) Shown() string {
+	var ids []string
+	for _, key := range p.Items {
+		ids = append(ids, key.ID)
+	}
+	return strings.Join(ids, " ")
+}
+
+// Scheme is that of the newest key, which a rotation is likely to keep.
+func (p merchantPage) Scheme() string {
+	if len(p.Items) == 0 {
+		return ""
+	}
+	return p.Items[0].Scheme
+}
+
+func (c *console) merchant(v *visit) error {
+	return c.showMerchant(v, merchantPage{Merchant: cmp.Or(v.FormValue("merchant"), strings.TrimSpace(v.FormValue("typed")))}, nil)
+}
+
+// showMerchant takes what an action returned. It shows a refusal on the page, and leaves a store's trouble to the error page.
+func (c *console) showMerchant(v *visit, page merchantPage, actionErr error) error {
+	status := http.StatusOK
+	if actionErr != nil {
+		problem := explain(actionErr)
+		if problem.Status == http.StatusServiceUnavailable {
+			return actionErr
+		}
+		status, page.Problem = problem.Status, problem.Detail
+	}
+	if page.Merchant != "" {
+		var err error
+		page.MerchantKeys, err = c.engine.Keys(v.Context(), page.Merchant)
+		if err != nil { // the portal needs no keys, and a new secret must be shown whatever else fails
+			page.NoKeysBecause = err.Error()
+		}
+	}
+	return render(v, status, "merchant", page)
+}
+
+func (c *console) addKey(v *visit) (err error) {
+	page := merchantPage{Merchant: v.PostFormValue("merchant")}
+	page.MerchantKeys, _ = c.engine.Keys(v.Context(), page.Merchant) // AddKey reports the same trouble
+	if page.Shown() != v.PostFormValue("shown") {
+		return v.returnToMerchant("keys-changed")
+	}
+	request := wire.KeyRequest{Scheme: v.PostFormValue("scheme"), Secret: strings.TrimSpace(v.PostFormValue("secret")),
+		Serial: strings.TrimSpace(v.PostFormValue("serial"))}
+	request.RetireOthersAfter, err = v.duration("retire_others_after")
+	if err != nil {
+		return c.showMerchant(v, page, err)
+	}
+	added, err := c.engine.AddKey(v.Context(), v.who.Caller(), page.Merchant, request)
+	if err == nil {
+		page.Added = &added
+	}
+	return c.showMerchant(v, page, err)
+}
+
+// duration returns nil for a field of the form that is empty.
+func (v *visit) duration(name string) (*wire.Duration, error) {
+	if v.PostFormValue(name) == "" {
+		return nil, nil
+	}
+	parsed, err := wire.ParseDuration(v.PostFormValue(name))
+	if err != nil {
+		return nil, &wire.InvalidError{Field: name, Reason: err.Error()}
+	}
+	return new(wire.Duration(parsed)), nil
+}
+
+func (c *console) deleteKey(v *visit) error {
+	switch err := c.engine.DeleteKey(v.Context(), v.who.Caller(), v.PostFormValue("merchant"), v.PostFormValue("id")); {
+	case errors.Is(err, notifier.ErrNoKey):
+		return v.returnToMerchant("keys-changed")
+	case err != nil:
+		return err
+	}
+	return v.returnToMerchant("key-deleted")
+}
+
+func (c *console) portalLink(v *visit) error {
+	page := merchantPage{Merchant: v.PostFormValue("merchant")}
+	life, err := v.duration("valid_for")
+	if err != nil {
+		return c.showMerchant(v, page, err)
+	}
+	made, err := c.engine.PortalLink(v.Context(), v.who.Caller(), page.Merchant, wire.PortalRequest{ValidFor: life})
+	if err == nil {
+		page.Link = &made
+	}
+	return c.showMerchant(v, page, err)
+}
+
+func (c *console) endPortalSessions(v *visit) error {
+	if err := c.engine.EndPortalSessions(v.Context(), v.who.Caller(), v.PostFormValue("merchant")); err != nil {
+		return err
+	}
+	return v.returnToMerchant("sessions-ended")
+}
+
+func (v *visit) returnToMerchant(done string) error {
+	return v.redirect(web.Link("/merchants", "merchant", v.PostFormValue("merchant")), done)
+}

@@ -1,0 +1,42 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/redial-notifier/redial/store"
+)
+
+// KeysAfter answers as the store's KeysAfter does.
+func (db *DB) KeysAfter(ctx context.Context, version int64, limit int) (page store.KeysPage, _ error) {
+	if err := statement(db, "latest_keys", struct{}{}).one(ctx, db.lookups, &page.Latest); err != nil || page.Latest <= version {
+		return page, err
+	}
+	err := statement(db, "keys_after", struct {
+		Version int64
+		Limit   int
+	}{version, limit}).each(ctx, db.lookups, func(rows *sql.Rows) error {
+		var change store.MerchantKeys
+		err := rows.Scan(&change.Merchant, &change.Version, &change.Sealed)
+		page.Changes, page.Latest = append(page.Changes, change), max(page.Latest, change.Version)
+		return err
+	})
+	return page, err
+}
+
+// AppendKeys does as the store's AppendKeys does. No two of the changes may be of one merchant.
+func (db *DB) AppendKeys(ctx context.Context, latest int64, changes []store.MerchantKeys) (appended bool, _ error) {
+	puts := bulk{name: "put_keys"}
+	for _, change := range changes {
+		puts.add(blob(change.Merchant), change.Version, blob(change.Sealed))
+	}
+	_, err := db.write(ctx, 0, func(tx *sql.Tx) error {
+		var actual int64
+		if err := statement(db, "latest_keys", struct{}{}).one(ctx, tx, &actual); err != nil || actual != latest {
+			return err
+		}
+		appended = true
+		return puts.run(ctx, db, tx)
+	})
+	return appended && err == nil, err
+}

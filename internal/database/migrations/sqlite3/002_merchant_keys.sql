@@ -1,0 +1,12 @@
+-- +goose Up
+
+-- A row stays when its last key is deleted, so that every instance learns of that.
+CREATE TABLE redial_merchant_keys (
+  namespace TEXT NOT NULL,
+  merchant  BLOB NOT NULL,
+  version   INTEGER NOT NULL, -- orders the changes of all merchants
+  sealed    BLOB NOT NULL, -- all the merchant's keys, in MessagePack, and always sealed
+  PRIMARY KEY (merchant, namespace)
+) STRICT;
+
+CREATE INDEX redial_merchant_keys_by_version ON redial_merchant_keys (namespace, version);

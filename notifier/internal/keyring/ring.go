@@ -1,0 +1,126 @@
+// Package keyring keeps the signing keys that merchants are given through the API.
+//
+// All of a merchant's keys are one sealed value. Each change of one gets a version that is higher than any before it, of any merchant.
+// The database, Redis and each instance's Ring all hold every change up to some version, so two of them are brought level by
+// copying what follows the lower of the two. A Follower does that, and a Keeper makes the changes, always in the database first.
+package keyring
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redial-notifier/redial/internal/seal"
+	"github.com/redial-notifier/redial/internal/webhook"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+// Ring is an instance's copy of every merchant's keys. They stay sealed in it, and are opened for each use.
+type Ring struct {
+	encryption *seal.Ring
+	log        *slog.Logger
+
+	mu         sync.RWMutex
+	byMerchant map[string]sealedKeys
+	latest     int64 // the ring has every change up to this version
+}
+
+// sealedKeys is store.MerchantKeys without the merchant, of whom there may be very many.
+type sealedKeys struct {
+	version int64
+	sealed  string
+}
+
+// NewRing returns an empty ring.
+func NewRing(encryption *seal.Ring, log *slog.Logger) *Ring {
+	return &Ring{encryption: encryption, log: log, byMerchant: map[string]sealedKeys{}}
+}
+
+// Latest is the version of the last change that the ring has.
+func (r *Ring) Latest() int64 {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.latest
+}
+
+// take adds changes that follow those which the ring has. It may have some of them already.
+// One that has been tampered with is passed over, so that it never replaces good keys in the other store.
+func (r *Ring) take(changes []store.MerchantKeys) {
+	for _, change := range changes {
+		_, err := r.encryption.Open([]byte(change.Sealed), bindingOf(change))
+		isTampered := errors.Is(err, seal.ErrTampered)
+		if isTampered {
+			r.log.Warn("a change of a merchant's keys is passed over", "merchant", change.Merchant, "error", err)
+		}
+		r.mu.Lock()
+		if !isTampered && change.Version > r.byMerchant[change.Merchant].version {
+			r.byMerchant[change.Merchant] = sealedKeys{change.Version, change.Sealed}
+		}
+		r.latest = max(r.latest, change.Version)
+		r.mu.Unlock()
+	}
+}
+
+// matching returns the merchants' last changes that are wanted, in no order.
+func (r *Ring) matching(isWanted func(sealedKeys) bool) (changes []store.MerchantKeys) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for merchant, kept := range r.byMerchant {
+		if isWanted(kept) {
+			changes = append(changes, store.MerchantKeys{Merchant: merchant, Version: kept.version, Sealed: kept.sealed})
+		}
+	}
+	return changes
+}
+
+// after returns the changes since a version, in their order.
+func (r *Ring) after(version int64) []store.MerchantKeys {
+	changes := r.matching(func(kept sealedKeys) bool { return kept.version > version })
+	slices.SortFunc(changes, func(x, y store.MerchantKeys) int { return cmp.Compare(x.Version, y.Version) })
+	return changes
+}
+
+// live returns a merchant's keys that have not expired. It fails if their encryption key is missing.
+func (r *Ring) live(merchant string) (keySet, error) {
+	r.mu.RLock()
+	kept, found := r.byMerchant[merchant]
+	r.mu.RUnlock()
+	if !found {
+		return nil, nil
+	}
+	keys, err := open(r.encryption, store.MerchantKeys{Merchant: merchant, Version: kept.version, Sealed: kept.sealed})
+	return keys.liveAt(time.Now()), err
+}
+
+// List returns what may be shown of a merchant's keys.
+func (r *Ring) List(merchant string) (wire.MerchantKeys, error) {
+	keys, err := r.live(merchant)
+	listed := wire.MerchantKeys{Items: make([]wire.MerchantKey, len(keys))}
+	for i, k := range keys {
+		listed.Items[i] = k.present()
+	}
+	return listed, err
+}
+
+// SignerFor signs with all of a merchant's keys of a scheme, or with the newest if the scheme has room for only one signature.
+func (r *Ring) SignerFor(merchant, scheme string) (_ webhook.Signer, found bool) {
+	keys, _ := r.live(merchant) // those that do not open are missing
+	keys = keys.of(scheme)
+	if len(keys) == 0 {
+		return nil, false
+	}
+	// Many callers only ask whether there is a key, so the keys are parsed no sooner than they sign.
+	return func(header http.Header, id string, body []byte, at time.Time) error {
+		sign, err := webhook.NewSigner(scheme, strings.Join(keys.secrets(), "\n"), keys[0].Serial)
+		if err != nil {
+			return err
+		}
+		return sign(header, id, body, at)
+	}, true
+}

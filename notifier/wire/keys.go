@@ -1,0 +1,80 @@
+package wire
+
+import (
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	// MaxMerchantKeys is how many keys one merchant can have at once, of all schemes together.
+	MaxMerchantKeys = 10
+	// MaxKeyFileBytes bounds a secret, and a file of them. It has room for an RSA key of 8,192 bits.
+	MaxKeyFileBytes = 8 << 10
+)
+
+// KeyRequest asks for a merchant to be given a signing key.
+type KeyRequest struct {
+	// Scheme may be left out if all the profiles that have merchant_keys sign under the same one.
+	Scheme string `json:"scheme,omitempty"`
+	// Secret is a key to import, written as in a key file. Without it, one is made.
+	Secret string `json:"secret,omitempty"`
+	// Serial is the name by which the merchant knows the key. Only wechatpay-v3 has one, and a key that is made can do without.
+	Serial string `json:"serial,omitempty"`
+	// RetireOthersAfter makes this a rotation: the merchant's other keys of the scheme then expire. If it is nil, they stay.
+	RetireOthersAfter *Duration `json:"retire_others_after,omitempty"`
+}
+
+// MerchantKey is what may be shown of a key at any time.
+type MerchantKey struct {
+	ID        string    `json:"id"`
+	Scheme    string    `json:"scheme"`
+	Serial    string    `json:"serial,omitempty"`
+	PublicKey string    `json:"public_key,omitempty"` // empty under a scheme with a shared secret
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"` // zero until a rotation retires it
+}
+
+// NewKey answers a KeyRequest. It is the only answer that ever has a secret.
+type NewKey struct {
+	MerchantKey
+	Secret string `json:"secret,omitempty"` // empty for a key pair, whose private half never leaves Redial
+}
+
+// MerchantKeys are those of a merchant's keys that have not expired, newest first.
+type MerchantKeys struct {
+	Items []MerchantKey `json:"items"`
+}
+
+// KeyImport gives up to MaxBatch merchants the keys of their files in a secrets_dir. It is safe to repeat.
+type KeyImport struct {
+	Scheme string    `json:"scheme,omitempty"` // as in KeyRequest
+	Serial string    `json:"serial,omitempty"`
+	Files  []KeyFile `json:"files"`
+}
+
+// KeyFile is one merchant's. It has several keys during a rotation.
+type KeyFile struct {
+	Merchant string `json:"merchant"`
+	Content  string `json:"content"`
+}
+
+// KeyImportResult counts the files of a KeyImport.
+type KeyImportResult struct {
+	Imported  int              `json:"imported"`
+	Unchanged int              `json:"unchanged"` // their merchants had those keys already
+	Refused   []RefusedKeyFile `json:"refused,omitempty"`
+}
+
+// RefusedKeyFile says why a merchant's keys were left as they were.
+type RefusedKeyFile struct {
+	Merchant string `json:"merchant"`
+	Error    string `json:"error"`
+}
+
+// ValidateMerchant refuses a name that no notification can have as its merchant. Its error is an *InvalidError.
+func ValidateMerchant(merchant string) error {
+	if merchant == "" || !utf8.ValidString(merchant) || utf8.RuneCountInString(merchant) > maxTextLength {
+		return invalid("merchant", "must be UTF-8 text of 1 to 128 characters")
+	}
+	return nil
+}

@@ -1,0 +1,29 @@
+package wire
+
+import (
+	"time"
+)
+
+// The limits of the portal. Those on sending again are for each merchant, across all instances.
+const (
+	DefaultPortalValidity = time.Hour
+	MaxPortalValidity     = 7 * 24 * time.Hour
+	// PortalResends is how many single notifications a merchant can send again in a minute.
+	PortalResends = 30
+	// PortalReplay is how many of its exhausted notifications a merchant can send again together, once a minute.
+	PortalReplay = MaxBatch
+)
+
+// PortalRequest asks for a link to one merchant's portal.
+type PortalRequest struct {
+	ValidFor *Duration `json:"valid_for,omitempty"` // DefaultPortalValidity if nil
+}
+
+// PortalLink lets whoever has it into a merchant's portal. The session that it begins ends when the link does.
+type PortalLink struct {
+	URL       string    `json:"url"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// PortalPath is where a PortalLink leads. Its parameter "token" is the secret.
+const PortalPath = "/enter"
