@@ -100,6 +100,30 @@ func TestAProviderAloneGuardsAnAddressBeyondLoopback(t *testing.T) {
 	}
 }
 
+func TestAProfilesOwnKeysReplaceThoseThatItWouldInherit(t *testing.T) {
+	const stores = "database.url = 'sqlite:a.db'\nencryption.key_file = 'store.key'\n"
+	loadProfiles := func(text string) (*Config, error) {
+		s := source(t, stores+text)
+		key, _ := seal.NewLine()
+		write(t, filepath.Join(filepath.Dir(s.Path), "store.key"), key)
+		return s.Load()
+	}
+	const kept = "profiles.default = { signing = 'standard', merchant_keys = true }\n"
+	for text, want := range map[string]bool{
+		kept + "profiles.shop = {}":                           true,
+		kept + "profiles.shop = { secret_file = 'shop.key' }": false,
+		kept + "profiles.shop = { signing = '' }":             false,
+		"profiles.default = { signing = 'standard', secrets_dir = 'keys' }\nprofiles.shop = { merchant_keys = true }": true,
+	} {
+		if c, err := loadProfiles(text); err != nil || c.Engine.Profiles["shop"].MerchantKeys != want {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+	if _, err := loadProfiles(kept + "results.url = 'https://orders.example/'"); err == nil || !strings.Contains(err.Error(), "results.profile: has merchant_keys") {
+		t.Errorf("results under merchant_keys: %v", err)
+	}
+}
+
 func TestTLSLegacyAloneIsNotInherited(t *testing.T) {
 	profiles := load(t, source(t, "[profiles.default]\ntls_legacy = true\nstop_status = [410]\nuser_agent = 'Pay/2'\n"+
 		"[profiles.shop]\n[profiles.old]\ntls_legacy = true")).Engine.Profiles
@@ -111,15 +135,24 @@ func TestTLSLegacyAloneIsNotInherited(t *testing.T) {
 func TestAMistakeIsRefusedByName(t *testing.T) {
 	const token = "[[tokens]]\nname = 'a'\nrole = 'viewer'\ntoken_file = 'a.token'\n"
 	const provider = "[oidc]\nclient_id = 'redial'\nclient_secret_file = 'a.token'\n"
+	const kept = "[profiles.default]\nsigning = 'standard'\nmerchant_keys = true\n"
 	const issued = provider + "issuer = 'https://login.example'\n"
 	for text, want := range map[string]string{
-		"encryption.key_file = 'absent'":             "encryption.key_file: open",
-		"encryption.key_file = 'empty'":              "encryption.key_file: empty is empty",
-		"encryption.key_file = 'shop.key'":           "encryption.key_file: line 1 is not a whole key",
-		"retention.audit = '0s'":                     "retention.audit: must be at least 1s",
-		"log.replies = 'no'":                         "log.replies: must be true or false",
-		"oidc.roles = { staff = 'viewer' }":          "oidc.issuer: must be",
-		provider + "issuer = 'http://login.example'": "oidc.issuer: must be the provider's https URL",
+		"encryption.key_file = 'absent'":               "encryption.key_file: open",
+		"encryption.key_file = 'empty'":                "encryption.key_file: empty is empty",
+		"encryption.key_file = 'shop.key'":             "encryption.key_file: line 1 is not a whole key",
+		kept:                                           "profiles.default.merchant_keys: needs database.url",
+		"database.url = 'sqlite:a.db'\n" + kept:        "profiles.default.merchant_keys: needs encryption.key_file",
+		kept + "secrets_dir = 'keys'":                  "profiles.default.merchant_keys: cannot be given together",
+		"profiles.default.merchant_keys = true":        "profiles.default.signing: goes together with",
+		"portal.listen = 8090":                         "portal.listen: must be an address and a port",
+		"portal.listen = '127.0.0.1:8080'":             "portal.listen: must differ from http.listen",
+		"portal.url = 'callbacks.example'":             "portal.url: must be a scheme and a host",
+		"portal.url = 'https://pay.example/callbacks'": "portal.url: must be a scheme and a host with no path",
+		"retention.audit = '0s'":                       "retention.audit: must be at least 1s",
+		"log.replies = 'no'":                           "log.replies: must be true or false",
+		"oidc.roles = { staff = 'viewer' }":            "oidc.issuer: must be",
+		provider + "issuer = 'http://login.example'":   "oidc.issuer: must be the provider's https URL",
 		provider + "issuer = 'https://login.example/.well-known/openid-configuration'": "oidc.issuer: must end before",
 		"oidc = { issuer = 'https://login.example', client_id = 'a' }":                 "oidc.client_secret_file: must name",
 		issued: "oidc.roles: must give a group a role",

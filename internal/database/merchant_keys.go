@@ -18,7 +18,7 @@ func (db *DB) KeysAfter(ctx context.Context, version int64, limit int) (page sto
 	}{version, limit}).each(ctx, db.lookups, func(rows *sql.Rows) error {
 		var change store.MerchantKeys
 		err := rows.Scan(&change.Merchant, &change.Version, &change.Sealed)
-		page.Changes, page.Latest = append(page.Changes, change), max(page.Latest, change.Version)
+		page.Changes, page.Latest = append(page.Changes, change), max(page.Latest, change.Version) // a change may have come between the two queries
 		return err
 	})
 	return page, err

@@ -86,6 +86,9 @@ func drawScan(t *rapid.T) (scan Scan) {
 	case 3:
 		scan.Host = rapid.SampledFrom(hosts).Draw(t, "host")
 	}
+	if scan.Reference+scan.ReferencePrefix != "" && rapid.Bool().Draw(t, "of one merchant") {
+		scan.Merchant = rapid.SampledFrom(merchants).Draw(t, "merchant")
+	}
 	if rapid.Bool().Draw(t, "bounded") {
 		scan.Since, scan.Before.Created = firstDay+offsets.Draw(t, "since")/2, firstDay+offsets.Draw(t, "until")*2
 	}

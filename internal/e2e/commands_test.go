@@ -68,10 +68,12 @@ func TestDevShowsAFailureThenTheAcknowledgementAndLeavesNoProcess(t *testing.T) 
 	r := rig.New(t, ladder("0s", "200ms"))
 	var err error
 	api, shop, broker, redis := strconv.Itoa(localstack.FreePort()), strconv.Itoa(localstack.FreePort()), strconv.Itoa(localstack.FreePort()), strconv.Itoa(localstack.FreePort())
+	portal := strconv.Itoa(localstack.FreePort())
 	contains(t, fail(t, r, "dev", "--data", "data", "--redis-port", strconv.Itoa(rig.Shared.Redis.Port)), "--redis-port", "in use")
 	r.URL = "http://127.0.0.1:" + api
 	r.API = r.Client("")
-	r.Process, err = localstack.Spawn(r.Command("dev", "--data", "data", "--port", api, "--merchant-port", shop, "--rabbitmq-port", broker, "--redis-port", redis),
+	r.Process, err = localstack.Spawn(r.Command("dev", "--data", "data", "--port", api, "--merchant-port", shop, "--rabbitmq-port", broker, "--redis-port", redis,
+		"--portal-port", portal),
 		filepath.Join(r.Dir, "log"))
 	rig.Check(t, err)
 	rig.Eventually(t, "the sample is acknowledged", func() bool { return strings.Contains(r.Log(), "merchant: acknowledged attempt 2") })
@@ -80,6 +82,8 @@ func TestDevShowsAFailureThenTheAcknowledgementAndLeavesNoProcess(t *testing.T) 
 	rig.Check(t, err)
 	r.Reaches(decode[wire.Record](t, string(pasted)).ID, wire.Delivered)
 	call(t, r, "GET /", "").expect(t, http.StatusOK, "<html")
+	sample := guest{t: t, portal: "http://127.0.0.1:" + portal}.follow(regexp.MustCompile(`http://127.0.0.1:` + portal + `/enter\S+`).FindString(r.Log()))
+	sample.get("/callbacks").expect(t, http.StatusOK, "<bdi>1001</bdi>", "<bdi>1002</bdi>")
 	contains(t, r.AwaitArchived().Archive.Database, filepath.Join("data", "redial.db"))
 
 	servers := func() bool { return exec.Command("pgrep", "-f", filepath.Join(r.Dir, "data")).Run() == nil }

@@ -72,6 +72,14 @@ var everyRouteAndPage = []routeCase{
 	{"POST /v1/hosts/HOST/resume", "", answers{401, 401, 403, 403, 403, 200}},
 	{"POST /v1/ladders/plan", `{"ladders":{"default":["0s","7s"]}}`, answers{401, 401, 403, 200, 200, 200}},
 	{"POST /v1/ladders/prune", `{"dry_run":true}`, answers{401, 401, 403, 403, 403, 200}},
+	{"POST /v1/merchants/42/keys", `{"scheme":"standard"}`, answers{401, 401, 403, 403, 403, 201}},
+	{"POST /v1/merchants/42/keys", `{"scheme":"wechatpay-v3","retire_others_after":"1h"}`, answers{401, 401, 403, 403, 403, 201}},
+	{"POST /v1/merchants/42/keys", `{"scheme":"standard","retire_others_after":"1h"}`, answers{401, 401, 403, 403, 403, 201}},
+	{"GET /v1/merchants/42/keys", "", answers{401, 401, 403, 403, 403, 200}},
+	{"DELETE /v1/merchants/42/keys/none", "", answers{401, 401, 403, 403, 403, 404}},
+	{"POST /v1/keys/import", `{"scheme":"stripe","files":[{"merchant":"7","content":"a"},{"merchant":"8","content":""}]}`, answers{401, 401, 403, 403, 403, 200}},
+	{"POST /v1/merchants/42/portal", `{"valid_for":"5m"}`, answers{401, 401, 403, 403, 403, 201}},
+	{"DELETE /v1/merchants/42/portal", "", answers{401, 401, 403, 403, 403, 204}},
 	{"POST /v1/archive/adopt", "", answers{401, 401, 403, 403, 403, 200}},
 
 	// The console sends a GET with no session to its sign-in page.
@@ -105,6 +113,11 @@ var everyRouteAndPage = []routeCase{
 	{"POST /rejected/clear", "key=none", answers{401, 401, 401, 403, 403, 200}},
 	{"POST /hosts/pause", "host=HOST", answers{401, 401, 401, 403, 403, 303}},
 	{"POST /hosts/resume", "host=HOST", answers{401, 401, 401, 403, 403, 303}},
+	{"GET /merchants?merchant=42", "", answers{303, 303, 303, 403, 403, 200}},
+	{"POST /merchants/add-key", "merchant=43&scheme=stripe", answers{401, 401, 401, 403, 403, 200}},
+	{"POST /merchants/delete-key", "merchant=43&id=none", answers{401, 401, 401, 403, 403, 303}},
+	{"POST /merchants/link", "merchant=43", answers{401, 401, 401, 403, 403, 200}},
+	{"POST /merchants/end-sessions", "merchant=43", answers{401, 401, 401, 403, 403, 303}},
 	{"GET /nowhere", "", answers{404, 404, 404, 404, 404, 404}},
 
 	// These end what the rows above use.
@@ -116,7 +129,7 @@ func TestEveryRouteAndPageGivesEachRoleItsAnswer(t *testing.T) {
 	t.Parallel()
 	r := giveTokens(rig.New(t, ""), "database.url = 'sqlite:redial.db'\n"+ladder("0s")+
 		"[oidc]\nissuer = 'http://127.0.0.1:1'\nclient_id = 'redial'\nclient_secret_file = 'rival'\nroles = { staff = 'viewer' }")
-	merchant, broker := rig.NewMerchant(t, rig.Status(http.StatusInternalServerError, "\xff")), connect(t, r.GiveKeys(rig.NewKey()).Start())
+	merchant, broker := rig.NewMerchant(t, rig.Status(http.StatusInternalServerError, "\xff")), connect(t, r.GiveKeys(rig.NewKey()).ServePortal().Start())
 	for _, id := range []string{"own", "to-erase", "stays"} {
 		call(t, r, submit, strings.ReplaceAll(ownDocument, "HOST", merchant.Host), "Idempotency-Key: "+id, "Authorization: Bearer "+secretOf("producer")).expect(t, http.StatusAccepted)
 		r.Reaches(id, wire.Exhausted)

@@ -40,7 +40,8 @@ var scenarios = []scenario{
 	{"timers", (*bench).timers}, {"order", (*bench).order}, {"isolation", (*bench).isolation},
 	{"burst", (*bench).burst}, {"held", (*bench).held}, {"backlog", (*bench).backlog},
 	{"discard", (*bench).discard}, {"hung", (*bench).hung}, {"memory", (*bench).memory},
-	{"sealing", (*bench).sealing}, {"rewrites", (*bench).rewrites}, {"archive", (*bench).archive}, {"year", (*bench).year},
+	{"sealing", (*bench).sealing}, {"keys", (*bench).merchantKeys}, {"rewrites", (*bench).rewrites},
+	{"archive", (*bench).archive}, {"year", (*bench).year},
 }
 
 func main() {
@@ -48,7 +49,7 @@ func main() {
 	flag.StringVar(&b.binary, "binary", "bin/redial", "the Redial to measure")
 	flag.StringVar(&b.against, "against", "", "a second Redial, whose rate and latency are measured in turn with the first one's")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to measure each rate")
-	flag.IntVar(&b.shrink, "shrink", 1, "divide the sizes of discard, hung, memory, rewrites, archive and year by this, for a quick try")
+	flag.IntVar(&b.shrink, "shrink", 1, "divide the sizes of discard, hung, memory, keys, rewrites, archive and year by this, for a quick try")
 	flag.Parse()
 	if flag.Arg(0) == "relay" {
 		log.Fatal(relay(flag.Arg(1), flag.Arg(2), flag.Arg(3)))

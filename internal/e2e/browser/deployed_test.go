@@ -24,9 +24,30 @@ const nginxFrame = `daemon off; master_process off; pid DIR/nginx.pid; error_log
 http {
     log_format upstreams '$request_method $uri $upstream_addr';
     access_log DIR/access.log upstreams;
+    access_log DIR/usual.log combined;
     client_body_temp_path DIR/temp; fastcgi_temp_path DIR/temp; proxy_temp_path DIR/temp; scgi_temp_path DIR/temp; uwsgi_temp_path DIR/temp;
     include DIR/redial.conf;
 }`
+
+// startNginx runs a shipped config at an address. edits are pairs of a text in it and what replaces that.
+func (d *desk) startNginx(file, address string, edits ...string) (*localstack.Process, testcert.Certificate) {
+	root := testcert.NewRoot(d, "Test Root")
+	for _, name := range []string{"console", "portal"} {
+		root.Server().Write(d.redial.Dir, name)
+	}
+	shipped, err := os.ReadFile(filepath.Join(rig.Root(), "deploy", "nginx", file))
+	rig.Check(d, err)
+	d.redial.Write("redial.conf", strings.NewReplacer(append(edits, "listen 443", "listen "+address, "/etc/redial/tls", d.redial.Dir)...).Replace(string(shipped)))
+	d.redial.Write("nginx.conf", strings.ReplaceAll(nginxFrame, "DIR", d.redial.Dir))
+	program, err := exec.LookPath("nginx")
+	if err != nil {
+		program = "/usr/sbin/nginx" // which is on root's PATH alone
+	}
+	nginx, err := localstack.Spawn(exec.Command(program, "-e", "stderr", "-c", filepath.Join(d.redial.Dir, "nginx.conf")), filepath.Join(d.redial.Dir, "nginx.log"))
+	rig.Check(d, err)
+	d.Cleanup(nginx.Stop)
+	return nginx, root
+}
 
 // deployment is two instances with a token, behind nginx with TLS.
 type deployment struct {
@@ -41,21 +62,8 @@ func (d *desk) deploy() deployment {
 	giveToken(second, "on-call")
 	second.Start()
 
-	root, address := testcert.NewRoot(d, "Test Root"), localstack.Loopback(localstack.FreePort())
-	root.Server().Write(d.redial.Dir, "console")
-	shipped, err := os.ReadFile(filepath.Join(rig.Root(), "deploy", "nginx", "redial.conf"))
-	rig.Check(d, err)
-	d.redial.Write("redial.conf", strings.NewReplacer("127.0.0.1:8080", d.redial.Env["REDIAL_HTTP_LISTEN"], "127.0.0.1:8082", second.Env["REDIAL_HTTP_LISTEN"],
-		"listen 443", "listen "+address, "/etc/redial/tls", d.redial.Dir).Replace(string(shipped)))
-	d.redial.Write("nginx.conf", strings.ReplaceAll(nginxFrame, "DIR", d.redial.Dir))
-	program, err := exec.LookPath("nginx")
-	if err != nil {
-		program = "/usr/sbin/nginx" // which is on root's PATH alone
-	}
-	nginx, err := localstack.Spawn(exec.Command(program, "-e", "stderr", "-c", filepath.Join(d.redial.Dir, "nginx.conf")), filepath.Join(d.redial.Dir, "nginx.log"))
-	rig.Check(d, err)
-	d.Cleanup(nginx.Stop)
-
+	address := localstack.Loopback(localstack.FreePort())
+	nginx, root := d.startNginx("redial.conf", address, "127.0.0.1:8080", d.redial.Env["REDIAL_HTTP_LISTEN"], "127.0.0.1:8082", second.Env["REDIAL_HTTP_LISTEN"])
 	d.url = "https://" + address
 	deployed := deployment{desk: d, second: second, client: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: root.Pool()}},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}

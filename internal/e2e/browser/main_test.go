@@ -1,4 +1,4 @@
-// Package browser tests the real binary's console in a headless Chromium.
+// Package browser tests the real binary's console and portal in a headless Chromium.
 package browser
 
 import (

@@ -44,6 +44,9 @@ func (r *Redial) Sibling(config string) *Redial { return prepare(r.t, config, ma
 
 func prepare(t testing.TB, config string, env map[string]string) *Redial {
 	env["REDIAL_HTTP_LISTEN"] = localstack.Loopback(localstack.FreePort())
+	if env["REDIAL_PORTAL_LISTEN"] != "" { // it is a sibling's
+		env["REDIAL_PORTAL_LISTEN"] = localstack.Loopback(localstack.FreePort())
+	}
 	r := &Redial{t: t, Binary: Binary, Dir: t.TempDir(), URL: "http://" + env["REDIAL_HTTP_LISTEN"], Env: env}
 	r.API = r.Client("")
 	r.Write("config.toml", config)

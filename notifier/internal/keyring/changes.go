@@ -59,7 +59,7 @@ func (k *Keeper) levelRedis(ctx context.Context) {
 func (k *Keeper) tryChange(ctx context.Context, db keyStore, p plan) (isDone bool, _ error) {
 	k.changing.Lock()
 	defer k.changing.Unlock()
-	latest, err := k.Follower.level(ctx, db)
+	latest, err := k.Follower.inDatabase.level(ctx, db)
 	if err != nil {
 		return false, fmt.Errorf("no key was changed, as the database cannot be read: %w", err)
 	}
@@ -72,7 +72,7 @@ func (k *Keeper) tryChange(ctx context.Context, db keyStore, p plan) (isDone boo
 		return false, errNotSealing
 	}
 	// The time keeps a database that has been restored from giving out a version a second time.
-	version := max(k.Ring.Latest(), time.Now().UnixMicro())
+	version := max(latest, k.Ring.Latest(), time.Now().UnixMicro())
 	var changes []store.MerchantKeys
 	for merchant, keys := range planned {
 		version++

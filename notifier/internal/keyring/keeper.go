@@ -77,7 +77,7 @@ func (k *Keeper) List(ctx context.Context, merchant string) (wire.MerchantKeys, 
 	if err := cmp.Or(k.checkConfigured(), wire.ValidateMerchant(merchant)); err != nil {
 		return wire.MerchantKeys{}, err
 	}
-	k.Follower.AwaitFirstRead(ctx)
+	k.levelRedis(ctx)
 	_ = k.Follower.PassDatabase(ctx)
 	return k.Ring.List(merchant)
 }

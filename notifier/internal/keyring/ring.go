@@ -54,12 +54,12 @@ func (r *Ring) Latest() int64 {
 func (r *Ring) take(changes []store.MerchantKeys) {
 	for _, change := range changes {
 		_, err := r.encryption.Open([]byte(change.Sealed), bindingOf(change))
-		isTampered := errors.Is(err, seal.ErrTampered)
-		if isTampered {
+		if errors.Is(err, seal.ErrTampered) {
 			r.log.Warn("a change of a merchant's keys is passed over", "merchant", change.Merchant, "error", err)
+			continue
 		}
 		r.mu.Lock()
-		if !isTampered && change.Version > r.byMerchant[change.Merchant].version {
+		if change.Version > r.byMerchant[change.Merchant].version {
 			r.byMerchant[change.Merchant] = sealedKeys{change.Version, change.Sealed}
 		}
 		r.latest = max(r.latest, change.Version)

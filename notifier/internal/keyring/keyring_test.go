@@ -1,0 +1,93 @@
+package keyring
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/redial-notifier/redial/internal/seal"
+	"github.com/redial-notifier/redial/notifier/internal/enginetest"
+	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
+)
+
+func TestMain(m *testing.M) { enginetest.Main(m) }
+
+func newWorld(t *testing.T) *enginetest.World {
+	w := enginetest.New(t, 0)
+	line, _ := seal.NewLine()
+	w.Keys.SetKeys(enginetest.Must(seal.ParseKeys(line)))
+	w.UseSQLite()
+	w.Check(w.Archive.Watch(w.Context()))
+	return w
+}
+
+// newKeeper is that of another instance, which has read nothing yet.
+func newKeeper(w *enginetest.World) *Keeper {
+	ring := NewRing(w.Keys, w.Log)
+	return &Keeper{Ring: ring, Follower: NewFollower(ring, w.Store, w.Archive), Settings: w.Settings, Archive: w.Archive, Trail: w.Trail()}
+}
+
+func add(w *enginetest.World, k *Keeper, merchant string) wire.NewKey {
+	return enginetest.Must(k.Add(w.Context(), "test", merchant, wire.KeyRequest{Scheme: "standard"}))
+}
+
+func TestChangesOnSeveralInstancesAtOnceAllLand(t *testing.T) {
+	w := newWorld(t)
+	var adding sync.WaitGroup
+	for range wire.MaxMerchantKeys {
+		adding.Go(func() { add(w, newKeeper(w), "shop") })
+	}
+	adding.Wait()
+	enginetest.Equal(t, "keys", len(enginetest.Must(newKeeper(w).List(w.Context(), "shop")).Items), wire.MaxMerchantKeys)
+}
+
+func TestRedisGetsNoChangeWithoutAllThatCameBeforeIt(t *testing.T) {
+	w := newWorld(t)
+	k := newKeeper(w)
+	for batch := range 2 {
+		request := wire.KeyImport{Scheme: "stripe"}
+		for i := range 600 {
+			request.Files = append(request.Files, wire.KeyFile{Merchant: fmt.Sprint(batch, "-", i), Content: "secret"})
+		}
+		enginetest.Must(k.Import(w.Context(), "test", request))
+	}
+	seen := k.Ring.Latest()
+	w.EmptyRedis()
+	later := []store.MerchantKeys{{Merchant: "late", Version: seen + 1}}
+	enginetest.Equal(t, "appended to an emptied Redis", enginetest.Must(w.Store.AppendKeys(w.Context(), seen, later)), false)
+
+	w.Check(k.Follower.PassRedis(w.Context()))
+	started := newKeeper(w)
+	w.Check(started.Follower.PassRedis(w.Context()))
+	enginetest.Equal(t, "merchants", len(started.Ring.byMerchant), 1200)
+	enginetest.Equal(t, "the keys, from Redis alone", started.Ring.after(0), k.Ring.after(0))
+}
+
+func TestAnEarlierValuePassedOffAsTheLatestInRedisReplacesNothing(t *testing.T) {
+	w := newWorld(t)
+	k := newKeeper(w)
+	leaked := add(w, k, "shop")
+	earlier := w.RawRedis.HGet(w.Context(), w.Key("merchant-keys"), "shop").Val()
+	kept := add(w, k, "shop")
+	w.Check(k.Delete(w.Context(), "test", "shop", leaked.ID))
+
+	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", earlier).Err())
+	w.Check(w.RawRedis.ZAdd(w.Context(), w.Key("merchant-key-versions"), redis.Z{Member: "shop", Score: float64(k.Ring.Latest() + 1)}).Err())
+	for name, keeper := range map[string]*Keeper{"a running instance": k, "one that starts": newKeeper(w)} {
+		w.Check(keeper.Follower.PassRedis(w.Context()))
+		enginetest.Equal(t, name, enginetest.Must(keeper.List(w.Context(), "shop")).Items, []wire.MerchantKey{kept.MerchantKey})
+	}
+}
+
+func TestNoKeyIsStoredWhileAnInstanceKeepsSealingFromBeginning(t *testing.T) {
+	w := newWorld(t)
+	w.Keys.Follow(seal.Namespace{Others: [][]string{nil}})
+	k := newKeeper(w)
+	if _, err := k.Add(w.Context(), "test", "shop", wire.KeyRequest{Scheme: "standard"}); !errors.Is(err, errNotSealing) || k.Ring.Latest() != 0 {
+		t.Errorf("%v; the ring is at %d", err, k.Ring.Latest())
+	}
+}
