@@ -80,7 +80,7 @@ func (n *Notifier) buildParts() error {
 		Metrics: metrics, Log: log, MayShare: &atomic.Bool{}}
 
 	n.trail = audit.New(n.settings, archived, n.store, log)
-	n.keeper = &keyring.Keeper{Ring: n.keyring, Follower: keyring.NewFollower(n.keyring, n.store, archived), Settings: n.settings,
+	n.keeper = &keyring.Keeper{Ring: n.keyring, Leveller: keyring.NewLeveller(n.keyring, n.store, archived), Settings: n.settings,
 		Archive: archived, Trail: n.trail}
 	reporter := results.New(n.settings, n.keys, n.store, n.broker, log)
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
@@ -149,8 +149,8 @@ func (n *Notifier) databaseTasks(archived *archive.Archive) []upkeep.Task {
 	return []upkeep.Task{
 		{Name: "watch the database", Pause: time.Second, Pass: archived.Watch},
 		{Name: "archive", Pause: time.Second, Pass: archiver.Pass},
-		{Name: "follow the merchants' keys in the database", Pause: 500 * time.Millisecond, Pass: n.keeper.Follower.PassDatabase},
-		{Name: "follow the merchants' keys in Redis", Pause: 500 * time.Millisecond, Pass: n.keeper.Follower.PassRedis},
+		{Name: "follow the merchants' keys in the database", Pause: 500 * time.Millisecond, Pass: n.keeper.Leveller.PassDatabase},
+		{Name: "follow the merchants' keys in Redis", Pause: 500 * time.Millisecond, Pass: n.keeper.Leveller.PassRedis},
 		{Name: "release what waited for a key", Pause: 250 * time.Millisecond, Pass: keyWatcher.Pass},
 	}
 }

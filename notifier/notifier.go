@@ -75,7 +75,7 @@ func (n *Notifier) Run(ctx context.Context) {
 	parts.Go(func() { n.acceptor.Consumer.Run(ctx) })
 	parts.Go(func() {
 		if len(n.settings.Load().KeptSchemes()) > 0 { // or all that is due would first be held for want of its key
-			n.keeper.Follower.AwaitFirstRead(ctx)
+			n.keeper.Leveller.AwaitFirstRead(ctx)
 		}
 		n.deliverer.Run(ctx)
 	})

@@ -30,7 +30,7 @@ func (s *Store) KeysAfter(ctx context.Context, version int64, limit int) (KeysPa
 	return run[KeysPage](ctx, s, keysAfterScript, map[string]int64{"version": version, "limit": int64(limit)})
 }
 
-// AppendKeys stores later changes, but only if the highest version is still the given one. So the copy never has a gap.
+// AppendKeys stores changes, but only if the highest version is still the given one. So the copy never has a gap.
 func (s *Store) AppendKeys(ctx context.Context, latest int64, changes []MerchantKeys) (appended bool, _ error) {
 	result, err := run[struct {
 		Appended bool `msgpack:"appended"`

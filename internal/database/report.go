@@ -53,8 +53,8 @@ func (db *DB) Report(ctx context.Context, by Grouping, since, until int64) (line
 	return lines, err
 }
 
-// MerchantTotal counts one merchant's rows that were created on the day of a recent time, or since. It leaves the line's key empty.
-func (db *DB) MerchantTotal(ctx context.Context, merchant string, since time.Time) (line Line, _ error) {
+// MerchantTotal counts one merchant's rows that were created on the day of a recent time, or since.
+func (db *DB) MerchantTotal(ctx context.Context, merchant string, since time.Time) (delivered, exhausted int, _ error) {
 	days := []int64{dayOf(since.UnixMicro())}
 	for day := days[0] + 1; day <= dayOf(time.Now().UnixMicro()); day++ {
 		days = append(days, day)
@@ -62,8 +62,8 @@ func (db *DB) MerchantTotal(ctx context.Context, merchant string, since time.Tim
 	err := statement(db, "merchant_total", struct {
 		Merchant []byte
 		Days     []int64
-	}{blob(merchant), days}).one(ctx, db.searches, &line.Delivered, &line.FirstTry, &line.Exhausted, &line.Cancelled)
-	return line, err
+	}{blob(merchant), days}).one(ctx, db.searches, &delivered, &exhausted)
+	return delivered, exhausted, err
 }
 
 // nearerMidnight takes the time that is still to come for nothing, as it has no rows.

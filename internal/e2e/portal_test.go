@@ -62,6 +62,7 @@ func TestALinkBecomesACookieLeaksNowhereAndEndsOnEveryInstance(t *testing.T) {
 	rig.Equal(t, "sessions in Redis", len(names), 2)
 	seen := r.Log() + second.Log() + strings.Join(names, " ") + g.get("/").expect(t, http.StatusOK).body + run(t, r, "audit", "--json")
 	lacks(t, seen, token, session)
+	rig.Equal(t, "a mistyped link", visitor.get("/enter/?token="+token).expect(t, http.StatusNotFound).header.Get("Referrer-Policy"), "no-referrer")
 	visitor.get("/enter?token="+session).expect(t, http.StatusUnauthorized)
 
 	g.post("/sign-out", "").leadsTo(t, "/signed-out")
@@ -107,7 +108,7 @@ func TestAMerchantSeesTextAsTextAndNothingOfTheProvidersOwn(t *testing.T) {
 	secret, password := rand.Text()+rand.Text(), rand.Text()
 	echo := rig.NewMerchant(t, func(w http.ResponseWriter, _ *http.Request, call rig.Call) {
 		w.WriteHeader(http.StatusInternalServerError)
-		fmt.Fprintf(w, "%s HTTP_X_API_KEY=%s short=%.20[2]s", markup, call.Header.Get("X-Api-Key"))
+		fmt.Fprintf(w, "%s HTTP_X_API_KEY=%s short=%.20[2]s auth=%s", markup, call.Header.Get("X-Api-Key"), call.Header.Get("Authorization"))
 	})
 	r.Reaches(r.Send(wire.Notification{ID: "predecessor", NotifyURL: echo.URL, Merchant: "other"}), wire.Exhausted)
 	id := r.Send(wire.Notification{NotifyURL: "http://shop:" + password + "@" + echo.Host + "/", Merchant: markup, Reference: markup + "\u202e", Body: markup,
@@ -119,10 +120,16 @@ func TestAMerchantSeesTextAsTextAndNothingOfTheProvidersOwn(t *testing.T) {
 	g := enterPortal(t, r, markup)
 	g.get("/callbacks?order="+url.QueryEscape(markup+"\u202e")).leadsTo(t, "/callbacks/"+id)
 	page := g.get("/callbacks/"+id).expect(t, http.StatusOK, "&lt;script&gt;alert(1)&lt;/script&gt;‹U&#43;202E›")
-	contains(t, page.text(), "Your server had an error", "Next try:", "HTTP_X_API_KEY=*** short=***", "X-Event: paid", "X-Api-Key: ***", "Attempt 2", "sent by hand")
+	contains(t, page.text(), "Your server had an error", "Next try:", "HTTP_X_API_KEY=*** short=*** auth=***", "X-Event: paid", "X-Api-Key: ***", "Attempt 2", "sent by hand")
 	lacks(t, page.body+g.get("/").body+g.get("/callbacks").body, markup, secret[:10], password, "internal-name", "predecessor", "operator")
 	download := g.get("/callbacks/"+id+"/body").expect(t, http.StatusOK, markup)
 	contains(t, download.header.Get("Content-Type")+download.header.Get("Content-Disposition"), "application/octet-stream", "attachment")
+
+	// A move drops the credentials, and so nothing tells any more what to mask in the earlier replies.
+	_, err := r.API.Retry(t.Context(), id, wire.Retarget{NotifyURL: rig.NewMerchant(t, acknowledge).URL})
+	rig.Check(t, err)
+	r.Reaches(id, wire.Delivered)
+	lacks(t, g.get("/callbacks/"+id).expect(t, http.StatusOK, "success", "This reply is not shown").body, secret[:10])
 }
 
 func TestAMerchantSendsAgainOnlyWhatItMayToItsOwnURLAndWithinTheRate(t *testing.T) {
@@ -176,4 +183,36 @@ func TestAMerchantReplaysAllItsFailedOnesAPageAMinute(t *testing.T) {
 	g.post("/replay", "").leadsTo(t, "/?done=replayed_part")
 	g.post("/replay", "").expect(t, http.StatusTooManyRequests, "once a minute")
 	rig.Equal(t, "left", awaitCount(r, wire.Delivered, wire.PortalReplay).Counts[wire.Exhausted], 3)
+}
+
+func TestAMerchantIsNotToldOfAMissingEncryptionKeyNorThatWhatCannotBeSentIsOnItsWay(t *testing.T) {
+	t.Parallel()
+	r, lost := rig.New(t, ladder("0s")).ServePortal(), rig.NewKey()
+	redis, down := faults.GiveRedis(t, r), rig.NewMerchant(t, refuse)
+	id := exhaust(r.GiveKeys(lost).Start(), 1, wire.Notification{NotifyURL: down.URL, Merchant: "shop"})[0]
+	r.Stop()
+	g := enterPortal(t, r.GiveKeys(rig.NewKey()).Start(), "shop")
+	lacks(t, g.get("/callbacks/"+id).expect(t, http.StatusOK, "Your server had an error").body, lost.ID, "sealed", "key_file")
+
+	id = exhaust(r, 1, wire.Notification{NotifyURL: down.URL, Merchant: "damaged"})[0]
+	broker := connect(t, r)
+	awaitDepth(t, broker, "exhausted", 2)
+	r.Stop() // so that neither copy can mend the other
+	broker.Purge("exhausted")
+	rig.Check(t, redis.Del(t.Context(), r.Key("d:"+id)).Err())
+	r.Start()
+	enterPortal(t, r, "damaged").post("/replay", "").expect(t, http.StatusServiceUnavailable)
+}
+
+func TestTheOverviewCountsNoFirstAttemptAsFailingAndRatesOnlyWhatIsStillKept(t *testing.T) {
+	r := withPortal(t, "retention.finished = '1s'\n"+ladder("0s")+"timeout = '5m'")
+	hanging, down := rig.NewMerchant(t, hang), rig.NewMerchant(t, refuse)
+	exhaust(r, 1, wire.Notification{NotifyURL: down.URL, Merchant: "shop"})
+	r.Reaches(r.Send(wire.Notification{NotifyURL: rig.NewMerchant(t, acknowledge).URL, Merchant: "shop"}), wire.Delivered)
+	awaitCount(r, wire.Delivered, 0)
+	id := r.Send(wire.Notification{NotifyURL: hanging.URL, Merchant: "shop"})
+	hanging.Await(1)
+	g := enterPortal(t, r, "shop")
+	contains(t, g.get("/").text(), "Retrying 0", "Failed 1", "No callback has ended")
+	lacks(t, g.get("/callbacks/"+id).expect(t, http.StatusOK).body, "/resend")
 }

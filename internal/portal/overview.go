@@ -9,25 +9,24 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-const (
-	// ratedDays are those that the success rate is about: today and the ones before it, in UTC.
-	ratedDays = 7
-	// failingShown is how many of the retrying, and of the failed, the overview lists.
-	failingShown = 5
-)
+// failingShown is how many of the retrying, and of the failed, the overview lists.
+const failingShown = 5
 
 type overviewPage struct {
 	Retrying, Failed wire.Page[wire.Record]
-	Ended            *wire.ReportLine // nil while it cannot be read
+	Rate             *successRate // nil while it cannot be read
 }
 
-func (overviewPage) RatedDays() int    { return ratedDays }
 func (overviewPage) MostReplayed() int { return wire.PortalReplay }
 
-// Tried counts those that the success rate is of. What the provider withdrew is no failure of the merchant's.
-func (p overviewPage) Tried() int { return p.Ended.Delivered + p.Ended.Exhausted }
+// successRate leaves out what the provider withdrew, which is no failure of the merchant's.
+type successRate struct {
+	Since                time.Time
+	Delivered, Exhausted int
+}
 
-func (p overviewPage) SuccessRate() float64 { return float64(p.Ended.Delivered) / float64(p.Tried()) }
+func (r successRate) Tried() int     { return r.Delivered + r.Exhausted }
+func (r successRate) Share() float64 { return float64(r.Delivered) / float64(r.Tried()) }
 
 func overview(v *visit) (err error) {
 	var page overviewPage
@@ -39,9 +38,8 @@ func overview(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	since := time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, 1-ratedDays)
-	if ended, err := v.merchant.Ended(v.Context(), since); err == nil { // what is failing can be shown while the database is away
-		page.Ended = &ended
+	if ended, err := v.merchant.Ended(v.Context()); err == nil { // what is failing can be shown while the database is away
+		page.Rate = new(successRate(ended))
 	}
 	return render(v, http.StatusOK, "overview", page)
 }
@@ -58,12 +56,4 @@ func replay(v *visit) error {
 		return v.redirect("/", "replayed_part")
 	}
 	return v.redirect("/", "replayed")
-}
-
-func keys(v *visit) error {
-	listed, err := v.merchant.Keys()
-	if err != nil {
-		return err
-	}
-	return render(v, http.StatusOK, "keys", listed)
 }

@@ -101,6 +101,9 @@ func (p *Portal) SetURL(url string) {
 func (p *Portal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	web.Protect(w)
 	w.Header().Set("X-Robots-Tag", "noindex")
+	if r.URL.Query().Has(tokenParameter) { // other pages keep same-origin, without which a form's Origin cannot be checked
+		w.Header().Set("Referrer-Policy", "no-referrer")
+	}
 	p.routes.ServeHTTP(w, r)
 }
 

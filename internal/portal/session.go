@@ -8,12 +8,11 @@ import (
 	"github.com/redial-notifier/redial/notifier"
 )
 
-const sessionCookie = "redial_portal"
+const sessionCookie, tokenParameter = "redial_portal", "token"
 
 // enter trades a link for a cookie, and leaves the link's address at once, so that no page has it.
 func (p *Portal) enter(v *visit) error {
-	v.w.Header().Set("Referrer-Policy", "no-referrer")
-	session, ends, err := p.engine.EnterPortal(v.Context(), v.URL.Query().Get("token"))
+	session, ends, err := p.engine.EnterPortal(v.Context(), v.URL.Query().Get(tokenParameter))
 	if err != nil {
 		return err
 	}

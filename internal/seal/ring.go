@@ -98,6 +98,11 @@ func (r *Ring) IDs() (ids []string) {
 // Has reports whether the ring holds a key.
 func (r *Ring) Has(id string) bool { return find(r.load().keys, id) != nil }
 
+// AnotherHolds reports whether some other live instance holds a key.
+func (r *Ring) AnotherHolds(id string) bool {
+	return slices.ContainsFunc(r.load().namespace.Others, func(held []string) bool { return slices.Contains(held, id) })
+}
+
 // Open is for a value that must be sealed. Its error is ErrTampered or a *MissingKeyError.
 func (r *Ring) Open(sealed []byte, boundTo string) ([]byte, error) {
 	id := KeyOf(sealed)

@@ -108,7 +108,7 @@ func (status tunnelRefusal) Error() string {
 func askWithCONNECT(conn net.Conn, user *url.Userinfo, address string) error {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if user != nil {
-		request.Header.Set("Proxy-Authorization", basicAuth(user))
+		request.Header.Set("Proxy-Authorization", BasicAuth(user))
 	}
 	if err := request.Write(conn); err != nil {
 		return err

@@ -38,7 +38,7 @@ func setHeader(header http.Header, name, value string) {
 func (r Request) header() (http.Header, error) {
 	header := http.Header{"Accept": {"*/*"}} // some firewalls take a request without it for a bot's
 	if r.Target.User != nil {
-		setHeader(header, "Authorization", basicAuth(r.Target.User))
+		setHeader(header, "Authorization", BasicAuth(r.Target.User))
 	}
 	for name, value := range r.Headers {
 		setHeader(header, name, value)
@@ -59,7 +59,8 @@ func (r Request) header() (http.Header, error) {
 	return header, r.Sign(header, r.ID, r.Body, time.Now())
 }
 
-func basicAuth(user *url.Userinfo) string {
+// BasicAuth is the Authorization header that a URL's credentials become.
+func BasicAuth(user *url.Userinfo) string {
 	password, _ := user.Password()
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
 }

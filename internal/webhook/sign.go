@@ -65,7 +65,7 @@ func CheckScheme(scheme string) error {
 	if slices.Contains(Schemes(), scheme) {
 		return nil
 	}
-	return fmt.Errorf("%q is none of %s, %s, %s and %s", scheme, SchemeStandard, SchemeStandardEd25519, SchemeStripe, SchemeWeChatPay)
+	return fmt.Errorf("%q is none of %s", scheme, strings.Join(Schemes(), ", "))
 }
 
 func macSHA256(key, content []byte) []byte {

@@ -71,7 +71,7 @@ func New(n Needs) Desk {
 		Overview: overview,
 		Archive:  Archive{Store: n.Store, Archive: n.Archive, Trail: n.Trail},
 		Sessions: Sessions{Store: n.Store, Redis: n.Instance.Redis},
-		Portal:   Portal{Settings: n.Settings, Keys: n.Copies.Keys, Store: n.Store, Bulk: bulk, Keeper: n.Keeper, Trail: n.Trail},
+		Portal:   Portal{Settings: n.Settings, Encryption: n.Copies.Keys, Store: n.Store, Bulk: bulk, Keyring: n.Keeper.Ring, Trail: n.Trail},
 		Resealer: resealing.Resealer{Keys: n.Copies.Keys, Store: n.Store, Broker: n.Broker, Archive: n.Archive, Copies: n.Copies,
 			Keeper: n.Keeper, Trail: n.Trail, Instances: overview.instances},
 	}
@@ -85,7 +85,8 @@ type Caller struct {
 	merchant string
 }
 
-// sees is the one rule on who can reach which record. Every read, list, count and action passes it.
+// sees is the one rule on who can reach which record. Every read, list and action passes it. A merchant's counts come from
+// indexes and totals that have its exact name.
 func (c Caller) sees(record store.Record) bool {
 	return (!c.OwnOnly || record.Owner == c.Name) && (c.merchant == "" || record.Merchant == c.merchant)
 }

@@ -4,22 +4,25 @@ import (
 	"testing"
 
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 func TestAnErrorThatMayNameTheProvidersNetworkIsKeptFromTheMerchant(t *testing.T) {
-	shown := forMerchant(wire.Record{LastError: "a private address", Held: "busy", History: []wire.Event{
+	shown := attemptsForMerchant([]wire.Event{
 		{Outcome: wire.OutcomeBlocked, Error: "db.internal is a private address"},
 		{Outcome: wire.OutcomeDNS, Error: "could not look up proxy.internal"},
 		{Action: "retry", By: "on-call"},
 		{Outcome: wire.OutcomeTLS, Error: "the certificate expired", RemoteIP: "127.0.0.1"},
-	}}, nil)
-	enginetest.Equal(t, "the record", shown, wire.Record{History: []wire.Event{
-		{Outcome: wire.OutcomeBlocked}, {Outcome: wire.OutcomeDNS}, {Outcome: wire.OutcomeTLS, Error: "the certificate expired"}}})
+	}, &secrets{})
+	enginetest.Equal(t, "the attempts", shown, []wire.Event{
+		{Outcome: wire.OutcomeBlocked}, {Outcome: wire.OutcomeDNS}, {Outcome: wire.OutcomeTLS, Error: "the certificate expired"}})
+	enginetest.Equal(t, "the record", forMerchant(wire.Record{LastError: "a private address", Held: "busy"}), wire.Record{})
 }
 
 func TestASecretHeaderIsMaskedInAReplyEvenWhenCutOrEscaped(t *testing.T) {
-	secrets := secretsIn(map[string]string{"Authorization": "Bearer abcdefghij/klmnopqrstuv", "X-Token": "pin42", "X-Session": "1", "X-Event": "payment.succeeded"})
+	secrets := secretsIn(stored.Entry{Notification: wire.Notification{Headers: map[string]string{
+		"Authorization": "Bearer abcdefghij/klmnopqrstuv", "X-Token": "pin42", "X-Session": "1", "X-Event": "payment.succeeded"}}})
 	for reply, want := range map[string]string{
 		"got Bearer abcdefghij/klmnopqrstuv.": "got ***.",
 		`{"a":"abcdefghij\/klmnopqrstuv"}`:    `{"a":"***\***"}`,

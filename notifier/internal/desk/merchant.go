@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -34,7 +35,8 @@ type Merchant struct {
 // Name is the merchant's, as its notifications spell it.
 func (m Merchant) Name() string { return m.caller.merchant }
 
-// List returns one page of the merchant's records. Of the filter it takes only the state, the reference and Attempted.
+// List returns one page of the merchant's records. Of the filter it takes only the state, the reference and Attempted,
+// which here means that the last attempt has failed.
 func (m Merchant) List(ctx context.Context, query wire.Query) (wire.Page[wire.Record], error) {
 	query.Filter = wire.Filter{State: query.State, Reference: query.Reference, Attempted: query.Attempted}
 	page, err := m.records.List(ctx, m.caller, query)
@@ -43,7 +45,7 @@ func (m Merchant) List(ctx context.Context, query wire.Query) (wire.Page[wire.Re
 		page, err = m.records.List(ctx, m.caller, query)
 	}
 	for i, record := range page.Items {
-		page.Items[i] = forMerchant(record, nil)
+		page.Items[i] = forMerchant(record)
 	}
 	return page, err
 }
@@ -80,7 +82,14 @@ func (m Merchant) find(ctx context.Context, wanted copies.Wanted) (wire.Record, 
 	} else if err != nil {
 		return wire.Record{}, err
 	}
-	return forMerchant(m.records.presentWhole(loaded), loaded.Entry.Notification.Headers), nil
+	var toMask *secrets
+	if loaded.Entry.OpensWith(loaded.History) {
+		toMask = new(secretsIn(loaded.Entry))
+	}
+	whole := m.records.presentWhole(loaded)
+	shown := forMerchant(whole)
+	shown.History = attemptsForMerchant(whole.History, toMask)
+	return shown, nil
 }
 
 // Resend has a notification tried now, at its own URL, if it still has the revision that the merchant was shown.
@@ -109,6 +118,9 @@ func (m Merchant) Replay(ctx context.Context) (more bool, _ error) {
 		return false, err
 	}
 	result, err := m.bulk.Retry(ctx, m.caller, wire.Bulk{Query: wire.Query{Filter: exhausted, Limit: wire.PortalReplay}})
+	if err == nil && result.Changed == 0 && len(result.Refused) > 0 {
+		err = fmt.Errorf("none could be sent again: %s", result.Refused[0].Error)
+	}
 	return result.NextCursor != "", err
 }
 
@@ -122,26 +134,34 @@ func (m Merchant) takeTurn(ctx context.Context, action string, aMinute int) erro
 	return err
 }
 
-// Ended counts how the merchant's notifications have ended that were created since a recent midnight in UTC.
-// With no database it counts those that Redis still has, and leaves FirstTry at zero.
-func (m Merchant) Ended(ctx context.Context, since time.Time) (line wire.ReportLine, err error) {
+// Ended counts a merchant's notifications that were created since a time, by how they have ended.
+type Ended struct {
+	Since                time.Time
+	Delivered, Exhausted int
+}
+
+// Ended counts today's notifications and those of the six days before, in UTC. With no database it goes back no further than
+// the delivered are kept, or the exhausted, which are kept for good, would outweigh them.
+func (m Merchant) Ended(ctx context.Context) (ended Ended, err error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
+	ended.Since = time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -6)
 	if m.records.Archive.Exists() {
 		db, err := m.records.Archive.Usable(ctx)
 		if err != nil {
-			return line, err
+			return Ended{}, err
 		}
-		total, err := db.MerchantTotal(ctx, m.Name(), since)
-		return wire.ReportLine(total), err
+		ended.Delivered, ended.Exhausted, err = db.MerchantTotal(ctx, m.Name(), ended.Since)
+		return ended, err
 	}
-	for state, count := range map[wire.State]*int{wire.Delivered: &line.Delivered, wire.Exhausted: &line.Exhausted, wire.Cancelled: &line.Cancelled} {
-		*count, _, err = m.records.count(ctx, m.caller, wire.Filter{State: state, Since: since})
-		if err != nil {
-			return wire.ReportLine{}, err
-		}
+	if keptSince := time.Now().Add(-m.records.Settings.Load().Retention); keptSince.After(ended.Since) {
+		ended.Since = keptSince
 	}
-	return line, nil
+	ended.Delivered, _, err = m.records.count(ctx, m.caller, wire.Filter{State: wire.Delivered, Since: ended.Since})
+	if err == nil {
+		ended.Exhausted, _, err = m.records.count(ctx, m.caller, wire.Filter{State: wire.Exhausted, Since: ended.Since})
+	}
+	return ended, err
 }
 
 // Keys lists the keys that the merchant has been given through the API, without their secrets.

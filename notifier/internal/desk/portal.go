@@ -24,12 +24,12 @@ import (
 // A link has a random token. Its session is a hash of that, and Redis knows both only by a hash of the session.
 // So neither a cookie nor a copy of Redis gives away what comes before it, and a link and its sessions end together.
 type Portal struct {
-	Settings *settings.Current
-	Keys     *seal.Ring
-	Store    *store.Store
-	Bulk     Bulk
-	Keeper   *keyring.Keeper
-	Trail    *audit.Trail
+	Settings   *settings.Current
+	Encryption *seal.Ring
+	Store      *store.Store
+	Bulk       Bulk
+	Keyring    *keyring.Ring
+	Trail      *audit.Trail
 }
 
 // grant is what Redis keeps of a link. It is sealed, or whoever can write to Redis could read sealed content through the portal.
@@ -63,7 +63,7 @@ func (p Portal) Link(ctx context.Context, caller Caller, merchant string, reques
 	encoded, _ := json.Marshal(granted) // it has only a text and a time
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	session := store.PortalSession{Name: name, Merchant: merchant, Grant: p.Keys.SealText(string(encoded), "portal "+name), LifeMS: life.Milliseconds()}
+	session := store.PortalSession{Name: name, Merchant: merchant, Grant: p.Encryption.SealText(string(encoded), "portal "+name), LifeMS: life.Milliseconds()}
 	if err := p.Store.AddPortalSession(ctx, session); err != nil {
 		return wire.PortalLink{}, err
 	}
@@ -89,7 +89,7 @@ func (p Portal) Resume(ctx context.Context, session string) (Merchant, error) {
 		return Merchant{}, err
 	}
 	return Merchant{caller: Caller{Name: merchantPrefix + granted.Merchant, merchant: granted.Merchant}, session: name,
-		store: p.Store, records: p.Bulk.Records, actions: p.Bulk.Actions, bulk: p.Bulk, ring: p.Keeper.Ring}, nil
+		store: p.Store, records: p.Bulk.Records, actions: p.Bulk.Actions, bulk: p.Bulk, ring: p.Keyring}, nil
 }
 
 func (p Portal) readGrant(ctx context.Context, name string) (granted grant, _ error) {
@@ -99,8 +99,8 @@ func (p Portal) readGrant(ctx context.Context, name string) (granted grant, _ er
 	if err != nil {
 		return grant{}, err
 	}
-	mustBeSealed := p.Keys.Sealing() != nil
-	encoded, err := p.Keys.OpenText(kept, "portal "+name)
+	mustBeSealed := p.Encryption.Sealing() != nil
+	encoded, err := p.Encryption.OpenText(kept, "portal "+name)
 	if err != nil || mustBeSealed && seal.KeyOf(kept) == "" || json.Unmarshal([]byte(encoded), &granted) != nil ||
 		granted.Merchant == "" || !time.Now().Before(granted.Ends) {
 		return grant{}, failure.ErrNoSession

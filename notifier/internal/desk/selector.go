@@ -119,8 +119,13 @@ func (s selector) takes(record store.Record) bool {
 	is := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
 	return record.State != "" && s.caller.sees(record) && (len(s.states) == 0 || slices.Contains(s.states, wire.State(record.State))) &&
 		is(s.Host, record.Host) && is(s.Merchant, record.Merchant) && is(s.Reference, record.Reference) &&
-		strings.HasPrefix(record.Reference, s.ReferencePrefix) && is(s.Profile, record.Profile) && is(string(s.Outcome), record.Outcome) && (!s.Attempted || record.Attempts > 0) &&
+		strings.HasPrefix(record.Reference, s.ReferencePrefix) && is(s.Profile, record.Profile) && is(string(s.Outcome), record.Outcome) && (!s.Attempted || s.isAttempted(record)) &&
 		(s.Scheduled == "" || isScheduled(s.keys, record) == (s.Scheduled == wire.ScheduledOnly))
+}
+
+// isAttempted leaves out, for a merchant, a first attempt that is still in flight: the portal lists these as failing.
+func (s selector) isAttempted(record store.Record) bool {
+	return record.Attempts > 0 && (s.caller.merchant == "" || isFailure(wire.Outcome(record.Outcome)))
 }
 
 func isScheduled(keys *seal.Ring, record store.Record) bool {

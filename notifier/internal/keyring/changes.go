@@ -53,13 +53,13 @@ func (k *Keeper) change(ctx context.Context, p plan) error {
 func (k *Keeper) levelRedis(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, redisPatience)
 	defer cancel()
-	_ = k.Follower.PassRedis(ctx) // or else at its next pass
+	_ = k.Leveller.PassRedis(ctx) // or else at its next pass
 }
 
 func (k *Keeper) tryChange(ctx context.Context, db keyStore, p plan) (isDone bool, _ error) {
 	k.changing.Lock()
 	defer k.changing.Unlock()
-	latest, err := k.Follower.inDatabase.level(ctx, db)
+	latest, err := k.Leveller.inDatabase.level(ctx, db)
 	if err != nil {
 		return false, fmt.Errorf("no key was changed, as the database cannot be read: %w", err)
 	}

@@ -20,7 +20,7 @@ import (
 // Keeper makes, imports, lists and deletes merchants' keys. No error or audit entry of its has a secret.
 type Keeper struct {
 	Ring     *Ring
-	Follower *Follower
+	Leveller *Leveller
 	Settings *settings.Current
 	Archive  *archive.Archive
 	Trail    *audit.Trail
@@ -58,12 +58,16 @@ func (k *Keeper) Add(ctx context.Context, by, merchant string, request wire.KeyR
 
 func (k *Keeper) withKey(merchant string, added key, retireOthersAfter *wire.Duration) (keySet, error) {
 	keys, err := k.Ring.live(merchant)
-	// Keys whose encryption key is lost for good can only be replaced.
-	if replaces := retireOthersAfter != nil && *retireOthersAfter == 0; err != nil && !(replaces && seal.MissingKey(err) != "") {
+	// Keys whose encryption key no instance has can only be replaced.
+	missing := seal.MissingKey(err)
+	replacesLost := retireOthersAfter != nil && *retireOthersAfter == 0 && missing != "" && !k.Ring.encryption.AnotherHolds(missing)
+	if err != nil && !replacesLost {
 		return nil, err
 	}
-	if i := slices.IndexFunc(keys, func(had key) bool { return had.Scheme == added.Scheme && had.Secret == added.Secret }); i >= 0 {
-		return nil, fmt.Errorf("%w: secret: the merchant has it already, as %s", failure.ErrConflict, keys[i].ID)
+	for _, had := range keys.of(added.Scheme) {
+		if had.Secret == added.Secret {
+			return nil, fmt.Errorf("%w: secret: the merchant has it already, as %s", failure.ErrConflict, had.ID)
+		}
 	}
 	now := time.Now()
 	if retireOthersAfter != nil {
@@ -78,7 +82,7 @@ func (k *Keeper) List(ctx context.Context, merchant string) (wire.MerchantKeys, 
 		return wire.MerchantKeys{}, err
 	}
 	k.levelRedis(ctx)
-	_ = k.Follower.PassDatabase(ctx)
+	_ = k.Leveller.PassDatabase(ctx)
 	return k.Ring.List(merchant)
 }
 

@@ -1,10 +1,13 @@
 package keyring
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -16,10 +19,14 @@ import (
 
 func TestMain(m *testing.M) { enginetest.Main(m) }
 
+func newEncryptionKeys() []*seal.Key {
+	line, _ := seal.NewLine()
+	return enginetest.Must(seal.ParseKeys(line))
+}
+
 func newWorld(t *testing.T) *enginetest.World {
 	w := enginetest.New(t, 0)
-	line, _ := seal.NewLine()
-	w.Keys.SetKeys(enginetest.Must(seal.ParseKeys(line)))
+	w.Keys.SetKeys(newEncryptionKeys())
 	w.UseSQLite()
 	w.Check(w.Archive.Watch(w.Context()))
 	return w
@@ -28,7 +35,7 @@ func newWorld(t *testing.T) *enginetest.World {
 // newKeeper is that of another instance, which has read nothing yet.
 func newKeeper(w *enginetest.World) *Keeper {
 	ring := NewRing(w.Keys, w.Log)
-	return &Keeper{Ring: ring, Follower: NewFollower(ring, w.Store, w.Archive), Settings: w.Settings, Archive: w.Archive, Trail: w.Trail()}
+	return &Keeper{Ring: ring, Leveller: NewLeveller(ring, w.Store, w.Archive), Settings: w.Settings, Archive: w.Archive, Trail: w.Trail()}
 }
 
 func add(w *enginetest.World, k *Keeper, merchant string) wire.NewKey {
@@ -60,9 +67,9 @@ func TestRedisGetsNoChangeWithoutAllThatCameBeforeIt(t *testing.T) {
 	later := []store.MerchantKeys{{Merchant: "late", Version: seen + 1}}
 	enginetest.Equal(t, "appended to an emptied Redis", enginetest.Must(w.Store.AppendKeys(w.Context(), seen, later)), false)
 
-	w.Check(k.Follower.PassRedis(w.Context()))
+	w.Check(k.Leveller.PassRedis(w.Context()))
 	started := newKeeper(w)
-	w.Check(started.Follower.PassRedis(w.Context()))
+	w.Check(started.Leveller.PassRedis(w.Context()))
 	enginetest.Equal(t, "merchants", len(started.Ring.byMerchant), 1200)
 	enginetest.Equal(t, "the keys, from Redis alone", started.Ring.after(0), k.Ring.after(0))
 }
@@ -78,7 +85,7 @@ func TestAnEarlierValuePassedOffAsTheLatestInRedisReplacesNothing(t *testing.T) 
 	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", earlier).Err())
 	w.Check(w.RawRedis.ZAdd(w.Context(), w.Key("merchant-key-versions"), redis.Z{Member: "shop", Score: float64(k.Ring.Latest() + 1)}).Err())
 	for name, keeper := range map[string]*Keeper{"a running instance": k, "one that starts": newKeeper(w)} {
-		w.Check(keeper.Follower.PassRedis(w.Context()))
+		w.Check(keeper.Leveller.PassRedis(w.Context()))
 		enginetest.Equal(t, name, enginetest.Must(keeper.List(w.Context(), "shop")).Items, []wire.MerchantKey{kept.MerchantKey})
 	}
 }
@@ -89,5 +96,66 @@ func TestNoKeyIsStoredWhileAnInstanceKeepsSealingFromBeginning(t *testing.T) {
 	k := newKeeper(w)
 	if _, err := k.Add(w.Context(), "test", "shop", wire.KeyRequest{Scheme: "standard"}); !errors.Is(err, errNotSealing) || k.Ring.Latest() != 0 {
 		t.Errorf("%v; the ring is at %d", err, k.Ring.Latest())
+	}
+}
+
+func TestADatabaseThatIsStillMigratingDelaysNeitherAStartNorAListing(t *testing.T) {
+	w := newWorld(t)
+	added := add(w, newKeeper(w), "shop")
+	w.UseSQLite() // which nothing probes
+	k := newKeeper(w)
+	w.Check(k.Leveller.PassRedis(w.Context()))
+	ctx, cancel := context.WithTimeout(w.Context(), 20*time.Second)
+	defer cancel()
+	w.Check(k.Leveller.PassDatabase(ctx))
+	k.Leveller.AwaitFirstRead(ctx)
+	enginetest.Equal(t, "keys", enginetest.Must(k.List(ctx, "shop")).Items, []wire.MerchantKey{added.MerchantKey})
+	w.Check(ctx.Err())
+}
+
+func TestABackupThatIsRestoredAfterNewerKeysWereMadeJoinsThem(t *testing.T) {
+	w := newWorld(t)
+	backup, earlier := w.Archive, add(w, newKeeper(w), "earlier")
+	w.EmptyRedis()
+	w.UseSQLite()
+	w.Check(w.Archive.Watch(w.Context()))
+	k := newKeeper(w)
+	later := add(w, k, "later")
+	w.Check(k.Leveller.PassDatabase(w.Context()))
+
+	w.Check(backup.Adopt(w.Context()))
+	w.Archive, k.Leveller.archive = backup, backup
+	w.Check(errors.Join(k.Leveller.PassDatabase(w.Context()), k.Leveller.PassRedis(w.Context())))
+	fromRedis, fromDatabase := newKeeper(w), newKeeper(w)
+	w.Check(errors.Join(fromRedis.Leveller.PassRedis(w.Context()), fromDatabase.Leveller.PassDatabase(w.Context())))
+	for name, ring := range map[string]*Ring{"a running instance": k.Ring, "Redis": fromRedis.Ring, "the database": fromDatabase.Ring} {
+		enginetest.Equal(t, name, slices.Concat(enginetest.Must(ring.List("earlier")).Items, enginetest.Must(ring.List("later")).Items),
+			[]wire.MerchantKey{earlier.MerchantKey, later.MerchantKey})
+	}
+}
+
+func TestAValueInRedisThatNamesAnUnknownKeySpoilsNeitherAStartNorTheDatabase(t *testing.T) {
+	w := newWorld(t)
+	k := newKeeper(w)
+	want := []wire.MerchantKey{add(w, k, "shop").MerchantKey}
+	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", newEncryptionKeys()[0].Seal([]byte("other"), "")).Err())
+	enginetest.Equal(t, "after a start", enginetest.Must(newKeeper(w).List(w.Context(), "shop")).Items, want)
+
+	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", newEncryptionKeys()[0].Seal([]byte("other"), "")).Err())
+	w.Check(w.RawRedis.ZAdd(w.Context(), w.Key("merchant-key-versions"), redis.Z{Member: "shop", Score: float64(k.Ring.Latest() + 1)}).Err())
+	w.Check(errors.Join(k.Leveller.PassRedis(w.Context()), k.Leveller.PassDatabase(w.Context())))
+	fromDatabase := newKeeper(w)
+	w.Check(fromDatabase.Leveller.PassDatabase(w.Context()))
+	enginetest.Equal(t, "in the database", enginetest.Must(fromDatabase.Ring.List("shop")).Items, want)
+}
+
+func TestKeysThatAnotherInstanceCanOpenAreNotReplaced(t *testing.T) {
+	w := newWorld(t)
+	k, theirs := newKeeper(w), w.Keys.Sealing().ID()
+	add(w, k, "shop")
+	w.Keys.SetKeys(newEncryptionKeys())
+	w.Keys.Follow(seal.Namespace{Others: [][]string{{theirs}}, HasSealed: true})
+	if _, err := k.Add(w.Context(), "test", "shop", wire.KeyRequest{Scheme: "stripe", RetireOthersAfter: new(wire.Duration)}); seal.MissingKey(err) != theirs {
+		t.Errorf("the answer was %v", err)
 	}
 }

@@ -2,7 +2,7 @@
 //
 // All of a merchant's keys are one sealed value. Each change of one gets a version that is higher than any before it, of any merchant.
 // The database, Redis and each instance's Ring all hold every change up to some version, so two of them are brought level by
-// copying what follows the lower of the two. A Follower does that, and a Keeper makes the changes, always in the database first.
+// copying what follows the lower of the two. A Leveller does that, and a Keeper makes the changes, always in the database first.
 package keyring
 
 import (
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/seal"
@@ -29,6 +30,8 @@ type Ring struct {
 	mu         sync.RWMutex
 	byMerchant map[string]sealedKeys
 	latest     int64 // the ring has every change up to this version
+	// gaps counts the changes that came after later ones had. Each shows that a store lacks something below its highest version.
+	gaps atomic.Int64
 }
 
 // sealedKeys is store.MerchantKeys without the merchant, of whom there may be very many.
@@ -49,8 +52,8 @@ func (r *Ring) Latest() int64 {
 	return r.latest
 }
 
-// take adds changes that follow those which the ring has. It may have some of them already.
-// One that has been tampered with is passed over, so that it never replaces good keys in the other store.
+// take adds the changes that the ring lacks. One that has been tampered with is passed over, so that it never replaces good keys
+// in the other store. One whose encryption key is missing cannot be checked, so it yields to a copy of its version that opens.
 func (r *Ring) take(changes []store.MerchantKeys) {
 	for _, change := range changes {
 		_, err := r.encryption.Open([]byte(change.Sealed), bindingOf(change))
@@ -59,13 +62,19 @@ func (r *Ring) take(changes []store.MerchantKeys) {
 			continue
 		}
 		r.mu.Lock()
-		if change.Version > r.byMerchant[change.Merchant].version {
+		had := r.byMerchant[change.Merchant]
+		if change.Version > had.version || change.Version == had.version && err == nil && change.Sealed != had.sealed {
 			r.byMerchant[change.Merchant] = sealedKeys{change.Version, change.Sealed}
+			if change.Version <= r.latest {
+				r.gaps.Add(1)
+			}
 		}
 		r.latest = max(r.latest, change.Version)
 		r.mu.Unlock()
 	}
 }
+
+func (r *Ring) canOpen(sealed string) bool { return r.encryption.Has(seal.KeyOf(sealed)) }
 
 // matching returns the merchants' last changes that are wanted, in no order.
 func (r *Ring) matching(isWanted func(sealedKeys) bool) (changes []store.MerchantKeys) {

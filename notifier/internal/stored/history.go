@@ -32,6 +32,18 @@ func (e Entry) PresentHistory(events []store.Event) []wire.Event {
 	return history
 }
 
+// OpensWith reports whether the entry's content can be read, and so can every text of these events.
+func (e Entry) OpensWith(events []store.Event) bool {
+	for _, event := range events {
+		for _, text := range event.Texts() {
+			if _, err := e.keys.OpenText(*text, textOf(e.ID)); err != nil {
+				return false
+			}
+		}
+	}
+	return e.Notification.NotifyURL != ""
+}
+
 func triggerOf(event store.Event) string {
 	switch {
 	case event.Operator:

@@ -1,0 +1,60 @@
+package keyring
+
+import (
+	"context"
+	"time"
+
+	"github.com/redial-notifier/redial/notifier/internal/archive"
+	"github.com/redial-notifier/redial/store"
+)
+
+// firstProbePatience bounds the wait for a database at a start, as that may be migrating for hours.
+const firstProbePatience = 2 * time.Second
+
+// Leveller keeps a Ring and both stores level. So each instance hears of the others' changes, a Redis that is emptied gets its
+// copy back, and a database that is restored forgets no change.
+type Leveller struct {
+	redis   *store.Store
+	archive *archive.Archive
+
+	inRedis, inDatabase *replica
+}
+
+// NewLeveller returns one whose two passes are to be repeated apart, so that one store's trouble does not delay the other.
+func NewLeveller(ring *Ring, redis *store.Store, archived *archive.Archive) *Leveller {
+	inDatabase := newReplica(ring)
+	inDatabase.takesOnlyWhatOpens = true
+	return &Leveller{redis: redis, archive: archived, inRedis: newReplica(ring), inDatabase: inDatabase}
+}
+
+// AwaitFirstRead returns once the ring has all that the stores which answer can give it.
+func (l *Leveller) AwaitFirstRead(ctx context.Context) {
+	for _, r := range []*replica{l.inRedis, l.inDatabase} {
+		select {
+		case <-r.askedOnce:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// PassRedis brings the ring and Redis level.
+func (l *Leveller) PassRedis(ctx context.Context) error {
+	_, err := l.inRedis.level(ctx, l.redis)
+	return err
+}
+
+// PassDatabase brings the ring and the database level. It leaves it to the archive to log that the database is away.
+func (l *Leveller) PassDatabase(ctx context.Context) error {
+	waiting, cancel := context.WithTimeout(ctx, firstProbePatience)
+	defer cancel()
+	db, err := l.archive.Usable(waiting)
+	if err != nil {
+		l.inDatabase.readUpTo.Store(0) // it may come back as a backup, or as another database
+		l.inDatabase.noteAskedOnce()
+		return nil
+	}
+	if _, err := l.inDatabase.level(ctx, db); l.archive.Problem() == nil {
+		return err
+	}
+	return nil
+}
