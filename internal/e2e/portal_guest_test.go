@@ -39,9 +39,9 @@ func (g guest) call(route, form string, headers ...string) reply {
 	return exchangeOnce(g.t, newRequest(g.t, &rig.Redial{URL: g.portal}, route, form, headers...))
 }
 
-func (g guest) get(path string, headers ...string) reply {
+func (g guest) get(path string) reply {
 	g.t.Helper()
-	return g.call("GET "+path, "", headers...)
+	return g.call("GET "+path, "")
 }
 
 // post sends a form as the merchant's own page would, with some more fields.
