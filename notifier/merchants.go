@@ -35,7 +35,7 @@ func (n *Notifier) PortalLink(ctx context.Context, caller Caller, merchant strin
 }
 
 // EndPortalSessions ends all of a merchant's links and sessions, on every instance.
-func (n *Notifier) EndPortalSessions(ctx context.Context, caller Caller, merchant string) error {
+func (n *Notifier) EndPortalSessions(ctx context.Context, caller Caller, merchant string) (wire.EndedLinks, error) {
 	return n.desk.Portal.EndAll(ctx, caller.atDesk(), merchant)
 }
 

@@ -41,10 +41,15 @@ func (s *Store) EndPortalSession(ctx context.Context, name string) error {
 	return awayUnlessNil(s.client.Del(ctx, s.prefix+"portal-session:"+name).Err())
 }
 
-// EndPortalSessions forgets a part of a merchant's sessions, and reports whether to call again.
-func (s *Store) EndPortalSessions(ctx context.Context, merchant string) (more bool, _ error) {
-	result, err := run[progress](ctx, s, endSessionsScript, map[string]string{"merchant": merchant})
-	return result.More, err
+// EndedSessions is what one call of EndPortalSessions did.
+type EndedSessions struct {
+	Ended int  `msgpack:"ended"` // those that had not ended by themselves
+	More  bool `msgpack:"more"`  // call again
+}
+
+// EndPortalSessions forgets a part of a merchant's sessions.
+func (s *Store) EndPortalSessions(ctx context.Context, merchant string) (EndedSessions, error) {
+	return run[EndedSessions](ctx, s, endSessionsScript, map[string]string{"merchant": merchant})
 }
 
 // TakeTurn reports whether something has been done fewer than limit times in the last minute, on any instance. If so, it counts once more.

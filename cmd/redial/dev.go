@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -168,6 +169,9 @@ func introduce(ctx context.Context, d *daemon, server, notifyURL string) {
 	if err != nil {
 		d.log.Warn("the sample merchant has no link to the portal", "error", err)
 	}
+	if err := giveKeyIfNeeded(ctx, d, dev, sample.Merchant); err != nil {
+		d.log.Warn("the sample merchant has no key, so its callbacks are held", "error", err)
+	}
 	token := ""
 	if !d.gate.Open() {
 		token = ` -H "Authorization: Bearer $REDIAL_TOKEN"`
@@ -188,4 +192,17 @@ One sample callback is on its way to a merchant that refuses every first try. To
 	if err := d.engine.Accept(ctx, dev, sample)[0].Err; err != nil {
 		d.log.Warn("the sample was not accepted", "error", err)
 	}
+}
+
+// giveKeyIfNeeded lets the sample go out under a default profile that has merchant_keys.
+func giveKeyIfNeeded(ctx context.Context, d *daemon, by notifier.Caller, merchant string) error {
+	profile := d.started.Engine.Profiles[wire.DefaultProfile]
+	if !profile.MerchantKeys {
+		return nil
+	}
+	keys, err := d.engine.Keys(ctx, merchant)
+	if err == nil && !slices.ContainsFunc(keys.Items, func(key wire.MerchantKey) bool { return key.Scheme == profile.Signing }) {
+		_, err = d.engine.AddKey(ctx, by, merchant, wire.KeyRequest{Scheme: profile.Signing})
+	}
+	return err
 }

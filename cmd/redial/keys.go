@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/redial-notifier/redial/internal/webhook"
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -45,13 +46,27 @@ func newKeyCommand(command *cobra.Command, overlap *string) *cobra.Command {
 		if err == nil && secretFile != "" {
 			request.Secret, err = readKeyFile(secretFile)
 		}
+		if err == nil && overlap != nil {
+			err = d.checkHasKey(arguments[0])
+		}
 		if err != nil {
 			return err
 		}
 		added, err := d.api.AddKey(d.ctx, arguments[0], request)
+		if added.Unused {
+			note("warning: " + words.UnusedKey)
+		}
 		return show(d.output, added, err, printNewKey)
 	})
 	return command
+}
+
+// checkHasKey keeps a rotation for a mistyped merchant from passing for the end of a leaked key. It leaves any other trouble to the rotation.
+func (d desk) checkHasKey(merchant string) error {
+	if keys, err := d.api.Keys(d.ctx, merchant); err == nil && len(keys.Items) == 0 {
+		return fmt.Errorf("the merchant %q has no key to rotate; check its spelling, or use `redial keys add`", merchant)
+	}
+	return nil
 }
 
 func durationFlag(name, text string) (*wire.Duration, error) {
@@ -116,6 +131,9 @@ func printKeys(keys wire.MerchantKeys) {
 	}
 	rows := table{{"ID", "SCHEME", "CREATED", "EXPIRES", "SERIAL"}}
 	for _, key := range keys.Items {
+		if key.Unused {
+			key.Scheme += " (unused)"
+		}
 		rows.add(key.ID, key.Scheme, clock(key.CreatedAt), cmp.Or(clock(key.ExpiresAt), "never"), key.Serial)
 	}
 	rows.print()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +37,7 @@ func importKeysCommand() *cobra.Command {
 func importKeys(d desk, dir string, request wire.KeyImport) (total wire.KeyImportResult, _ error) {
 	names, err := config.KeyFilesIn(dir)
 	if err != nil {
-		return total, err
+		return total, fmt.Errorf("%s: %w", dir, err)
 	}
 	if len(names) == 0 {
 		return total, fmt.Errorf("%s: has no key file", dir)
@@ -46,6 +47,9 @@ func importKeys(d desk, dir string, request wire.KeyImport) (total wire.KeyImpor
 	for merchants := range slices.Chunk(slices.Sorted(maps.Keys(names)), wire.MaxBatch) {
 		request.Files = nil
 		for _, merchant := range merchants {
+			if strings.Contains(strings.ToLower(merchant), ".key") { // as Notepad or a backup names a file
+				note(fmt.Sprintf("warning: the file %s is for the merchant %q, as only a last .key is no part of the name", names[merchant], merchant))
+			}
 			content, err := readKeyFile(dir + "/" + names[merchant]) // not cleaned, or a file named - would be standard input
 			if err := cmp.Or(wire.ValidateMerchant(merchant), err); err != nil {
 				total.Refused = append(total.Refused, wire.RefusedKeyFile{Merchant: merchant, Error: err.Error()})

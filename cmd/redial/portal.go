@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -26,11 +27,14 @@ func portalCommand() *cobra.Command {
 		"the `DURATION` of the link and its sessions, up to "+wire.Duration(wire.MaxPortalValidity).String())
 	end := &cobra.Command{Use: "end MERCHANT", Short: "End all of a merchant's links and sessions", Args: cobra.ExactArgs(1),
 		RunE: remote(func(d desk, arguments []string) error {
-			if err := d.api.EndPortalSessions(d.ctx, arguments[0]); err != nil {
-				return err
-			}
-			note("The merchant's links and sessions have ended.")
-			return nil
+			links, err := d.api.EndPortalSessions(d.ctx, arguments[0])
+			return show(d.output, links, err, func(links wire.EndedLinks) {
+				if links.Ended == 0 {
+					fmt.Printf("The merchant %q had no link or session. Check its spelling.\n", arguments[0])
+				} else {
+					fmt.Printf("Ended %s of the merchant %q, and every session.\n", words.Plural(links.Ended, "link"), arguments[0])
+				}
+			})
 		})}
 	return group("portal", "Let a merchant into the portal, or end its sessions", link, end)
 }

@@ -111,9 +111,12 @@ func New(options Options) *Server {
 }
 
 func (s *Server) serveRoutes(w http.ResponseWriter, r *http.Request) {
-	if s.gate.Open() && !access.IsLoopback(r.Host) { // or a web page could reach us under a name of its own
+	switch {
+	case s.gate.Open() && !access.IsLoopback(r.Host): // or a web page could reach us under a name of its own
 		writeProblem(w, http.StatusForbidden, "Host: must be localhost or a loopback address while no token is configured")
-	} else {
+	case strings.HasPrefix(r.URL.EscapedPath(), "/v1/merchants//"): // the mux would answer with a redirect, which curl takes for a success
+		writeProblem(w, http.StatusBadRequest, "merchant: is empty")
+	default:
 		s.routes.ServeHTTP(w, r)
 	}
 }

@@ -89,8 +89,8 @@ func readBody(r call) ([]byte, error) {
 // An unset variable leaves a member empty or null. For these, taking that as absent would widen the request.
 var neverNull = []string{"host", "merchant", "reference", "reference_prefix", "profile", "outcome", "attempted", "scheduled", "since", "until", "pin"}
 
-// A target may be null, as many libraries write the one that is not used so.
-var neverEmpty = append([]string{"notify_url", "origin"}, neverNull...)
+// A target or a secret may be null, as many libraries write the one that is not used so.
+var neverEmpty = append([]string{"notify_url", "origin", "secret"}, neverNull...)
 
 func errEmpty(field string) error {
 	return &wire.InvalidError{Field: field, Reason: "is empty; give it a value, or leave it out"}

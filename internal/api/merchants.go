@@ -51,5 +51,5 @@ func (s *Server) portalLink(r call, caller notifier.Caller) (answer, error) {
 }
 
 func (s *Server) endPortalSessions(r call, caller notifier.Caller) (answer, error) {
-	return noContent, s.engine.EndPortalSessions(r.Context(), caller, r.PathValue("merchant"))
+	return ok(s.engine.EndPortalSessions(r.Context(), caller, r.PathValue("merchant")))
 }

@@ -443,7 +443,7 @@ paths:
               additionalProperties: false
               properties:
                 scheme: {$ref: "#/components/schemas/Scheme"}
-                secret: {type: string, maxLength: 8192, description: "A key to import, written as in a key file. Without it, one is made."}
+                secret: {type: string, minLength: 1, maxLength: 8192, description: "A key to import, written as in a key file. Without it, one is made."}
                 serial: {type: string, description: "Under wechatpay-v3, the name by which the merchant knows the key. An import needs it."}
                 retire_others_after: {type: string, examples: [24h], description: "When the merchant's other keys of the scheme expire. Without it, they stay."}
       responses:
@@ -460,6 +460,7 @@ paths:
                   secret: {type: string, description: Only under a scheme with a shared secret.}
                   public_key: {type: string, description: Only for a key pair.}
                   serial: {type: string}
+                  unused: {type: boolean, description: "No profile with merchant_keys has its scheme, so it signs nothing."}
                   created_at: {$ref: "#/components/schemas/Time"}
         default: {$ref: "#/components/responses/Problem"}
     get:
@@ -486,6 +487,7 @@ paths:
                         serial: {type: string}
                         created_at: {$ref: "#/components/schemas/Time"}
                         expires_at: {$ref: "#/components/schemas/Time"}
+                        unused: {type: boolean, description: "No profile with merchant_keys has its scheme, so it signs nothing."}
         default: {$ref: "#/components/responses/Problem"}
   /v1/merchants/{merchant}/keys/{id}:
     delete:
@@ -559,7 +561,11 @@ paths:
       operationId: endPortalSessions
       summary: End all of a merchant's links and sessions (operator)
       responses:
-        "204": {description: They have ended.}
+        "200":
+          description: They have ended.
+          content:
+            application/json:
+              schema: {type: object, required: [ended], properties: {ended: {type: integer, description: "The links, each with its sessions."}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/status:
     get:

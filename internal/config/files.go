@@ -126,7 +126,7 @@ func KeyFilesIn(dir string) (byMerchant map[string]string, _ error) {
 		}
 		merchant := strings.TrimSuffix(entry.Name(), ".key")
 		if _, twice := byMerchant[merchant]; twice {
-			return nil, fmt.Errorf("has both %q and %q", merchant, entry.Name())
+			return nil, fmt.Errorf("has both %q and %q, which are for one merchant; remove one", merchant, entry.Name())
 		}
 		byMerchant[merchant] = entry.Name()
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/redial-notifier/redial/internal/web"
@@ -19,6 +20,8 @@ type merchantPage struct {
 	Added         *wire.NewKey
 	Link          *wire.PortalLink
 	Problem       string
+	// Refused is the form for a key that was refused, whose choices must stay for the next try.
+	Refused url.Values
 }
 
 // Shown stands for the keys on the page. A form that names it adds a key only once, even if it is sent again by a reload.
@@ -30,12 +33,20 @@ func (p merchantPage) Shown() string {
 	return strings.Join(ids, " ")
 }
 
-// Scheme is that of the newest key, which a rotation is likely to keep.
+// Scheme is the one that was chosen before, or else that of the newest key, which a rotation is likely to keep.
 func (p merchantPage) Scheme() string {
-	if len(p.Items) == 0 {
-		return ""
+	if p.Refused != nil || len(p.Items) == 0 {
+		return p.Refused.Get("scheme")
 	}
 	return p.Items[0].Scheme
+}
+
+// Overlap is the choice for retire_others_after.
+func (p merchantPage) Overlap() string {
+	if p.Refused != nil {
+		return p.Refused.Get("retire_others_after")
+	}
+	return "24h"
 }
 
 func (c *console) merchant(v *visit) error {
@@ -77,6 +88,8 @@ func (c *console) addKey(v *visit) (err error) {
 	added, err := c.engine.AddKey(v.Context(), v.who.Caller(), page.Merchant, request)
 	if err == nil {
 		page.Added = &added
+	} else {
+		page.Refused = v.PostForm
 	}
 	return c.showMerchant(v, page, err)
 }
@@ -117,8 +130,11 @@ func (c *console) portalLink(v *visit) error {
 }
 
 func (c *console) endPortalSessions(v *visit) error {
-	if err := c.engine.EndPortalSessions(v.Context(), v.who.Caller(), v.PostFormValue("merchant")); err != nil {
+	switch links, err := c.engine.EndPortalSessions(v.Context(), v.who.Caller(), v.PostFormValue("merchant")); {
+	case err != nil:
 		return err
+	case links.Ended == 0:
+		return v.returnToMerchant("no-sessions")
 	}
 	return v.returnToMerchant("sessions-ended")
 }

@@ -26,6 +26,7 @@ var notices = map[string]notice{
 
 	"key-deleted":    {"good", "The key is deleted, and stops signing on every instance within two seconds."},
 	"keys-changed":   {"warn", "That press did nothing, because the merchant's keys had changed since they were shown. These are its keys now."},
+	"no-sessions":    {"warn", "This merchant had no link or session. Check its spelling."},
 	"sessions-ended": {"good", "All the merchant's links and sessions have ended."},
 
 	"pause-unseen":    {"warn", "Paused, but " + words.UnseenHost},

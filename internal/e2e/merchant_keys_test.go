@@ -113,6 +113,8 @@ func TestAKeyThatDoesNotFitIsRefusedWithTheReason(t *testing.T) {
 	}
 	call(t, r, "POST /v1/merchants/shop/keys", `{"retire_others_after":"24"}`).expect(t, http.StatusBadRequest, "has no unit")
 	call(t, r, "POST /v1/merchants/"+strings.Repeat("m", 129)+"/keys", "").expect(t, http.StatusBadRequest, "merchant: ")
+	call(t, r, "POST /v1/merchants/shop/keys", `{"secret":""}`).expect(t, http.StatusBadRequest, "secret: is empty")
+	exchangeOnce(t, newRequest(t, r, "DELETE /v1/merchants//portal", "")).expect(t, http.StatusBadRequest, "merchant: is empty")
 	call(t, r, submit, `{"notify_url":"http://127.0.0.1:1/"}`).expect(t, http.StatusBadRequest, "merchant: is required")
 	rig.Equal(t, "keys after the refusals", r.KeyIDs("shop"), nil)
 
@@ -265,4 +267,33 @@ func TestOneCommandImportsASecretsDirAndTheCommandsManageTheKeys(t *testing.T) {
 	listed := run(t, r, "keys", "list", "42")
 	contains(t, listed, ids[1], "standard", "never")
 	lacks(t, listed, ids[0])
+}
+
+func TestAMistypedMerchantSchemeOrFileNameDoesNotPassForASuccess(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, keptKeys(webhook.SchemeStandard)).Use(rig.NewSQLite(t)).GiveKeys(rig.NewKey()).ServePortal().Start()
+	said := func(arguments ...string) string {
+		output, _ := r.Command(arguments...).CombinedOutput()
+		return string(output)
+	}
+	contains(t, fail(t, r, "keys", "rotate", "shpo"), `"shpo" has no key`)
+	contains(t, fail(t, r, "keys", "delete", "shop", ""), "id: is empty")
+	g := enterPortal(t, r, "shop")
+	contains(t, said("portal", "end", "shop "), `"shop " had no link`)
+	call(t, r, "POST /merchants/end-sessions", "merchant=shpo", asForm).expect(t, http.StatusOK, "had no link")
+
+	const unused = "no profile with merchant_keys"
+	contains(t, said("keys", "add", "shop", "--scheme", "stripe"), unused)
+	contains(t, said("keys", "list", "shop"), "unused")
+	call(t, r, "GET /merchants?merchant=shop", "").expect(t, http.StatusOK, unused)
+	g.get("/keys").expect(t, http.StatusOK, "Not in use")
+	lacks(t, said("keys", "add", "shop"), unused)
+	contains(t, said("portal", "end", "shop"), `Ended 1 link of the merchant "shop"`)
+
+	keyFile, _ := generateKey(t, webhook.SchemeStandard)
+	r.Write("keys/note.key.txt", keyFile)
+	contains(t, said("keys", "import", "keys"), `is for the merchant "note.key.txt"`)
+
+	form := "merchant=shop&secret=whsec_!&retire_others_after=&shown=" + strings.Join(r.KeyIDs("shop"), "+")
+	call(t, r, "POST /merchants/add-key", form, asForm).expect(t, http.StatusBadRequest, "does not fit", `<option value="" selected>Stay`, "required></textarea>")
 }

@@ -84,7 +84,7 @@ func judgeScope(t *testing.T, r *rig.Redial, settle func()) {
 
 	neighbour := enterPortal(t, r, "shop-2")
 	g.post("/sign-out", "").leadsTo(t, "/signed-out")
-	rig.Check(t, r.API.EndPortalSessions(t.Context(), "shop"))
+	run(t, r, "portal", "end", "shop")
 	neighbour.post("/replay", "").leadsTo(t, "/?done=replayed") // whose turn the first has not used
 }
 

@@ -79,7 +79,7 @@ var everyRouteAndPage = []routeCase{
 	{"DELETE /v1/merchants/42/keys/none", "", answers{401, 401, 403, 403, 403, 404}},
 	{"POST /v1/keys/import", `{"scheme":"stripe","files":[{"merchant":"7","content":"a"},{"merchant":"8","content":""}]}`, answers{401, 401, 403, 403, 403, 200}},
 	{"POST /v1/merchants/42/portal", `{"valid_for":"5m"}`, answers{401, 401, 403, 403, 403, 201}},
-	{"DELETE /v1/merchants/42/portal", "", answers{401, 401, 403, 403, 403, 204}},
+	{"DELETE /v1/merchants/42/portal", "", answers{401, 401, 403, 403, 403, 200}},
 	{"POST /v1/archive/adopt", "", answers{401, 401, 403, 403, 403, 200}},
 
 	// The console sends a GET with no session to its sign-in page.

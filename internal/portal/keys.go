@@ -10,10 +10,10 @@ import (
 
 type keysPage struct{ wire.MerchantKeys }
 
-// Signs is false for a key whose scheme has room for one signature, which a newer key makes.
+// Signs is false for a key whose scheme no profile has, or has room for one signature, which a newer key makes.
 func (p keysPage) Signs(key wire.MerchantKey) bool {
 	newest := slices.IndexFunc(p.Items, func(other wire.MerchantKey) bool { return other.Scheme == key.Scheme })
-	return key.Scheme != webhook.SchemeWeChatPay || p.Items[newest].ID == key.ID
+	return !key.Unused && (key.Scheme != webhook.SchemeWeChatPay || p.Items[newest].ID == key.ID)
 }
 
 func keys(v *visit) error {

@@ -3,6 +3,7 @@ package portal
 import (
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/redial-notifier/redial/notifier"
@@ -12,7 +13,7 @@ const sessionCookie, tokenParameter = "redial_portal", "token"
 
 // enter trades a link for a cookie, and leaves the link's address at once, so that no page has it.
 func (p *Portal) enter(v *visit) error {
-	session, ends, err := p.engine.EnterPortal(v.Context(), v.URL.Query().Get(tokenParameter))
+	session, ends, err := p.engine.EnterPortal(v.Context(), strings.TrimSpace(v.URL.Query().Get(tokenParameter)))
 	if err != nil {
 		return err
 	}

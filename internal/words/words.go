@@ -42,3 +42,6 @@ const BrokeCycle = "It and its predecessors waited for each other, so Redial let
 // Erasure says what an operator agrees to.
 const Erasure = "Erasing removes the body, the URL, the headers, the reference and the merchant's replies. " +
 	"What is pending or exhausted is cancelled, and can never be sent. This cannot be undone."
+
+// UnusedKey explains a merchant's key that is marked as unused.
+const UnusedKey = "no profile with merchant_keys has its scheme, so it signs nothing"

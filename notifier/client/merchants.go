@@ -6,8 +6,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/hashicorp/go-retryablehttp"
-
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -47,7 +45,18 @@ func (c *Client) Keys(ctx context.Context, merchant string) (wire.MerchantKeys, 
 
 // DeleteKey ends one of a merchant's keys at once.
 func (c *Client) DeleteKey(ctx context.Context, merchant, id string) error {
-	return c.delete(ctx, c.once, merchant, "/keys/"+segment(id))
+	if id == "" {
+		return &Error{Status: http.StatusBadRequest, Detail: "id: is empty"}
+	}
+	path, err := merchantPath(merchant, "/keys/"+segment(id))
+	if err != nil {
+		return err
+	}
+	answer, err := c.call(ctx, c.once, http.MethodDelete, path, nil)
+	if err != nil {
+		return err
+	}
+	return answer.Close()
 }
 
 // PortalLink returns a link that lets whoever has it into a merchant's portal.
@@ -60,18 +69,10 @@ func (c *Client) PortalLink(ctx context.Context, merchant string, request wire.P
 }
 
 // EndPortalSessions ends all of a merchant's links and sessions.
-func (c *Client) EndPortalSessions(ctx context.Context, merchant string) error {
-	return c.delete(ctx, c.patient, merchant, "/portal")
-}
-
-func (c *Client) delete(ctx context.Context, via *retryablehttp.Client, merchant, rest string) error {
-	path, err := merchantPath(merchant, rest)
+func (c *Client) EndPortalSessions(ctx context.Context, merchant string) (wire.EndedLinks, error) {
+	path, err := merchantPath(merchant, "/portal")
 	if err != nil {
-		return err
+		return wire.EndedLinks{}, err
 	}
-	answer, err := c.call(ctx, via, http.MethodDelete, path, nil)
-	if err != nil {
-		return err
-	}
-	return answer.Close()
+	return exchange[wire.EndedLinks](ctx, c, c.patient, http.MethodDelete, path, nil)
 }

@@ -32,6 +32,8 @@ type MerchantKey struct {
 	PublicKey string    `json:"public_key,omitempty"` // empty under a scheme with a shared secret
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"` // zero until a rotation retires it
+	// Unused says that no profile with merchant_keys has its scheme, so that it signs nothing.
+	Unused bool `json:"unused,omitempty"`
 }
 
 // NewKey answers a KeyRequest. It is the only answer that ever has a secret.

@@ -27,3 +27,8 @@ type PortalLink struct {
 
 // PortalPath is where a PortalLink leads. Its parameter "token" is the secret.
 const PortalPath = "/enter"
+
+// EndedLinks counts the links that were ended, each with its sessions.
+type EndedLinks struct {
+	Ended int `json:"ended"`
+}

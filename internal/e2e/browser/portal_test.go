@@ -25,7 +25,8 @@ import (
 // withPortal prepares an instance that serves the portal, and whose profile "signed" uses the merchants' own keys.
 func withPortal(t *testing.T) func(*rig.Redial) {
 	return func(r *rig.Redial) {
-		r.Write("config.toml", profiles+"profiles.signed = { signing = 'standard', merchant_keys = true }")
+		r.Write("config.toml", profiles+"profiles.signed = { signing = 'standard', merchant_keys = true }\n"+
+			"profiles.pairs = { signing = 'standard-ed25519', merchant_keys = true }")
 		r.Use(rig.NewSQLite(t)).GiveKeys(rig.NewKey()).ServePortal()
 	}
 }
@@ -73,6 +74,7 @@ func TestAMerchantGetsAKeyFailsFindsOutWhyMendsAndSendsAgainByKeyboard(t *testin
 	b := d.browse("/notifications/" + id)
 	b.see("#timeline", "its signing key is missing")
 	b.follow(click(`#details a[href^="/merchants"]`))
+	b.value(`document.querySelector("#add-key select").value = "standard"`)
 	b.follow(click("#add-key button"))
 	secret := b.value(`document.querySelector("#added pre").textContent`)
 	b.follow(chromedp.Reload())

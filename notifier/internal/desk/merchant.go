@@ -165,7 +165,9 @@ func (m Merchant) Ended(ctx context.Context) (ended Ended, err error) {
 }
 
 // Keys lists the keys that the merchant has been given through the API, without their secrets.
-func (m Merchant) Keys() (wire.MerchantKeys, error) { return m.ring.List(m.Name()) }
+func (m Merchant) Keys() (wire.MerchantKeys, error) {
+	return m.ring.List(m.Name(), m.records.Settings.Load().KeptSchemes())
+}
 
 // SignOut ends the session, and the link that it came from.
 func (m Merchant) SignOut(ctx context.Context) error {

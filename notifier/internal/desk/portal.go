@@ -109,18 +109,19 @@ func (p Portal) readGrant(ctx context.Context, name string) (granted grant, _ er
 }
 
 // EndAll ends a merchant's links and sessions. It works on an instance with no portal too.
-func (p Portal) EndAll(ctx context.Context, caller Caller, merchant string) (err error) {
+func (p Portal) EndAll(ctx context.Context, caller Caller, merchant string) (links wire.EndedLinks, _ error) {
 	if err := wire.ValidateMerchant(merchant); err != nil {
-		return err
+		return links, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
 	for more := true; more; {
-		more, err = p.Store.EndPortalSessions(ctx, merchant)
+		part, err := p.Store.EndPortalSessions(ctx, merchant)
 		if err != nil {
-			return err
+			return links, err
 		}
+		links.Ended, more = links.Ended+part.Ended, part.More
 	}
 	p.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: "end_sessions", Target: merchant})
-	return nil
+	return links, nil
 }

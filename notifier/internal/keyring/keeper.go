@@ -49,7 +49,7 @@ func (k *Keeper) Add(ctx context.Context, by, merchant string, request wire.KeyR
 	if err != nil {
 		return wire.NewKey{}, err
 	}
-	answer := wire.NewKey{MerchantKey: added.present()}
+	answer := wire.NewKey{MerchantKey: added.present(k.Settings.Load().KeptSchemes())}
 	if answer.PublicKey == "" {
 		answer.Secret = added.Secret
 	}
@@ -83,7 +83,7 @@ func (k *Keeper) List(ctx context.Context, merchant string) (wire.MerchantKeys, 
 	}
 	k.levelRedis(ctx)
 	_ = k.Leveller.PassDatabase(ctx)
-	return k.Ring.List(merchant)
+	return k.Ring.List(merchant, k.Settings.Load().KeptSchemes())
 }
 
 // Delete ends a key at once.

@@ -129,7 +129,7 @@ func TestABackupThatIsRestoredAfterNewerKeysWereMadeJoinsThem(t *testing.T) {
 	fromRedis, fromDatabase := newKeeper(w), newKeeper(w)
 	w.Check(errors.Join(fromRedis.Leveller.PassRedis(w.Context()), fromDatabase.Leveller.PassDatabase(w.Context())))
 	for name, ring := range map[string]*Ring{"a running instance": k.Ring, "Redis": fromRedis.Ring, "the database": fromDatabase.Ring} {
-		enginetest.Equal(t, name, slices.Concat(enginetest.Must(ring.List("earlier")).Items, enginetest.Must(ring.List("later")).Items),
+		enginetest.Equal(t, name, slices.Concat(enginetest.Must(ring.List("earlier", nil)).Items, enginetest.Must(ring.List("later", nil)).Items),
 			[]wire.MerchantKey{earlier.MerchantKey, later.MerchantKey})
 	}
 }
@@ -146,7 +146,7 @@ func TestAValueInRedisThatNamesAnUnknownKeySpoilsNeitherAStartNorTheDatabase(t *
 	w.Check(errors.Join(k.Leveller.PassRedis(w.Context()), k.Leveller.PassDatabase(w.Context())))
 	fromDatabase := newKeeper(w)
 	w.Check(fromDatabase.Leveller.PassDatabase(w.Context()))
-	enginetest.Equal(t, "in the database", enginetest.Must(fromDatabase.Ring.List("shop")).Items, want)
+	enginetest.Equal(t, "in the database", enginetest.Must(fromDatabase.Ring.List("shop", nil)).Items, want)
 }
 
 func TestKeysThatAnotherInstanceCanOpenAreNotReplaced(t *testing.T) {

@@ -32,9 +32,10 @@ func newKey(scheme, secret, serial string) key {
 	return key{ID: "key_" + strings.ToLower(rand.Text()[:12]), Scheme: scheme, Secret: secret, Serial: serial, Created: time.Now().UnixMilli()}
 }
 
-func (k key) present() wire.MerchantKey {
+// present takes the schemes of the profiles that have merchant_keys.
+func (k key) present(schemesInUse []string) wire.MerchantKey {
 	return wire.MerchantKey{ID: k.ID, Scheme: k.Scheme, Serial: k.Serial, PublicKey: webhook.PublicKey(k.Scheme, k.Secret),
-		CreatedAt: stored.Time(k.Created), ExpiresAt: stored.Time(k.Expires)}
+		CreatedAt: stored.Time(k.Created), ExpiresAt: stored.Time(k.Expires), Unused: !slices.Contains(schemesInUse, k.Scheme)}
 }
 
 // keySet is one merchant's keys, newest first.

@@ -108,11 +108,11 @@ func (r *Ring) live(merchant string) (keySet, error) {
 }
 
 // List returns what may be shown of a merchant's keys.
-func (r *Ring) List(merchant string) (wire.MerchantKeys, error) {
+func (r *Ring) List(merchant string, schemesInUse []string) (wire.MerchantKeys, error) {
 	keys, err := r.live(merchant)
 	listed := wire.MerchantKeys{Items: make([]wire.MerchantKey, len(keys))}
 	for i, k := range keys {
-		listed.Items[i] = k.present()
+		listed.Items[i] = k.present(schemesInUse)
 	}
 	return listed, err
 }
