@@ -98,7 +98,7 @@ func (n *Notifier) buildParts() error {
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
 	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Tallies: tallies, Log: log}
 	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Archive: archived, Copies: bothCopies,
-		Instance: n.instance, Intake: n.acceptor, Keeper: n.keeper, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
+		Instance: n.instance, Intake: n.acceptor, Keyring: n.keyring, Keeper: n.keeper, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
 	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.databaseTasks(archived)...), Instance: n.instance, Log: log}
 
 	if n.options.Metrics == nil {

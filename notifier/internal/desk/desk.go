@@ -31,6 +31,7 @@ type Needs struct {
 	Copies      *copies.Copies
 	Instance    *health.Instance
 	Intake      Intake
+	Keyring     *keyring.Ring
 	Keeper      *keyring.Keeper
 	Trail       *audit.Trail
 	DrainedUpTo func() int64 // see Ladders
@@ -71,7 +72,7 @@ func New(n Needs) Desk {
 		Overview: overview,
 		Archive:  Archive{Store: n.Store, Archive: n.Archive, Trail: n.Trail},
 		Sessions: Sessions{Store: n.Store, Redis: n.Instance.Redis},
-		Portal:   Portal{Settings: n.Settings, Encryption: n.Copies.Keys, Store: n.Store, Bulk: bulk, Keyring: n.Keeper.Ring, Trail: n.Trail},
+		Portal:   Portal{Settings: n.Settings, Encryption: n.Copies.Keys, Store: n.Store, Bulk: bulk, Keyring: n.Keyring, Trail: n.Trail},
 		Resealer: resealing.Resealer{Keys: n.Copies.Keys, Store: n.Store, Broker: n.Broker, Archive: n.Archive, Copies: n.Copies,
 			Keeper: n.Keeper, Trail: n.Trail, Instances: overview.instances},
 	}
