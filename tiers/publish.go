@@ -14,14 +14,6 @@ import (
 // confirmTimeout is how long a broker with no alarm may keep a confirm back before its connection is given up.
 const confirmTimeout = 30 * time.Second
 
-// publication is a message on its way to the session's writer.
-type publication struct {
-	ctx     context.Context
-	queue   Queue
-	message amqp.Publishing
-	written chan *amqp.DeferredConfirmation
-}
-
 // Publish returns nil once the broker has confirmed the message, and keeps trying until ctx ends.
 // After an error, and after a try that had to be repeated, the queue may hold a copy.
 func (b *Broker) Publish(ctx context.Context, queue Queue, body []byte) error {
@@ -136,6 +128,7 @@ func (s *session) publish(ctx context.Context, queue Queue, message amqp.Publish
 			answered = confirmation.Done()
 		case <-answered:
 			if !confirmation.Acked() {
+				s.wasRefused.Store(true)
 				return errUnconfirmed
 			}
 			answered, noReturns = nil, s.noReturns
@@ -151,51 +144,4 @@ func (s *session) publish(ctx context.Context, queue Queue, message amqp.Publish
 			return errNoConfirmInTime(ctx)
 		}
 	}
-}
-
-// write is the one goroutine that may be stuck in the library's publish, which ignores its context.
-func (s *session) write(channel *amqp.Channel) {
-	closed := channel.NotifyClose(make(chan *amqp.Error, 1))
-	for {
-		select {
-		case p := <-s.outbox:
-			if p.ctx.Err() != nil {
-				continue
-			}
-			confirmation, err := channel.PublishWithDeferredConfirm("", p.queue.Name(s.namespace), true, false, p.message)
-			if err != nil {
-				s.fail(err)
-				return
-			}
-			s.lastWritten.Store(confirmation)
-			p.written <- confirmation
-		case reason := <-closed:
-			s.fail(fmt.Errorf("the publishing channel closed: %w", closeReason(reason)))
-			return
-		}
-	}
-}
-
-// watchReturns ends the session when a queue turns out to be missing, and the next one declares it again.
-// The broker returns such a message and then confirms it. The library hands over the return first,
-// so whoever gets through noReturns after a confirm knows that its message was routed.
-func (s *session) watchReturns(returns <-chan amqp.Return) {
-	for noReturns := s.noReturns; ; {
-		select {
-		case <-noReturns:
-		case returned, open := <-returns:
-			if !open {
-				return
-			}
-			noReturns = nil
-			s.fail(fmt.Errorf("the queue %s is gone", returned.RoutingKey))
-		}
-	}
-}
-
-func closeReason(reason *amqp.Error) error {
-	if reason == nil {
-		return errClosed
-	}
-	return reason
 }

@@ -97,12 +97,35 @@ func TestAMessageCarriesItsTiersTTLAndLeavesItThere(t *testing.T) {
 	}
 }
 
-func TestAPublishThatTheBrokerRefusedIsNotStillOnItsWay(t *testing.T) {
-	b := newBench(t)
+// fullTier returns a tier that refuses every message, as one does that a policy has limited.
+func (b bench) fullTier() Queue {
 	hour := Tier(time.Hour)
 	must(b.outside.QueueDelete(b.name(hour), false, false, false))
 	must(b.outside.QueueDeclare(b.name(hour), true, false, false, false, amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"}))
+	return hour
+}
+
+func TestAPublishThatTheBrokerRefusedIsNotStillOnItsWay(t *testing.T) {
+	b := newBench(t)
 	s := must(b.session(b.ctx))
-	equal(t, "refused", errors.Is(s.publish(b.ctx, hour, document(nil)), errUnconfirmed), true)
+	equal(t, "refused", errors.Is(s.publish(b.ctx, b.fullTier(), document(nil)), errUnconfirmed), true)
 	b.ok(b.Landed(b.ctx))
+}
+
+func TestARefusalRenewsTheChannelAndDisturbsNoOtherQueue(t *testing.T) {
+	b := newBench(t)
+	s, full := must(b.session(b.ctx)), b.fullTier()
+	equal(t, "refused", errors.Is(s.publish(b.ctx, full, document(nil)), errUnconfirmed), true)
+	must(b.outside.QueueDelete(b.name(full), false, false, false)) // or no later session could declare it
+	published := 0
+	for lastTag := uint64(0); s.lastWritten.Load().DeliveryTag > lastTag; published++ { // each channel counts from one
+		lastTag = s.lastWritten.Load().DeliveryTag
+		b.ok(s.publish(b.ctx, Exhausted, document(nil)))
+	}
+	b.awaitDepth(Exhausted, published)
+	equal(t, "the session is the same", must(b.session(b.ctx)) == s, true)
+
+	must(b.outside.QueueDelete(b.name(Exhausted), false, false, false))
+	b.fill(Exhausted, 1)
+	b.awaitDepth(Exhausted, 1) // so the new channel's returns are watched too
 }

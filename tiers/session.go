@@ -23,6 +23,7 @@ type session struct {
 	blocked             atomic.Bool
 	outbox              chan *publication
 	lastWritten         atomic.Pointer[amqp.DeferredConfirmation]
+	wasRefused          atomic.Bool   // on the channel that the writer has now
 	noReturns           chan struct{} // can be sent to only while no message has been returned
 }
 
@@ -55,13 +56,11 @@ func (s *session) open(options Options) (err error) {
 	if options.Results != nil && options.Results() {
 		s.tryDeclaringResults()
 	}
-	if err := channel.Confirm(false); err != nil {
+	if err := channel.Close(); err != nil {
 		return err
 	}
-	returns := channel.NotifyReturn(make(chan amqp.Return))
 	alarms := s.publishing.NotifyBlocked(make(chan amqp.Blocking))
-	s.running.Go(func() { s.watchReturns(returns) })
-	s.running.Go(func() { s.write(channel) })
+	s.running.Go(s.write)
 	s.running.Go(func() {
 		for alarm := range alarms {
 			s.blocked.Store(alarm.Active)

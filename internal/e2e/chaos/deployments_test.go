@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/e2e/faults"
@@ -46,17 +47,22 @@ func rabbitMQCluster(tr *faults.Trial) {
 	tr.RabbitMQ = faults.StartRabbitMQ(tr, localstack.RabbitMQOptions{Name: "node0"})
 	urls := []string{tr.RabbitMQ.URL()}
 	for _, name := range []string{"node1", "node2"} {
-		node := faults.StartRabbitMQ(tr, localstack.RabbitMQOptions{Name: name, Peer: tr.RabbitMQ})
-		control(tr, node, "stop_app")
-		control(tr, node, "join_cluster", "node0@localhost")
-		control(tr, node, "start_app")
-		urls = append(urls, node.URL())
+		urls = append(urls, joinCluster(tr, name, tr.RabbitMQ).URL())
 		tr.AddInstance()
 	}
 	tr.OtherNodes = urls[1:]
 	for i, instance := range tr.Instances {
 		instance.Env["REDIAL_RABBITMQ_URLS"] = strings.Join(slices.Concat(urls[i:], urls[:i]), ",")
 	}
+}
+
+// joinCluster starts a node, and has it join the one named node0.
+func joinCluster(t testing.TB, name string, node0 *localstack.RabbitMQ) *localstack.RabbitMQ {
+	node := faults.StartRabbitMQ(t, localstack.RabbitMQOptions{Name: name, Peer: node0})
+	control(t, node, "stop_app")
+	control(t, node, "join_cluster", "node0@localhost")
+	control(t, node, "start_app")
+	return node
 }
 
 func sentinel(tr *faults.Trial) {

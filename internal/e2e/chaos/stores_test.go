@@ -5,6 +5,7 @@ package chaos
 import (
 	"os"
 	"syscall"
+	"testing"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -89,9 +90,9 @@ func deleteQueue(channel *amqp.Channel, name string) (int, error) {
 	return channel.QueueDelete(name, false, false, false)
 }
 
-func control(tr *faults.Trial, node *localstack.RabbitMQ, arguments ...string) string {
-	output, err := node.Control(tr.Context(), arguments...)
-	rig.Check(tr, err)
+func control(t testing.TB, node *localstack.RabbitMQ, arguments ...string) string {
+	output, err := node.Control(t.Context(), arguments...)
+	rig.Check(t, err)
 	return output
 }
 
