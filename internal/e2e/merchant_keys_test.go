@@ -119,7 +119,9 @@ func TestAKeyThatDoesNotFitIsRefusedWithTheReason(t *testing.T) {
 	rig.Equal(t, "keys after the refusals", r.KeyIDs("shop"), nil)
 
 	first := r.AddKey("shop", wire.KeyRequest{Secret: standard})
-	call(t, r, "POST /v1/merchants/shop/keys", fmt.Sprintf(`{"secret":%q}`, standard)).expect(t, http.StatusConflict, first.ID)
+	for _, spelling := range []string{standard, strings.TrimPrefix(standard, "whsec_"), strings.TrimRight(standard, "=\n")} {
+		call(t, r, "POST /v1/merchants/shop/keys", fmt.Sprintf(`{"secret":%q}`, spelling)).expect(t, http.StatusConflict, first.ID)
+	}
 	for range wire.MaxMerchantKeys - 1 {
 		r.AddKey("shop", wire.KeyRequest{})
 	}

@@ -21,9 +21,9 @@ func GenerateKey(scheme string) (keyFile, forMerchant string, err error) {
 	_, _ = rand.Read(random) // never fails
 	switch scheme {
 	case SchemeStandard, SchemeStripe:
-		keyFile = "whsec_" + base64.StdEncoding.EncodeToString(random) + "\n"
+		keyFile = encodeKey(random, "whsec_") + "\n"
 	case SchemeStandardEd25519:
-		keyFile = "whsk_" + base64.StdEncoding.EncodeToString(ed25519.NewKeyFromSeed(random)) + "\n"
+		keyFile = encodeKey(ed25519.NewKeyFromSeed(random), "whsk_") + "\n"
 	case SchemeWeChatPay:
 		key, err := rsa.GenerateKey(rand.Reader, 2048)
 		if err != nil {
@@ -44,7 +44,7 @@ func PublicKey(scheme, key string) string {
 	switch scheme {
 	case SchemeStandardEd25519:
 		if private, err := parseEd25519Key(strings.TrimSpace(key)); err == nil {
-			return "whpk_" + base64.StdEncoding.EncodeToString(private[ed25519.SeedSize:])
+			return encodeKey(private[ed25519.SeedSize:], "whpk_")
 		}
 	case SchemeWeChatPay:
 		if private, err := parseRSAKey(key); err == nil {
@@ -55,7 +55,8 @@ func PublicKey(scheme, key string) string {
 	return ""
 }
 
-// SplitKeys returns each key of a key file that would sign, without what surrounds it. Its errors never quote a key.
+// SplitKeys returns each key of a key file that would sign. A key that can be spelled in several ways is given as
+// GenerateKey spells it, so that equal keys are equal texts. Its errors never quote a key.
 func SplitKeys(scheme, keyFile string) (keys []string, _ error) {
 	if _, err := NewSigner(scheme, keyFile, ""); err != nil {
 		return nil, err
@@ -65,7 +66,17 @@ func SplitKeys(scheme, keyFile string) (keys []string, _ error) {
 		key, _ := parseRSAKey(keyFile) // NewSigner has checked it
 		return []string{writeRSAKey(key)}, nil
 	}
-	return parseKeyLines(keyFile, func(line string) (string, error) { return line, nil })
+	return parseKeyLines(keyFile, func(line string) (string, error) {
+		switch scheme {
+		case SchemeStandard:
+			key, err := parseStandardSecret(line)
+			return encodeKey(key, "whsec_"), err
+		case SchemeStandardEd25519:
+			key, err := parseEd25519Key(line)
+			return encodeKey(key, "whsk_"), err
+		}
+		return line, nil
+	})
 }
 
 // withoutBOM is needed as one would become part of a secret.
@@ -96,6 +107,10 @@ func parseKeyLines[Key string | []byte](keyFile string, parse func(line string) 
 		return nil, errors.New("holds no key")
 	}
 	return keys, nil
+}
+
+func encodeKey(key []byte, prefix string) string {
+	return prefix + base64.StdEncoding.EncodeToString(key)
 }
 
 func decodeKey(line, prefix string) ([]byte, error) {
