@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/access"
+	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -105,10 +106,8 @@ func (c *console) signOut(v *visit) error {
 	return v.redirect("/sign-in", "")
 }
 
-// setCookie is Lax so that a link in a ticket opens signed in; no GET changes a notification.
 func (v *visit) setCookie(name, value string, life time.Duration) {
-	http.SetCookie(v.w, &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true,
-		SameSite: http.SameSiteLaxMode, Secure: v.isSecure()})
+	web.SetCookie(v.w, http.Cookie{Name: name, Value: value, Secure: v.isSecure()}, life)
 }
 
 func (v *visit) dropCookie(name string) { v.setCookie(name, "", -time.Second) }

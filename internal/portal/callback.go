@@ -3,7 +3,6 @@ package portal
 import (
 	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
@@ -18,7 +17,7 @@ type callbackPage struct {
 // LastFailure is the attempt that the page explains first. It is nil unless the callback is failing, or has failed.
 func (p callbackPage) LastFailure() *wire.Event {
 	switch {
-	case p.State != wire.Pending && p.State != wire.Exhausted, p.Outcome == "", p.Outcome == wire.OutcomeAcknowledged:
+	case p.State != wire.Pending && p.State != wire.Exhausted, !p.Outcome.IsFailure():
 		return nil
 	case len(p.History) > 0 && p.History[0].Outcome == p.Outcome:
 		return &p.History[0]
@@ -31,7 +30,6 @@ func callback(v *visit) error {
 	if err != nil {
 		return err
 	}
-	slices.Reverse(record.History) // the newest attempt is the one that a merchant has come for
 	return render(v, http.StatusOK, "callback", callbackPage{Record: record, Size: len(record.Bytes())})
 }
 

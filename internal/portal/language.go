@@ -22,10 +22,14 @@ type language struct {
 	pages     web.Pages
 }
 
-// languages are in the order of the matcher's tags. The first is for a browser that asks for none of them.
-var languages, matcher = loadLanguages("en", "zh-Hans")
+// languages are those that the portal speaks.
+type languages struct {
+	all     []*language // in the order of the matcher's tags
+	matcher tags.Matcher
+}
 
-func loadLanguages(names ...string) (loaded []*language, _ tags.Matcher) {
+func loadLanguages() (loaded languages) {
+	names := []string{"en", "zh-Hans"} // the first is for a browser that asks for none of them
 	bundle := i18n.NewBundle(tags.MustParse(names[0]))
 	bundle.RegisterUnmarshalFunc("toml", toml.Unmarshal)
 	for _, name := range names {
@@ -37,9 +41,10 @@ func loadLanguages(names ...string) (loaded []*language, _ tags.Matcher) {
 		l := &language{Tag: name, localizer: i18n.NewLocalizer(bundle, name)}
 		l.pages = web.ParsePages(files, template.FuncMap{"t": l.text, "count": l.count, "why": why, "standing": standing},
 			"overview", "list", "callback", "keys", "message")
-		loaded = append(loaded, l)
+		loaded.all = append(loaded.all, l)
 	}
-	return loaded, tags.NewMatcher(bundle.LanguageTags())
+	loaded.matcher = tags.NewMatcher(bundle.LanguageTags())
+	return loaded
 }
 
 func (l *language) text(id string) (string, error) {
@@ -55,17 +60,12 @@ func (l *language) count(id string, count int) (string, error) {
 func (l *language) Name() (string, error) { return l.text("language") }
 
 // chooseLanguage goes by the switch, then by its cookie, and then by what the browser asks for.
-func (v *visit) chooseLanguage() {
+func (v *visit) chooseLanguage(from languages) {
 	const year = 365 * 24 * time.Hour
 	switched := v.URL.Query().Get(languageParameter)
-	_, at := tags.MatchStrings(matcher, switched, v.cookie(languageCookie), v.Header.Get("Accept-Language"))
-	v.language = languages[at]
+	_, at := tags.MatchStrings(from.matcher, switched, v.cookie(languageCookie), v.Header.Get("Accept-Language"))
+	v.language, v.otherLanguages = from.all[at], slices.Concat(from.all[:at], from.all[at+1:])
 	if switched != "" {
 		v.setCookie(languageCookie, v.language.Tag, year)
 	}
-}
-
-// otherLanguages are those that the switch offers.
-func (v *visit) otherLanguages() []*language {
-	return slices.DeleteFunc(slices.Clone(languages), func(l *language) bool { return l == v.language })
 }

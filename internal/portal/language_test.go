@@ -69,13 +69,14 @@ func usedIDs() (ids []string) {
 }
 
 func TestEachLanguageHasExactlyTheMessagesThatAreUsed(t *testing.T) {
-	for _, l := range languages {
+	spoken := loadLanguages()
+	for _, l := range spoken.all {
 		if diff := cmp.Diff(usedIDs(), idsIn(t, l)); diff != "" {
 			t.Errorf("%s (-used +in the file):\n%s", l.Tag, diff)
 		}
 	}
 	for count, want := range map[int]string{1: "1 attempt", 1200: "1,200 attempts"} {
-		if got, err := languages[0].count("callback.attempt_count", count); got != want {
+		if got, err := spoken.all[0].count("callback.attempt_count", count); got != want {
 			t.Errorf("got %q, %v", got, err)
 		}
 	}
@@ -98,7 +99,7 @@ func TestTheSwitchComesBeforeItsCookieAndThatBeforeTheBrowser(t *testing.T) {
 		request, answer := httptest.NewRequest(http.MethodGet, "/?lang="+c.query, nil), httptest.NewRecorder()
 		request.Header = http.Header{"Accept-Language": {c.browser}, "Cookie": {languageCookie + "=" + c.cookie}}
 		v := &visit{Request: request, w: answer}
-		v.chooseLanguage()
+		v.chooseLanguage(loadLanguages())
 		isKept := strings.HasPrefix(answer.Header().Get("Set-Cookie"), languageCookie+"="+c.want+";")
 		if v.language.Tag != c.want || isKept != (c.query != "") {
 			t.Errorf("%+v gave %s, and kept it: %v", c, v.language.Tag, isKept)

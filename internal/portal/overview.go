@@ -3,7 +3,6 @@ package portal
 import (
 	"errors"
 	"net/http"
-	"time"
 
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -14,19 +13,10 @@ const failingShown = 5
 
 type overviewPage struct {
 	Retrying, Failed wire.Page[wire.Record]
-	Rate             *successRate // nil while it cannot be read
+	Rate             *wire.SuccessRate // nil while it cannot be read
 }
 
 func (overviewPage) MostReplayed() int { return wire.PortalReplay }
-
-// successRate leaves out what the provider withdrew, which is no failure of the merchant's.
-type successRate struct {
-	Since                time.Time
-	Delivered, Exhausted int
-}
-
-func (r successRate) Tried() int     { return r.Delivered + r.Exhausted }
-func (r successRate) Share() float64 { return float64(r.Delivered) / float64(r.Tried()) }
 
 func overview(v *visit) (err error) {
 	var page overviewPage
@@ -38,8 +28,8 @@ func overview(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	if ended, err := v.merchant.Ended(v.Context()); err == nil { // what is failing can be shown while the database is away
-		page.Rate = new(successRate(ended))
+	if rate, err := v.merchant.SuccessRate(v.Context()); err == nil { // what is failing can be shown while the database is away
+		page.Rate = &rate
 	}
 	return render(v, http.StatusOK, "overview", page)
 }

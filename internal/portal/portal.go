@@ -39,9 +39,10 @@ type Portal struct {
 // visit is one request.
 type visit struct {
 	*http.Request
-	w        http.ResponseWriter
-	language *language
-	isHTTPS  bool
+	w              http.ResponseWriter
+	language       *language
+	otherLanguages []*language // are those that the switch offers
+	isHTTPS        bool
 	// merchant is the only way from a page to any data. It is nil unless the request has a session.
 	merchant *notifier.MerchantDesk
 }
@@ -81,10 +82,11 @@ func Patterns() (patterns []string) {
 // New returns the portal, to be mounted at "/".
 func New(engine *notifier.Notifier, log *slog.Logger) *Portal {
 	p := &Portal{engine: engine, routes: http.NewServeMux(), log: log, troubleLog: rate.Sometimes{Interval: 30 * time.Second}}
+	spoken := loadLanguages()
 	for _, route := range p.allRoutes() {
 		p.routes.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			v := &visit{Request: r, w: w, isHTTPS: p.isHTTPS.Load()}
-			v.chooseLanguage()
+			v.chooseLanguage(spoken)
 			if err := route.serve(v); err != nil {
 				p.fail(v, err)
 			}

@@ -44,7 +44,7 @@ func (v view[Page]) In(other *language) string {
 func (v view[Page]) For() string { return url.QueryEscape(v.Merchant) }
 
 func render[Page any](v *visit, status int, name string, page Page) error {
-	shown := view[Page]{Page: page, Language: v.language, OtherLanguages: v.otherLanguages(), address: v.URL}
+	shown := view[Page]{Page: page, Language: v.language, OtherLanguages: v.otherLanguages, address: v.URL}
 	shown.Section, _, _ = strings.Cut(strings.TrimPrefix(v.URL.Path, "/"), "/")
 	if v.Method == http.MethodPost || v.URL.Path == wire.PortalPath || v.Pattern == "/" { // none of these may be repeated in a link
 		shown.address = &url.URL{Path: "/"}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
 )
 
@@ -72,8 +73,6 @@ func (v *visit) cookie(name string) string {
 	return ""
 }
 
-// setCookie is Lax because a merchant arrives from the provider's site. No GET changes a callback.
 func (v *visit) setCookie(name, value string, life time.Duration) {
-	http.SetCookie(v.w, &http.Cookie{Name: v.cookieName(name), Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true,
-		SameSite: http.SameSiteLaxMode, Secure: v.isHTTPS})
+	web.SetCookie(v.w, http.Cookie{Name: v.cookieName(name), Value: value, Secure: v.isHTTPS}, life)
 }

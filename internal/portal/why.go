@@ -16,7 +16,7 @@ func standing(record wire.Record) string {
 		return "withdrawn"
 	case record.State == wire.Delivered:
 		return "delivered"
-	case record.Outcome == "" || record.Outcome == wire.OutcomeAcknowledged:
+	case !record.Outcome.IsFailure():
 		return "waiting"
 	}
 	return "retrying"

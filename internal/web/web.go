@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
+	"time"
 )
 
 //go:embed assets shared.html
@@ -66,4 +67,11 @@ func Download(w http.ResponseWriter, name string, content []byte) {
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
 	_, _ = w.Write(content) // the browser has gone
+}
+
+// SetCookie keeps a cookie from scripts. It is Lax, so that a link from another site opens signed in; no GET changes a notification.
+// A life below zero removes it.
+func SetCookie(w http.ResponseWriter, cookie http.Cookie, life time.Duration) {
+	cookie.Path, cookie.MaxAge, cookie.HttpOnly, cookie.SameSite = "/", int(life.Seconds()), true, http.SameSiteLaxMode
+	http.SetCookie(w, &cookie)
 }

@@ -32,3 +32,16 @@ const PortalPath = "/enter"
 type EndedLinks struct {
 	Ended int `json:"ended"`
 }
+
+// SuccessRate counts a merchant's notifications that were created since a time, by how they have ended.
+// It leaves out the cancelled, which are no failure of the merchant's.
+type SuccessRate struct {
+	Since                time.Time
+	Delivered, Exhausted int
+}
+
+// Tried is how many the rate is of.
+func (r SuccessRate) Tried() int { return r.Delivered + r.Exhausted }
+
+// Share is the rate, from 0 to 1. It is not a number while none has been tried.
+func (r SuccessRate) Share() float64 { return float64(r.Delivered) / float64(r.Tried()) }

@@ -40,6 +40,9 @@ func Outcomes() []Outcome {
 		OutcomeDNS, OutcomeConnect, OutcomeTLS, OutcomeBlocked, OutcomeInterrupted, OutcomeRetired}
 }
 
+// IsFailure is false for OutcomeAcknowledged, and for the empty outcome of a notification that has had no attempt.
+func (o Outcome) IsFailure() bool { return o != "" && o != OutcomeAcknowledged }
+
 // Record is a notification and what has become of it, with its credentials masked.
 // In a list it has no body and no history.
 type Record struct {

@@ -41,8 +41,7 @@ type Archive struct {
 	log   *slog.Logger
 	began time.Time
 
-	probedOnce                chan struct{} // is closed after the first pass of Watch
-	noteProbedOnce            func()
+	probedOnce                *wait.Latch // opens after the first pass of Watch
 	problemLog, unansweredLog rate.Sometimes
 
 	mu sync.Mutex
@@ -62,9 +61,8 @@ type standing struct {
 
 // New takes nil for no database.
 func New(db *database.DB, records *store.Store, log *slog.Logger) *Archive {
-	a := &Archive{db: db, store: records, log: log, began: time.Now(), probedOnce: make(chan struct{}),
+	a := &Archive{db: db, store: records, log: log, began: time.Now(), probedOnce: wait.NewLatch(),
 		problemLog: rate.Sometimes{Interval: 30 * time.Second}, unansweredLog: rate.Sometimes{Interval: 30 * time.Second}}
-	a.noteProbedOnce = sync.OnceFunc(func() { close(a.probedOnce) })
 	if db != nil {
 		a.unreadable = errNotConnected
 	}
@@ -123,7 +121,7 @@ func (a *Archive) change(apply func(*standing)) {
 
 // Watch is the pass that migrates the database, and then notices when it is away or is not the namespace's.
 func (a *Archive) Watch(ctx context.Context) error {
-	defer a.noteProbedOnce()
+	defer a.probedOnce.Open()
 	if !a.known().isMigrated && !a.migrate(ctx) {
 		return nil
 	}

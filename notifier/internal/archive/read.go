@@ -28,10 +28,7 @@ func (a *Archive) Exists() bool { return a.IsOn() || a.known().othersHaveMoved }
 
 // awaitProbe fails at once while the database is known to be away. Just after a start, it waits until that is known.
 func (a *Archive) awaitProbe(ctx context.Context) error {
-	select {
-	case <-a.probedOnce:
-	case <-ctx.Done():
-	}
+	a.probedOnce.Await(ctx)
 	return a.known().unreadable
 }
 

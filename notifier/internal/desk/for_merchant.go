@@ -26,17 +26,13 @@ func forMerchant(r wire.Record) wire.Record {
 	return shown
 }
 
-func isFailure(outcome wire.Outcome) bool {
-	return outcome != "" && outcome != wire.OutcomeAcknowledged
-}
-
 // mayResend keeps a merchant from getting what the provider has withdrawn, or has not sent yet.
 func mayResend(r wire.Record) bool {
-	isUntried := r.State == wire.Pending && !isFailure(r.Outcome)
+	isUntried := r.State == wire.Pending && !r.Outcome.IsFailure()
 	return r.State != wire.Cancelled && !isUntried && r.ErasedAt.IsZero() && r.NotifyURL != ""
 }
 
-// attemptsForMerchant leaves out the operators' actions. secrets is nil if they cannot be known, and no reply is then shown.
+// attemptsForMerchant has the newest first, and leaves out the operators' actions. secrets is nil if they cannot be known, and no reply is then shown.
 // Nor is one from before a retarget, which may have dropped the secrets that the reply repeats.
 func attemptsForMerchant(history []wire.Event, secrets *secrets) (attempts []wire.Event) {
 	for _, event := range slices.Backward(history) {
@@ -47,7 +43,6 @@ func attemptsForMerchant(history []wire.Event, secrets *secrets) (attempts []wir
 			secrets = nil
 		}
 	}
-	slices.Reverse(attempts)
 	return attempts
 }
 

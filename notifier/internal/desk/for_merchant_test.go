@@ -16,7 +16,7 @@ func TestAnErrorThatMayNameTheProvidersNetworkIsKeptFromTheMerchant(t *testing.T
 		{Outcome: wire.OutcomeTLS, Error: "the certificate expired", RemoteIP: "127.0.0.1"},
 	}, &secrets{})
 	enginetest.Equal(t, "the attempts", shown, []wire.Event{
-		{Outcome: wire.OutcomeBlocked}, {Outcome: wire.OutcomeDNS}, {Outcome: wire.OutcomeTLS, Error: "the certificate expired"}})
+		{Outcome: wire.OutcomeTLS, Error: "the certificate expired"}, {Outcome: wire.OutcomeDNS}, {Outcome: wire.OutcomeBlocked}})
 	enginetest.Equal(t, "the record", forMerchant(wire.Record{LastError: "a private address", Held: "busy"}), wire.Record{})
 }
 

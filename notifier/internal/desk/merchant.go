@@ -50,7 +50,7 @@ func (m Merchant) List(ctx context.Context, query wire.Query) (wire.Page[wire.Re
 	return page, err
 }
 
-// Get returns a record with its body and history. It has a revision only if the merchant may send it again.
+// Get returns a record with its body, and its attempts from the newest back. It has a revision only if the merchant may send it again.
 // For another merchant's id it does just what it does for an id that nobody has.
 func (m Merchant) Get(ctx context.Context, id string) (wire.Record, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
@@ -134,22 +134,16 @@ func (m Merchant) takeTurn(ctx context.Context, action string, aMinute int) erro
 	return err
 }
 
-// Ended counts a merchant's notifications that were created since a time, by how they have ended.
-type Ended struct {
-	Since                time.Time
-	Delivered, Exhausted int
-}
-
-// Ended counts today's notifications and those of the six days before, in UTC. With no database it goes back no further than
+// SuccessRate counts today's notifications and those of the six days before, in UTC. With no database it goes back no further than
 // the delivered are kept, or the exhausted, which are kept for good, would outweigh them.
-func (m Merchant) Ended(ctx context.Context) (ended Ended, err error) {
+func (m Merchant) SuccessRate(ctx context.Context) (ended wire.SuccessRate, err error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
 	ended.Since = time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -6)
 	if m.records.Archive.Exists() {
 		db, err := m.records.Archive.Usable(ctx)
 		if err != nil {
-			return Ended{}, err
+			return wire.SuccessRate{}, err
 		}
 		ended.Delivered, ended.Exhausted, err = db.MerchantTotal(ctx, m.Name(), ended.Since)
 		return ended, err

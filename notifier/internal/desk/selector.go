@@ -125,7 +125,7 @@ func (s selector) takes(record store.Record) bool {
 
 // isAttempted leaves out, for a merchant, a first attempt that is still in flight: the portal lists these as failing.
 func (s selector) isAttempted(record store.Record) bool {
-	return record.Attempts > 0 && (s.caller.merchant == "" || isFailure(wire.Outcome(record.Outcome)))
+	return record.Attempts > 0 && (s.caller.merchant == "" || wire.Outcome(record.Outcome).IsFailure())
 }
 
 func isScheduled(keys *seal.Ring, record store.Record) bool {

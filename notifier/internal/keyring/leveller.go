@@ -29,12 +29,8 @@ func NewLeveller(ring *Ring, redis *store.Store, archived *archive.Archive) *Lev
 
 // AwaitFirstRead returns once the ring has all that the stores which answer can give it.
 func (l *Leveller) AwaitFirstRead(ctx context.Context) {
-	for _, r := range []*replica{l.inRedis, l.inDatabase} {
-		select {
-		case <-r.askedOnce:
-		case <-ctx.Done():
-		}
-	}
+	l.inRedis.askedOnce.Await(ctx)
+	l.inDatabase.askedOnce.Await(ctx)
 }
 
 // PassRedis brings the ring and Redis level.
@@ -50,7 +46,7 @@ func (l *Leveller) PassDatabase(ctx context.Context) error {
 	db, err := l.archive.Usable(waiting)
 	if err != nil {
 		l.inDatabase.readUpTo.Store(0) // it may come back as a backup, or as another database
-		l.inDatabase.noteAskedOnce()
+		l.inDatabase.askedOnce.Open()
 		return nil
 	}
 	if _, err := l.inDatabase.level(ctx, db); l.archive.Problem() == nil {

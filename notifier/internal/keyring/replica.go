@@ -3,7 +3,6 @@ package keyring
 import (
 	"context"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -29,20 +28,16 @@ type replica struct {
 	// takesOnlyWhatOpens keeps a value that cannot be checked here from replacing a good one for good.
 	takesOnlyWhatOpens bool
 
-	askedOnce     chan struct{} // is closed when the store has been read, or has failed to answer
-	noteAskedOnce func()
+	askedOnce *wait.Latch // opens when the store has been read, or has failed to answer
 }
 
-func newReplica(ring *Ring) *replica {
-	askedOnce := make(chan struct{})
-	return &replica{ring: ring, askedOnce: askedOnce, noteAskedOnce: sync.OnceFunc(func() { close(askedOnce) })}
-}
+func newReplica(ring *Ring) *replica { return &replica{ring: ring, askedOnce: wait.NewLatch()} }
 
 // level takes from the store what the ring lacks, and gives the store what it lacks itself.
 // It returns the highest version that the store had before that.
 func (r *replica) level(ctx context.Context, with keyStore) (latest int64, _ error) {
 	latest, err := r.read(ctx, with)
-	r.noteAskedOnce()
+	r.askedOnce.Open()
 	if err != nil {
 		return 0, err
 	}
