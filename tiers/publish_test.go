@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -112,20 +113,36 @@ func TestAPublishThatTheBrokerRefusedIsNotStillOnItsWay(t *testing.T) {
 	b.ok(b.Landed(b.ctx))
 }
 
-func TestARefusalRenewsTheChannelAndDisturbsNoOtherQueue(t *testing.T) {
+func TestRefusalsRenewTheChannelAndDisturbNoOtherQueue(t *testing.T) {
 	b := newBench(t)
 	s, full := must(b.session(b.ctx)), b.fullTier()
-	equal(t, "refused", errors.Is(s.publish(b.ctx, full, document(nil)), errUnconfirmed), true)
-	must(b.outside.QueueDelete(b.name(full), false, false, false)) // or no later session could declare it
-	published := 0
-	for lastTag := uint64(0); s.lastWritten.Load().DeliveryTag > lastTag; published++ { // each channel counts from one
-		lastTag = s.lastWritten.Load().DeliveryTag
-		b.ok(s.publish(b.ctx, Exhausted, document(nil)))
+	var renewals atomic.Int32
+	var publishers errgroup.Group
+	for range 4 {
+		publishers.Go(func() error {
+			for renewals.Load() < 3 {
+				begun := time.Now() // the writer may give up on a confirm, but only after it has waited
+				if err := s.publish(b.ctx, Exhausted, document(nil)); err != nil && time.Since(begun) < renewalPatience {
+					return err
+				}
+			}
+			return nil
+		})
 	}
-	b.awaitDepth(Exhausted, published)
+	for lastTag := uint64(0); renewals.Load() < 3 && b.ctx.Err() == nil; {
+		_ = s.publish(b.ctx, full, document(nil))
+		tag := s.lastWritten.Load().DeliveryTag
+		if tag < lastTag { // each channel counts from one
+			renewals.Add(1)
+		}
+		lastTag = tag
+	}
+	b.ok(publishers.Wait())
 	equal(t, "the session is the same", must(b.session(b.ctx)) == s, true)
 
-	must(b.outside.QueueDelete(b.name(Exhausted), false, false, false))
+	for _, queue := range []Queue{full, Exhausted} { // no later session could declare the full one
+		must(b.outside.QueueDelete(b.name(queue), false, false, false))
+	}
 	b.fill(Exhausted, 1)
 	b.awaitDepth(Exhausted, 1) // so the new channel's returns are watched too
 }

@@ -2,15 +2,21 @@ package tiers
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// channelRenewal is how often, at most, the publishing channel is replaced because the broker has refused a message.
-const channelRenewal = time.Second
+const (
+	// channelRenewal is how often, at most, the publishing channel is replaced because the broker has refused a message.
+	channelRenewal = time.Second
+	// renewalPatience is short, as nothing is published to any queue while the old channel's confirms are waited for.
+	renewalPatience = time.Second
+)
 
 // publication is a message on its way to the session's writer.
 type publication struct {
@@ -50,6 +56,7 @@ func (s *session) write() {
 func (s *session) writeUntilRefused(channel *amqp.Channel) error {
 	closed := channel.NotifyClose(make(chan *amqp.Error, 1))
 	renewal := time.Tick(channelRenewal)
+	var unanswered []*amqp.DeferredConfirmation // the broker answers for different queues in no set order
 	for {
 		select {
 		case p := <-s.outbox:
@@ -62,14 +69,37 @@ func (s *session) writeUntilRefused(channel *amqp.Channel) error {
 			}
 			s.lastWritten.Store(confirmation)
 			p.written <- confirmation
+			unanswered = append(unanswered, confirmation)
 		case <-renewal:
 			if s.wasRefused.Load() {
-				s.lastWritten.Load().Wait() // a message that is unconfirmed when its channel closes has to be published again
-				return channel.Close()
+				return s.closeOnceAnswered(channel, unanswered)
 			}
+			unanswered = slices.DeleteFunc(unanswered, isAnswered)
 		case reason := <-closed:
 			return fmt.Errorf("the publishing channel closed: %w", closeReason(reason))
 		}
+	}
+}
+
+// closeOnceAnswered waits first, because a message that is unconfirmed when its channel closes has to be published again.
+func (s *session) closeOnceAnswered(channel *amqp.Channel, confirmations []*amqp.DeferredConfirmation) error {
+	ctx, cancel := context.WithTimeout(s.ctx, renewalPatience)
+	defer cancel()
+	for _, confirmation := range confirmations {
+		_, _ = confirmation.WaitContext(ctx) // its publisher reads the answer
+	}
+	if channel.IsClosed() {
+		return errors.New("the publishing channel closed")
+	}
+	return channel.Close()
+}
+
+func isAnswered(confirmation *amqp.DeferredConfirmation) bool {
+	select {
+	case <-confirmation.Done():
+		return true
+	default:
+		return false
 	}
 }
 

@@ -40,7 +40,7 @@ type SuccessRate struct {
 	Delivered, Exhausted int
 }
 
-// Tried is how many the rate is of.
+// Tried is the number that were delivered or exhausted.
 func (r SuccessRate) Tried() int { return r.Delivered + r.Exhausted }
 
 // Share is the rate, from 0 to 1. It is not a number while none has been tried.

@@ -5,7 +5,9 @@ package chaos
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -31,13 +33,17 @@ func TestAQueueThatIsFirstPublishedToDuringAnElectionTakesMessagesAfterIt(t *tes
 		return broker.Publish(ctx, tiers.Exhausted, []byte("{}"))
 	}
 
+	connected := time.Now()
 	latecomer.Kill()
 	leader.Kill()
-	if publishWithin(time.Second) == nil {
-		t.Fatal("one node of three confirmed a message")
-	}
+	rig.Eventually(t, "the broker refuses a message", func() bool {
+		return strings.Contains(fmt.Sprint(publishWithin(time.Second)), "did not confirm it")
+	})
 	rig.Check(t, latecomer.Restart(t.Context()))
 	rig.Check(t, publishWithin(rig.Patience))
+	if time.Since(connected) > broker.Uptime() {
+		t.Error("the broker has connected again, which interrupts its consumers")
+	}
 }
 
 func connectBroker(t *testing.T, namespace string, node *localstack.RabbitMQ) *tiers.Broker {

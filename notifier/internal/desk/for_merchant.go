@@ -32,8 +32,9 @@ func mayResend(r wire.Record) bool {
 	return r.State != wire.Cancelled && !isUntried && r.ErasedAt.IsZero() && r.NotifyURL != ""
 }
 
-// attemptsForMerchant has the newest first, and leaves out the operators' actions. secrets is nil if they cannot be known, and no reply is then shown.
-// Nor is one from before a retarget, which may have dropped the secrets that the reply repeats.
+// attemptsForMerchant returns the attempts, newest first, without the operators' actions.
+// secrets is nil if they cannot be known, and no reply is then shown. Nor is one from before a retarget,
+// which may have dropped the secrets that the reply repeats.
 func attemptsForMerchant(history []wire.Event, secrets *secrets) (attempts []wire.Event) {
 	for _, event := range slices.Backward(history) {
 		switch event.Action {
