@@ -58,6 +58,28 @@ func TestALostConnectionEndsItsHandlersAndTheNextNodeRedelivers(t *testing.T) {
 	equal(t, "body", <-arrived, "a")
 }
 
+// awaitDepthFromOutside is awaitDepth for a broker that gets no replies on its own connections.
+func (b bench) awaitDepthFromOutside(queue Queue, depth int) {
+	b.t.Helper()
+	b.eventually("the message arrives", func() bool {
+		return must(b.outside.QueueDeclarePassive(b.name(queue), true, false, false, false, nil)).Messages == depth
+	})
+}
+
+func TestABrokerThatCountsAsConnectedNeedsNoFurtherReplyToPublish(t *testing.T) {
+	t.Parallel()
+	proxy, url := newProxy(t)
+	proxy.DelayReplies(50 * time.Millisecond) // so that any part of the set-up that is left over is still under way below
+	b := connect(t, url)
+	heal := proxy.DropReplies()
+	published := make(chan error, 1)
+	go func() { published <- b.Publish(b.ctx, Ready, []byte("a")) }()
+	b.awaitDepthFromOutside(Ready, 1)
+	proxy.DelayReplies(0)
+	heal()
+	b.ok(<-published)
+}
+
 func TestAPublishWhoseConfirmIsLostIsNotSuccessAndIsRepeated(t *testing.T) {
 	t.Parallel()
 	proxy, url := newProxy(t)
@@ -70,9 +92,7 @@ func TestAPublishWhoseConfirmIsLostIsNotSuccessAndIsRepeated(t *testing.T) {
 	}
 	published := make(chan error, 1)
 	go func() { published <- b.Publish(b.ctx, Ready, []byte("b")) }()
-	b.eventually("the first copy arrives", func() bool {
-		return must(b.outside.QueueDeclarePassive(b.name(Ready), true, false, false, false, nil)).Messages == 1
-	})
+	b.awaitDepthFromOutside(Ready, 1)
 	brief, cancel := context.WithTimeout(b.ctx, 50*time.Millisecond)
 	defer cancel()
 	if b.Landed(brief) == nil {

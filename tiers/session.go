@@ -46,7 +46,7 @@ func (s *session) open(options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	channel, err := s.publishing.Channel()
+	channel, err := s.openPublishingChannel() // not left to the writer, as a session counts as able to publish once it is open
 	if err != nil {
 		return err
 	}
@@ -56,11 +56,8 @@ func (s *session) open(options Options) (err error) {
 	if options.Results != nil && options.Results() {
 		s.tryDeclaringResults()
 	}
-	if err := channel.Close(); err != nil {
-		return err
-	}
 	alarms := s.publishing.NotifyBlocked(make(chan amqp.Blocking))
-	s.running.Go(s.write)
+	s.running.Go(func() { s.write(channel) })
 	s.running.Go(func() {
 		for alarm := range alarms {
 			s.blocked.Store(alarm.Active)

@@ -31,16 +31,8 @@ type publication struct {
 // It takes a new channel after a refusal. If a channel's first message to a queue comes while that queue's leader is down,
 // RabbitMQ 3.10 goes on asking the dead node, and refuses all that the channel sends there. The session itself is kept:
 // a queue that an operator's policy has filled refuses messages too, and that must not interrupt the consumers.
-func (s *session) write() {
-	for s.ctx.Err() == nil {
-		channel, err := s.publishing.Channel()
-		if err == nil {
-			err = channel.Confirm(false)
-		}
-		if err != nil {
-			s.fail(fmt.Errorf("open a publishing channel: %w", err))
-			return
-		}
+func (s *session) write(channel *amqp.Channel) {
+	for {
 		s.wasRefused.Store(false)
 		returns := channel.NotifyReturn(make(chan amqp.Return))
 		var watching sync.WaitGroup
@@ -49,7 +41,27 @@ func (s *session) write() {
 			s.fail(err)
 		}
 		watching.Wait() // or the next channel's watcher could vouch for a message that this one has returned
+		if s.ctx.Err() != nil {
+			return
+		}
+		var err error
+		if channel, err = s.openPublishingChannel(); err != nil {
+			s.fail(err)
+			return
+		}
 	}
+}
+
+// openPublishingChannel returns a channel on which the broker confirms each message.
+func (s *session) openPublishingChannel() (*amqp.Channel, error) {
+	channel, err := s.publishing.Channel()
+	if err == nil {
+		err = channel.Confirm(false)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open a publishing channel: %w", err)
+	}
+	return channel, nil
 }
 
 // writeUntilRefused returns nil once it has closed the channel in good order.
