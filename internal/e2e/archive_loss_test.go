@@ -14,18 +14,13 @@ import (
 )
 
 // surface moves the messages of a tier to the ready queue, as their TTL would.
-func surface(t *testing.T, broker *rig.Broker, namespace, tier string) {
+func surface(t *testing.T, broker *rig.Broker, tier string) {
 	bodies := broker.Bodies(tier)
 	awaitDepth(t, broker, tier, len(bodies))
 	broker.Purge(tier)
-	rig.Check(t, broker.Use(func(channel *amqp.Channel) error {
-		for _, body := range bodies {
-			if err := channel.PublishWithContext(t.Context(), "", namespace+".ready", false, false, amqp.Publishing{Body: []byte(body)}); err != nil {
-				return err
-			}
-		}
-		return nil
-	}))
+	for _, body := range bodies {
+		broker.Publish("ready", amqp.Publishing{Body: []byte(body)})
+	}
 }
 
 func TestLosingRedisForgetsNoArchivedHistoryAndBringsBackNothingThatEnded(t *testing.T) {
@@ -47,7 +42,7 @@ func TestLosingRedisForgetsNoArchivedHistoryAndBringsBackNothingThatEnded(t *tes
 		// The messages are waiting as the instance starts, before it has reached the database.
 		r.Stop()
 		rig.Check(t, client.FlushAll(t.Context()).Err())
-		surface(t, broker, r.Namespace(), "delay.1h")
+		surface(t, broker, "delay.1h")
 		r.Start().Status("all four are rebuilt", func(s wire.Status) bool {
 			return s.Counts[wire.Pending]+s.Counts[wire.Delivered]+s.Counts[wire.Cancelled]+s.Counts[wire.Exhausted] == 4
 		})

@@ -97,7 +97,7 @@ func TestAnErasureLeavesOnlyTheProofAndNothingBringsTheContentBack(t *testing.T)
 
 		r.Stop()
 		rig.Check(t, client.FlushAll(t.Context()).Err())
-		surface(t, broker, r.Namespace(), "delay.1h")
+		surface(t, broker, "delay.1h")
 		awaitMetrics(t, r.Start(), `redial_recoveries_total{kind="record"} 2`)
 		r.AwaitMessages(0)
 		expectGone("after the timers have met an empty Redis")
