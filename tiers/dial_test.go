@@ -25,7 +25,7 @@ func TestEveryTLSOptionWorksWithTheFilterOnTop(t *testing.T) {
 	authority.Write(dir, "ca")
 	authority.Server(func(c *x509.Certificate) { c.DNSNames = []string{"broker.test"} }).Write(dir, "server")
 	authority.Client("guest").Write(dir, "guest")
-	node := must(localstack.StartRabbitMQ(t.Context(), localstack.RabbitMQOptions{Dir: filepath.Join(dir, "node"), OneCore: true,
+	node := must(localstack.StartRabbitMQ(t.Context(), localstack.RabbitMQOptions{Dir: filepath.Join(dir, "node"),
 		Plugins: []string{"rabbitmq_auth_mechanism_ssl"}, Config: fmt.Sprintf(`listeners.ssl.1 = %s
 ssl_options.cacertfile = %[2]s/ca.pem
 ssl_options.certfile = %[2]s/server.pem

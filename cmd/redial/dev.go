@@ -78,7 +78,7 @@ func dev(ctx context.Context, source config.Source, data string, ports devPorts)
 	}
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // a second Ctrl-C must not leave the servers behind
 	fmt.Println("Starting a private RabbitMQ and Redis in", data, "...")
-	stack, err := localstack.StartOn(ctx, data, ports.Ports)
+	stack, err := localstack.StartWith(ctx, data, localstack.Options{Ports: ports.Ports})
 	if err != nil {
 		return err
 	}

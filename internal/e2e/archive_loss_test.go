@@ -86,8 +86,8 @@ func TestWhileTheDatabaseIsDownCallbacksGoOnAndReadsThatNeedItSaySo(t *testing.T
 	r.Reaches("exhausted", wire.Delivered)
 	status := r.Status("the lag grows", func(s wire.Status) bool { return time.Duration(s.Archive.Lag) > 3*time.Second })
 	rig.Equal(t, "delivered in Redis", status.Counts[wire.Delivered], 1)
-	awaitMetrics(t, r, "redial_database_ok 0", "redial_ready 1", "redial_archive_lag_seconds ")
-	lacks(t, r.Metrics(), "redial_archive_lag_seconds 0\n", "redial_archive_waiting 0\n")
+	awaitMetrics(t, r, "redial_database_ok 0", "redial_ready 1", "redial_archive_lag_seconds …")
+	lacks(t, r.Metrics(), "redial_archive_lag_seconds 0", "redial_archive_waiting 0\n")
 	lacks(t, r.Log()+call(t, r, "GET /v1/status", "").body, "the-password")
 
 	reload(t, r, "config.toml", stayInRedis+ladder("0s"))

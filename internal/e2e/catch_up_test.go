@@ -49,7 +49,7 @@ func TestWithNoNewTrafficAProbeFindsThatAHostIsBackAndItCatchesUpOldestFirstAtTh
 	r := start(t, catchingUp+"delivery.catch_up_rate = 8\ndelivery.host_concurrency = 1")
 	merchant := rig.NewMerchant(t, refuse)
 	ids := leaveWaiting(t, r, merchant, count)
-	awaitMetrics(t, r, `redial_hosts{state="failing"} 1`, `redial_host_failing_since_timestamp_seconds{host="`+merchant.Host+`"} 1`)
+	awaitMetrics(t, r, `redial_hosts{state="failing"} 1`, `redial_host_failing_since_timestamp_seconds{host="`+merchant.Host+`"} 1…`)
 	call(t, r, "GET /hosts", "").expect(t, http.StatusOK, "failing</span> since")
 	contains(t, run(t, r, "hosts"), "failing since")
 

@@ -170,11 +170,18 @@ func reload(t *testing.T, r *rig.Redial, name, content string) {
 	rig.Eventually(t, "the config is reloaded", func() bool { return strings.Count(r.Log(), "config reloaded") > before })
 }
 
-// awaitMetrics waits until one scrape has all the lines.
+// awaitMetrics waits until one scrape has all the lines. One that ends in "…" may go on in any way.
 func awaitMetrics(t *testing.T, r *rig.Redial, lines ...string) {
 	t.Helper()
+	var scraped string
+	isMissing := func(line string) bool { return !strings.Contains(scraped, "\n"+strings.TrimSuffix(line+"\n", "…\n")) }
+	defer func() {
+		if slices.ContainsFunc(lines, isMissing) {
+			t.Logf("the last scrape:\n%s", scraped)
+		}
+	}()
 	rig.Eventually(t, fmt.Sprintf("the metrics have %q", lines), func() bool {
-		scraped := r.Metrics()
-		return !slices.ContainsFunc(lines, func(line string) bool { return !strings.Contains(scraped, "\n"+line) })
+		scraped = r.Metrics()
+		return !slices.ContainsFunc(lines, isMissing)
 	})
 }

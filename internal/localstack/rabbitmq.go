@@ -23,8 +23,8 @@ type RabbitMQOptions struct {
 	Plugins []string  // to enable, of those that come with RabbitMQ
 	Name    string    // of the node; needed only in a cluster
 	Peer    *RabbitMQ // a node whose cookie and port mapper to share, so that the two can form a cluster
-	// OneCore is for a node that shares a busy machine, where Erlang's schedulers would wait minutes for each other to start it.
-	OneCore bool
+	// AllCores is for a benchmark. Any other node gets one scheduler, because on a busy machine several wait minutes for each other to start it.
+	AllCores bool
 }
 
 // RabbitMQ is a private RabbitMQ node. Process is the node's own.
@@ -80,7 +80,7 @@ func (r *RabbitMQ) prepare(options RabbitMQOptions) (err error) {
 	const loopbackOnly = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
 	const oneScheduler = " +S 1:1"
 	serverArguments := "-noinput " + loopbackOnly
-	if options.OneCore {
+	if !options.AllCores {
 		serverArguments += oneScheduler
 	}
 	r.env = []string{

@@ -25,13 +25,19 @@ type Stack struct {
 }
 
 // Start returns once both servers work. Their data is kept in dir, where a later Start finds it again.
-func Start(ctx context.Context, dir string) (*Stack, error) { return StartOn(ctx, dir, Ports{}) }
+func Start(ctx context.Context, dir string) (*Stack, error) { return StartWith(ctx, dir, Options{}) }
 
 // Ports are where the servers listen. Each is zero for any free one.
 type Ports struct{ RabbitMQ, Redis uint16 }
 
-// StartOn is Start on given ports.
-func StartOn(ctx context.Context, dir string, ports Ports) (*Stack, error) {
+// Options are for a stack that is not a test's.
+type Options struct {
+	Ports    Ports
+	AllCores bool // as in RabbitMQOptions
+}
+
+// StartWith is Start with options.
+func StartWith(ctx context.Context, dir string, options Options) (*Stack, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -45,10 +51,10 @@ func StartOn(ctx context.Context, dir string, ports Ports) (*Stack, error) {
 	}
 	starting, ctx := errgroup.WithContext(ctx)
 	starting.Go(func() (err error) {
-		s.RabbitMQ, err = StartRabbitMQ(ctx, RabbitMQOptions{Dir: filepath.Join(dir, "rabbitmq"), Port: int(ports.RabbitMQ)})
+		s.RabbitMQ, err = StartRabbitMQ(ctx, RabbitMQOptions{Dir: filepath.Join(dir, "rabbitmq"), Port: int(options.Ports.RabbitMQ), AllCores: options.AllCores})
 		return err
 	})
-	s.Redis = &Redis{Dir: filepath.Join(dir, "redis"), Port: cmp.Or(int(ports.Redis), FreePort())}
+	s.Redis = &Redis{Dir: filepath.Join(dir, "redis"), Port: cmp.Or(int(options.Ports.Redis), FreePort())}
 	starting.Go(func() error { return s.Redis.Restart(ctx) })
 	if err := starting.Wait(); err != nil {
 		s.Stop()

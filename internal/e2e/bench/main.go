@@ -65,7 +65,7 @@ func main() {
 	defer stop()
 	b.dir = must(os.MkdirTemp("", "redial-bench-"))
 	defer func() { _ = os.RemoveAll(b.dir) }()
-	b.stack = must(localstack.Start(b.ctx, b.dir))
+	b.stack = must(localstack.StartWith(b.ctx, b.dir, localstack.Options{AllCores: true}))
 	defer b.stack.Stop()
 	fmt.Printf("%d cores, %s, %s\n", runtime.NumCPU(), runtime.Version(), b.versions())
 	for _, s := range scenarios {

@@ -28,7 +28,7 @@ func binaryUnderTest(dir string) (string, error) {
 	tests, _ := debug.ReadBuildInfo()
 	race := slices.Contains(tests.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	binary := filepath.Join(dir, "redial")
-	return binary, Build(Root(), binary, fmt.Sprint("-race=", race))
+	return binary, Build(Root(), binary, fmt.Sprint("-race=", race), "-ldflags=-w") // with no debugger's tables, it links sooner
 }
 
 // Build compiles the redial whose source is in the directory source. It runs there, and not in the tests' module, so that the binary

@@ -44,13 +44,15 @@ func Main(m *testing.M) {
 // Patience is how long a test waits for a condition. It is generous, as no test is about speed.
 const Patience = 90 * time.Second
 
-// Eventually waits until the condition holds.
+// Eventually waits until the condition holds. It asks less often as the wait goes on, since asking takes the cores from what it waits for.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !condition(); {
+		waited := time.Since(began)
+		if waited > Patience {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(min(50*time.Millisecond+waited/4, 300*time.Millisecond))
 	}
 }
 
