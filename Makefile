@@ -11,10 +11,10 @@ test: servers
 	go test -race -count=1 ./...
 	go test -C internal/e2e -race -count=1 -timeout 20m ./...
 
-# The slow faults, the clusters and the soak.
+# The slow faults, the clusters and the soak. CHAOS='-run Soak -soak 1000000' runs only a soak, of a million notifications.
 chaos: servers
 	@internal/localstack/install.sh openssl faketime postgresql
-	go test -C internal/e2e -tags chaos -count=1 -timeout 40m -v ./chaos
+	go test -C internal/e2e -tags chaos -count=1 -timeout 2h -v ./chaos $(CHAOS)
 
 bench: servers build
 	@internal/localstack/install.sh postgresql

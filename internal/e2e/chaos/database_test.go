@@ -13,7 +13,8 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-var databaseFaults = []faults.Fault{
+// postgresOutages each keep the database from being used for a time.
+var postgresOutages = []faults.Fault{
 	{Name: "PostgreSQL: crash", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {
 		tr.Archive.Server.Crash()
 		tr.AwaitArchiveStuck()
@@ -22,6 +23,12 @@ var databaseFaults = []faults.Fault{
 	{Name: "PostgreSQL: connections stalled", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {
 		tr.Archive.Proxy.Stall(tr.AwaitArchiveStuck)
 	}},
+	{Name: "PostgreSQL: table locked", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {
+		tr.Archive.KeepAllOut(tr.AwaitArchiveStuck)
+	}},
+}
+
+var databaseFaults = []faults.Fault{
 	{Name: "PostgreSQL: each answer 1 s late", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {
 		tr.Archive.Proxy.Delay(time.Second, tr.AwaitArchiveStuck) // which is too slow for a probe
 	}},
@@ -32,9 +39,6 @@ var databaseFaults = []faults.Fault{
 			rows := tr.Archive.Rows()
 			rig.Eventually(tr, "the slow database still gets rows", func() bool { return tr.Archive.Rows() > rows })
 		})
-	}},
-	{Name: "PostgreSQL: table locked", Needs: faults.Postgres | faults.Sibling, Strike: func(tr *faults.Trial) {
-		tr.Archive.KeepAllOut(tr.AwaitArchiveStuck)
 	}},
 	{Name: "PostgreSQL: Redial killed between the commit and the tombstone", Needs: faults.Postgres | faults.Proxies, Repeats: faults.InFlight,
 		Strike: killAfterTheCommit},

@@ -17,14 +17,17 @@ import (
 const released = "f7bb93c"
 
 // rollingUpgrade starts with two instances of the release, and replaces one and then the other. In between, each version is killed
-// in turn, so that the other has to take over its leases and messages and serve the namespace alone.
+// in turn, so that the other has to take over its leases and messages and serve the namespace alone. Then each optional part is turned on.
 var rollingUpgrade = faults.Fault{
-	Name: "Redial: upgrade from " + released + ", with kill -9 of each version", Needs: faults.Sibling | faults.FirstRelease, Repeats: faults.InFlight,
+	Name:  "Redial: upgrade from " + released + ", with kill -9 of each version, and then each part turned on",
+	Needs: faults.Sibling | faults.FirstRelease, Repeats: faults.InFlight,
 	Prepare: func(tr *faults.Trial) {
 		binary := buildRelease(tr.T)
 		for _, instance := range tr.Instances {
 			instance.Binary = binary
 		}
+		tr.Set("REDIAL_LOG_LEVEL", "info") // so that a reload is logged
+		tr.UseToken(operatorToken)         // which an instance ignores until it has tokens
 	},
 	Strike: func(tr *faults.Trial) {
 		old, upgraded := tr.Instances[0], tr.Instances[1]
@@ -43,12 +46,15 @@ var rollingUpgrade = faults.Fault{
 			instance.Start()
 		}
 		upgrade(tr, old)
+		old.AwaitFormat(2)
+		turnEachPartOn(tr)
 	},
 }
 
 func isReleased(instance wire.Instance) bool { return instance.Version == released }
 
 // upgrade stops an instance, leaves the other alone with the load for a while, and starts today's binary in its place.
+// For an instance that runs today's binary already, that is a restart.
 func upgrade(tr *faults.Trial, instance *rig.Redial) {
 	instance.Stop()
 	if status := instance.Wait(); status != 0 {

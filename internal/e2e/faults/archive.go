@@ -1,7 +1,7 @@
 package faults
 
 import (
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,9 +16,15 @@ type Archive struct {
 	rig.Database                      // reaches it directly
 	Server       *localstack.Postgres // nil for SQLite
 	Proxy        Proxy                // in front of Server
+
+	listed wire.ReportLine // counts the rows of the load that have been judged
 }
 
-func (tr *Trial) giveArchive(needs Needs) {
+// archiveLag is the longest that a notification is expected to take from the merchant's answer to the database.
+const archiveLag = 3 * time.Second
+
+// GiveArchive makes a database, which the instances use from their next start on.
+func (tr *Trial) GiveArchive(needs Needs) {
 	tr.Set("REDIAL_RETENTION_HOT", "1s")
 	if needs&SQLite != 0 {
 		tr.Archive = &Archive{Database: rig.NewSQLite(tr)}
@@ -51,30 +57,58 @@ func (tr *Trial) AwaitArchiveStuck() {
 }
 
 // judgeArchive requires that the archive catches up by itself, and then has each notification of the load once, as it ended.
-func (tr *Trial) judgeArchive() {
-	instance, orders := tr.Instances[0], tr.load.ordersFrom(0)
+// It judges those from an index on, which were submitted since a time. It returns how many a loss of Redis excuses.
+func (tr *Trial) judgeArchive(from int, since time.Time) (lost int) {
+	instance := tr.Instances[0]
 	instance.AwaitMovedOut()
 	instance.Status("every instance can use the database", func(status wire.Status) bool { return !rig.Warns(status, "cannot use") })
-	want, listed := wire.ReportLine{Key: tr.MerchantHost()}, map[string][]wire.State{}
-	for _, record := range instance.ListAll(wire.Query{Filter: wire.Filter{Host: want.Key}, Limit: wire.MaxBatch}, nil) {
+	query := wire.Query{Filter: wire.Filter{Host: tr.MerchantHost()}, Limit: wire.MaxBatch}
+	if from > 0 {
+		query.Since = since
+	}
+	listed := map[string][]wire.State{}
+	for _, record := range instance.ListAll(query, nil) {
 		listed[record.ID] = append(listed[record.ID], record.State)
 	}
-	for index, o := range orders {
-		state := wire.Delivered
+	want := &tr.Archive.listed
+	for i, o := range tr.load.ordersFrom(from) {
+		states := listed[strconv.Itoa(from+i)]
+		state, count := wire.Delivered, &want.Delivered
 		if o.refused {
-			state = wire.Exhausted
-			want.Exhausted++
-		} else {
-			want.Delivered++
+			state, count = wire.Exhausted, &want.Exhausted
 		}
-		rig.Equal(tr, fmt.Sprint("the states under which ", index, " is listed"), listed[strconv.Itoa(index)], []wire.State{state})
+		*count += len(states)
+		switch {
+		case len(states) == 0 && tr.loss.cameBeforeItsRow(o):
+			lost++
+		case slices.Equal(states, []wire.State{state, state}) && tr.loss.cameBetweenItsSubmissions(o):
+		case !slices.Equal(states, []wire.State{state}):
+			tr.Fatalf("notification %d is %s, and is listed as %v: %+v, with the loss %+v", from+i, state, states, o, tr.loss)
+		}
 	}
 	var got wire.ReportLine
 	for _, line := range instance.Report(wire.ByHost).Items {
-		if line.Key == want.Key {
+		if line.Key == tr.MerchantHost() {
 			got = line
 		}
 	}
-	want.FirstTry = got.FirstTry // an interrupted request may or may not have been the first
-	rig.Equal(tr, "the report", got, want)
+	want.Key, want.FirstTry = tr.MerchantHost(), got.FirstTry // an interrupted request may or may not have been the first
+	rig.Equal(tr, "the report", got, *want)
+	return lost
+}
+
+// cameBeforeItsRow reports whether Redis was lost so soon after a delivery that the archive may lack it.
+// An exhausted notification has no such excuse, as its message brings it back.
+func (l *loss) cameBeforeItsRow(o order) bool {
+	if l == nil || o.refused {
+		return false
+	}
+	delivered := o.requests[len(o.requests)-1]
+	return delivered.Before(l.at) && l.at.Sub(delivered) < archiveLag
+}
+
+// cameBetweenItsSubmissions reports whether the producer was still repeating a submission when Redis forgot its id.
+// The repeat is then a new notification, with a row of its own.
+func (l *loss) cameBetweenItsSubmissions(o order) bool {
+	return l != nil && o.submitted.Before(l.at) && o.accepted.After(l.at)
 }

@@ -17,6 +17,8 @@ type Verdict struct {
 	Fault                    string
 	Accepted, Lost, Repeated int
 	ResultsLost              int
+	// RowsLost counts the delivered notifications that Redis lost before they were archived.
+	RowsLost int
 	// Recovery runs from the fault's end until all that was submitted by then has had every request that it needs.
 	Recovery time.Duration
 }
@@ -57,8 +59,28 @@ type tally struct {
 func (l *load) tally() tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	sum := tally{submitted: len(l.orders)}
-	for index, o := range l.orders {
+	return l.sumUp()
+}
+
+// settle counts the orders so far for the last time.
+func (l *load) settle() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.settled = l.sumUp()
+}
+
+func (l *load) submitted() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.orders)
+}
+
+// sumUp needs the lock.
+func (l *load) sumUp() tally {
+	sum := l.settled
+	sum.submitted = len(l.orders)
+	for index := l.settled.submitted; index < len(l.orders); index++ {
+		o := l.orders[index]
 		sum.repeated += max(len(o.requests)-o.needs, 0)
 		served := o.served()
 		if served && sum.served == index {
@@ -67,11 +89,11 @@ func (l *load) tally() tally {
 		if served && o.refused {
 			sum.exhausted++
 		}
-		if o.accepted {
+		if !o.accepted.IsZero() {
 			sum.accepted++
-		}
-		if o.accepted && !served {
-			sum.owed++
+			if !served {
+				sum.owed++
+			}
 		}
 	}
 	return sum
@@ -110,7 +132,7 @@ func (tr *Trial) judgeMessages(ctx context.Context) {
 	if status.Results != nil {
 		messages -= status.Results.InQueue
 	}
-	if submitted := tr.load.tally().submitted + tr.refunds.submitted(); messages > 2*submitted {
+	if submitted := tr.load.submitted() + tr.refunds.submitted(); messages > 2*submitted {
 		tr.Errorf("%d notifications have %d messages: %+v", submitted, messages, status.Queues)
 	}
 }
@@ -141,11 +163,11 @@ func (tr *Trial) awaitRest() {
 
 // judgeRecords reads the record of each refused notification, which must blame the merchant for nothing but its refusals.
 func (tr *Trial) judgeRecords(from int) {
-	for index := range tr.load.tally().submitted {
-		if index < from || !tr.load.order(index).refused {
+	for i, o := range tr.load.ordersFrom(from) {
+		if !o.refused {
 			continue
 		}
-		record, err := tr.Instances[0].API.Get(tr.Context(), strconv.Itoa(index))
+		record, err := tr.Instances[0].API.Get(tr.Context(), strconv.Itoa(from+i))
 		rig.Check(tr, err)
 		if record.State != wire.Exhausted || record.Rung != len(ladder)-1 || record.Body != body(record.ID) ||
 			slices.ContainsFunc(record.History, func(event wire.Event) bool {

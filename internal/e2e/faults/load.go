@@ -39,14 +39,18 @@ type order struct {
 	refused   bool          // the merchant never acknowledges it
 	delay     time.Duration // of the first request
 	submitted time.Time
-	accepted  bool
+	accepted  time.Time // zero until then
 	requests  []time.Time
 }
 
 // load is the producers and the merchant.
 type load struct {
-	t        *testing.T
-	rate     int
+	t           *testing.T
+	rate        int
+	refuseOneIn int
+	token       string // that the producers send, if any
+	// signed says that every request must carry the signature of its merchant's own key.
+	signed   atomic.Bool
 	merchant *rig.Merchant
 	client   *http.Client
 	refusals atomic.Int64
@@ -54,10 +58,12 @@ type load struct {
 
 	mu     sync.Mutex
 	orders []order
+	// settled sums up the first orders, which an earlier fault's judge found served.
+	settled tally
 }
 
 func newLoad(t *testing.T, rate int) *load {
-	l := &load{t: t, rate: rate, arrivals: make(chan struct{}),
+	l := &load{t: t, rate: rate, refuseOneIn: 8, arrivals: make(chan struct{}),
 		client: &http.Client{Timeout: hang, Transport: &http.Transport{MaxIdleConnsPerHost: producers}}}
 	l.merchant = rig.NewMerchant(t, l.reply)
 	return l
@@ -66,16 +72,17 @@ func newLoad(t *testing.T, rate int) *load {
 // body would change if it were ever decoded and encoded again.
 func body(id string) string { return `{"order": ` + id + `,  "total":1.10, "note":"<é\u00e9>"}` }
 
-// next makes an order. Of each eight, one is refused, one needs the last rung, one the second, and one is delayed.
+// next makes an order. Of each eight, two need the last rung, one needs the second, and one is delayed. The first may be refused there too.
 func (l *load) next() (index int, document []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	index = len(l.orders)
-	o := [8]order{{needs: len(ladder), refused: true}, {needs: len(ladder)}, {needs: 2}, {delay: 1500 * time.Millisecond}}[index%8]
+	o := [8]order{{needs: len(ladder)}, {needs: len(ladder)}, {needs: 2}, {delay: 1500 * time.Millisecond}}[index%8]
+	o.refused = index%l.refuseOneIn == 0
 	o.needs, o.submitted = max(o.needs, 1), time.Now()
 	l.orders = append(l.orders, o)
 	id := strconv.Itoa(index)
-	document, _ = json.Marshal(wire.Notification{ID: id, NotifyURL: l.merchant.URL, Body: body(id), Delay: wire.Duration(o.delay)})
+	document, _ = json.Marshal(wire.Notification{ID: id, NotifyURL: l.merchant.URL, Merchant: merchantOf(index), Body: body(id), Delay: wire.Duration(o.delay)})
 	return index, document
 }
 
@@ -88,7 +95,13 @@ func (l *load) reply(w http.ResponseWriter, _ *http.Request, call rig.Call) {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
+	if l.signed.Load() {
+		judgeSignature(l.t, merchantOf(index), call)
+	}
 	l.mu.Lock()
+	if index < l.settled.submitted {
+		l.settled.repeated++
+	}
 	o := &l.orders[index]
 	o.requests = append(o.requests, call.At)
 	refuse := o.refused || len(o.requests) < o.needs
@@ -157,7 +170,15 @@ func (l *load) insist(instances []*rig.Redial, firstTurn int, path string, docum
 
 // post fails on whatever is neither an acceptance, a proper 503 nor a dead instance.
 func (l *load) post(url string, document []byte) (accepted bool, _ error) {
-	response, err := l.client.Post(url, "application/json", bytes.NewReader(document))
+	request, err := http.NewRequest(http.MethodPost, url, bytes.NewReader(document))
+	if err != nil {
+		return false, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if l.token != "" {
+		request.Header.Set("Authorization", "Bearer "+l.token)
+	}
+	response, err := l.client.Do(request)
 	if os.IsTimeout(err) {
 		return false, err
 	} else if err != nil {
@@ -199,7 +220,7 @@ func (l *load) accept(indexes ...int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, index := range indexes {
-		l.orders[index].accepted = true
+		l.orders[index].accepted = time.Now()
 	}
 }
 

@@ -54,7 +54,7 @@ func (r *refunds) start(ctx context.Context, running *sync.WaitGroup, insist fun
 		every(ctx, orderGap, func() {
 			payment, refund := r.shop.Order(r.submitted() / 2)
 			for _, notification := range []wire.Notification{payment, refund} {
-				notification.Profile = "shop"
+				notification.Profile, notification.Merchant = "shop", merchantOf(0)
 				document, _ := json.Marshal(notification)
 				r.mu.Lock()
 				r.ids = append(r.ids, notification.ID)

@@ -38,6 +38,11 @@ const (
 	// SQLite and Postgres give the namespace an archive. PostgreSQL is a server of its own, behind a proxy.
 	SQLite
 	Postgres
+	// OwnKeys turns sealing on, and has each request signed with its merchant's own key. It needs a database.
+	OwnKeys
+
+	// Everything turns on all that is optional. Results, after and catch-up are on in every trial but under FirstRelease.
+	Everything = Postgres | OwnKeys
 )
 
 const (
@@ -93,10 +98,15 @@ func Begin(t *testing.T, fault Fault, rate int) *Trial {
 	}
 	first.Env["REDIAL_RABBITMQ_URLS"], first.Env["REDIAL_REDIS_URL"] = "amqp://guest:guest@"+rabbitMQ, "redis://"+redis
 	if fault.Needs&(SQLite|Postgres) != 0 {
-		tr.giveArchive(fault.Needs)
+		tr.GiveArchive(fault.Needs)
 	}
 	if fault.Needs&Sibling != 0 {
 		tr.AddInstance()
+	}
+	if fault.Needs&OwnKeys != 0 {
+		tr.GiveEncryptionKeys(rig.NewKey())
+		tr.Set("REDIAL_PROFILES_DEFAULT_SIGNING", "standard")
+		tr.Set("REDIAL_PROFILES_DEFAULT_MERCHANT_KEYS", "true")
 	}
 	if fault.Prepare != nil {
 		fault.Prepare(tr)
@@ -108,12 +118,16 @@ func Begin(t *testing.T, fault Fault, rate int) *Trial {
 		tr.refunds.results = rig.ConsumeResults(t, first.Namespace(), append([]string{tr.RabbitMQ.URL()}, tr.OtherNodes...)...)
 		first.AwaitFormat(2) // so that notifications share messages
 	}
+	if fault.Needs&OwnKeys != 0 {
+		tr.ImportMerchantsKeys()
+		tr.RequireSignatures()
+	}
 	return tr
 }
 
 // Endure strikes under load, waits until all is at rest again, and judges. It may be called again.
 func (tr *Trial) Endure(fault Fault) Verdict {
-	before, refundsBefore := tr.load.tally(), tr.refunds.submitted()
+	began, before, refundsBefore := time.Now(), tr.load.tally(), tr.refunds.submitted()
 	tr.loss = nil
 	ctx, cancel := context.WithCancel(tr.Context())
 	var running sync.WaitGroup
@@ -133,7 +147,7 @@ func (tr *Trial) Endure(fault Fault) Verdict {
 		tr.judgeRecords(before.submitted)
 	}
 	if !tr.Failed() && tr.Archive != nil {
-		tr.judgeArchive()
+		verdict.RowsLost = tr.judgeArchive(before.submitted, began)
 	}
 	if !tr.Failed() && tr.refunds.shop != nil {
 		verdict.ResultsLost = tr.judgeResults(fault, tr.endsFrom(before.submitted, refundsBefore))
@@ -142,7 +156,17 @@ func (tr *Trial) Endure(fault Fault) Verdict {
 	verdict.Accepted, verdict.Lost, verdict.Repeated = after.accepted-before.accepted, after.owed, after.repeated-before.repeated
 	tr.judgeRepeats(fault, before.submitted, verdict.Repeated)
 	tr.Logf("%+v", verdict)
+	tr.closeTheBooks()
 	return verdict
+}
+
+// closeTheBooks puts away what has been judged, so that the judge of a long soak grows neither slow nor large.
+func (tr *Trial) closeTheBooks() {
+	tr.load.settle()
+	tr.load.merchant.Forget()
+	if tr.refunds.results != nil {
+		tr.refunds.results.Forget()
+	}
 }
 
 // startLoads returns once notifications stand on every rung, and the shop is in the middle of a catch-up.
@@ -172,6 +196,14 @@ func (tr *Trial) Set(name, value string) {
 	}
 }
 
+// UseToken has the producers and the judge send a token. Call it before the load begins.
+func (tr *Trial) UseToken(token string) {
+	tr.load.token = token
+	for _, instance := range tr.Instances {
+		instance.API = instance.Client(token)
+	}
+}
+
 // AwaitRefusal makes a fault last until a producer has been told to come back later.
 func (tr *Trial) AwaitRefusal() {
 	before := tr.load.refusals.Load()
@@ -191,16 +223,28 @@ func (tr *Trial) AwaitRequests(count int) {
 
 // AwaitServed makes a fault last until all that has been accepted so far has had its requests.
 func (tr *Trial) AwaitServed() {
-	submitted := tr.load.tally().submitted
+	sum := tr.load.tally()
 	rig.Eventually(tr, "what was accepted is served", func() bool {
-		for index := range submitted {
-			if o := tr.load.order(index); o.accepted && !o.served() {
+		for index := sum.served; index < sum.submitted; index++ {
+			if o := tr.load.order(index); !o.accepted.IsZero() && !o.served() {
 				return false
 			}
 		}
 		return true
 	})
 }
+
+// AwaitSubmissions lets the load run until the producers have submitted count more.
+func (tr *Trial) AwaitSubmissions(count int) {
+	const step = 1000 // so that patience runs out only if the load has stopped
+	for goal := tr.load.submitted() + count; tr.load.submitted() < goal; {
+		next := min(tr.load.submitted()+step, goal)
+		rig.Eventually(tr, "the producers go on submitting", func() bool { return tr.load.submitted() >= next })
+	}
+}
+
+// RefuseOneIn has the merchant refuse fewer notifications for good than one in eight. The number is a multiple of eight.
+func (tr *Trial) RefuseOneIn(number int) { tr.load.refuseOneIn = number }
 
 // KillWithItsTraffic kills the first instance, and drops whatever the proxies still hold of it.
 func (tr *Trial) KillWithItsTraffic() {
@@ -222,7 +266,7 @@ func (tr *Trial) Broker() *rig.Broker {
 
 // StartRabbitMQ starts a node that lasts as long as the test.
 func StartRabbitMQ(t testing.TB, options localstack.RabbitMQOptions) *localstack.RabbitMQ {
-	options.Dir, options.OneCore = t.TempDir(), true
+	options.Dir = t.TempDir()
 	node, err := localstack.StartRabbitMQ(t.Context(), options)
 	rig.Check(t, err)
 	t.Cleanup(func() {

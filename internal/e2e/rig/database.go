@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -152,6 +153,12 @@ func (d Database) holding(lock string, during func()) {
 	_, err = tx.Exec(lock)
 	Check(d.t, err)
 	during()
+}
+
+// AwaitDatabase waits until the instance can use its database.
+func (r *Redial) AwaitDatabase() {
+	r.t.Helper()
+	Eventually(r.t, "the database can be used", func() bool { return strings.Contains(r.Metrics(), "\nredial_database_ok 1\n") })
 }
 
 // AwaitArchived waits until every notification that has ended is in the database.

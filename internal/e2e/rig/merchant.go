@@ -73,6 +73,13 @@ func (m *Merchant) Answer(reply Reply) {
 	m.reply = reply
 }
 
+// Forget empties the log.
+func (m *Merchant) Forget() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.calls = nil
+}
+
 // Calls returns the log so far: all of it, or that of the given ids.
 func (m *Merchant) Calls(ids ...string) []Call {
 	m.mu.Lock()

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/redial-notifier/redial/internal/localstack"
@@ -80,6 +81,15 @@ func (r *Redial) Write(name, content string) {
 	r.t.Helper()
 	path := filepath.Join(r.Dir, name)
 	Check(r.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
+}
+
+// Reload is Write, and waits until the running instance has taken the change. The signal spares the wait for the files to stand still.
+func (r *Redial) Reload(name, content string) {
+	r.t.Helper()
+	before := strings.Count(r.Log(), "config reloaded")
+	r.Write(name, content)
+	r.Signal(syscall.SIGHUP)
+	Eventually(r.t, "the config is reloaded", func() bool { return strings.Count(r.Log(), "config reloaded") > before })
 }
 
 // Command is the binary, in the instance's directory and with its variables.

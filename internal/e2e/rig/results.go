@@ -37,6 +37,13 @@ func (r *Results) add(document []byte) {
 	r.byID[result.ID] = append(r.byID[result.ID], result)
 }
 
+// Forget empties the log.
+func (r *Results) Forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.byID)
+}
+
 // Of returns the results about a notification so far, with their repeats.
 func (r *Results) Of(id string) []wire.Result {
 	r.mu.Lock()

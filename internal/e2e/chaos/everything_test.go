@@ -10,32 +10,27 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-var sealedFaults = append(withSealing(faults.Quick...),
-	faults.Fault{Name: "Sealed: a key rotated and removed, with kill -9 while resealing", Needs: faults.Postgres | faults.Sibling,
-		Repeats: faults.InFlight, Prepare: giveKeys(firstKey), Strike: rotate})
-
-var firstKey, secondKey = rig.NewKey(), rig.NewKey()
-
-func giveKeys(keys ...rig.Key) func(*faults.Trial) {
-	return func(tr *faults.Trial) {
-		for _, instance := range tr.Instances {
-			instance.GiveKeys(keys...)
-		}
+// withEverythingOn repeats faults on a system with a database, sealing and merchants' keys.
+func withEverythingOn(plain ...faults.Fault) []faults.Fault {
+	repeated := slices.Clone(plain)
+	for i := range repeated {
+		repeated[i].Name = "Everything on: " + repeated[i].Name
+		repeated[i].Needs |= faults.Everything
 	}
+	return repeated
 }
 
-func withSealing(plain ...faults.Fault) []faults.Fault {
-	sealed := slices.Clone(plain)
-	for i := range sealed {
-		sealed[i].Name, sealed[i].Prepare = "Sealed: "+sealed[i].Name, giveKeys(firstKey)
-	}
-	return sealed
-}
+var (
+	firstKey, secondKey = rig.NewKey(), rig.NewKey()
+
+	keyRotation = faults.Fault{Name: "an encryption key rotated and removed, with kill -9 while resealing", Needs: faults.Sibling,
+		Repeats: faults.InFlight, Prepare: func(tr *faults.Trial) { tr.GiveEncryptionKeys(firstKey) }, Strike: rotate}
+)
 
 // rotate removes the first key as soon as the status allows. Whatever was still under it could then be neither listed nor sent.
 func rotate(tr *faults.Trial) {
 	first, second := tr.Instances[0], tr.Instances[1]
-	giveKeys(secondKey, firstKey)(tr)
+	tr.GiveEncryptionKeys(secondKey, firstKey)
 	resealOn := func(instance *rig.Redial, what string, isFarEnough func(wire.Resealing) bool) {
 		rig.Eventually(tr, what, func() bool {
 			progress, err := instance.API.Reseal(tr.Context(), wire.ResealRequest{})
@@ -47,7 +42,7 @@ func rotate(tr *faults.Trial) {
 	first.Start()
 	resealOn(second, "it has finished", func(progress wire.Resealing) bool { return progress.Stage == wire.ResealingFinished })
 	first.AwaitKeyUse(firstKey, wire.KeyNotNeeded)
-	giveKeys(secondKey)(tr)
+	tr.GiveEncryptionKeys(secondKey)
 	first.Status("the first key is gone", func(status wire.Status) bool {
 		return !slices.ContainsFunc(status.Instances, func(instance wire.Instance) bool { return instance.EncryptionKeys != secondKey.ID })
 	})
