@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Guards the Go API. Each directory beside this script is a release, and holds the export data of each of its public packages.
 #   apidiff.sh                   fails if the working tree has removed or changed anything that a release exported
-#   apidiff.sh record COMMIT     adds the directory of a release, from git's history
+#   apidiff.sh record NAME       adds the directory of a release, from the working tree
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 cd "$here/../.."
@@ -12,10 +12,6 @@ module=$(go list -m)
 
 record() {
   local release=$1 package file
-  source=$(mktemp -d)
-  trap 'rm -rf "$source"' EXIT
-  git archive "$release" | tar -x -C "$source"
-  cd "$source"
   for package in $(go list -f '{{if ne .Name "main"}}{{.ImportPath}}{{end}}' ./... | grep -Ev '/internal(/|$)'); do
     file=$here/$release/${package#"$module"/}.export
     mkdir -p "$(dirname "$file")"
@@ -39,6 +35,6 @@ check() {
 
 case ${1:-check} in
   check) check ;;
-  record) record "${2:?name the commit or tag of the release}" ;;
-  *) echo "usage: $0 [record COMMIT]" >&2 && exit 2 ;;
+  record) record "${2:?name the release}" ;;
+  *) echo "usage: $0 [record NAME]" >&2 && exit 2 ;;
 esac

@@ -20,6 +20,7 @@ func withNamedFiles(t *testing.T, config string) *rig.Redial {
 	clear(r.Env)
 	r.Write("token", "a-token-for-this-test")
 	r.Write("secret", signingSecret)
+	r.Write("store.key", encryptionKey)
 	r.Write("secrets/m-1", signingSecret)
 	openssl := exec.Command("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-keyout", "key.pem", "-out", "cert.pem")
 	openssl.Dir = r.Dir
@@ -65,7 +66,8 @@ func TestEveryVariableOfAReleaseIsStillRead(t *testing.T) {
 }
 
 func onlyInTheFile(key string) bool {
-	return strings.HasPrefix(key, "hosts.") || strings.HasPrefix(key, "tokens.") || strings.Contains(key, ".ack_json.") || strings.Contains(key, ".ack_xml.")
+	return strings.HasPrefix(key, "hosts.") || strings.HasPrefix(key, "tokens.") || strings.HasPrefix(key, "oidc.roles.") ||
+		strings.Contains(key, ".ack_json.") || strings.Contains(key, ".ack_xml.")
 }
 
 // configKeys returns a config's dotted keys, with their values written as a variable takes them.

@@ -20,17 +20,24 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // recording is the directory of one release.
 type recording string
 
-// eachRelease runs a test for every release that was recorded.
-func eachRelease(t *testing.T, test func(*testing.T, recording)) {
-	t.Parallel()
+func recordings(t *testing.T) (all []recording) {
 	releases, err := os.ReadDir("testdata")
 	if err != nil || len(releases) == 0 {
 		t.Fatalf("testdata has no release: %v", err)
 	}
 	for _, release := range releases {
-		t.Run(release.Name(), func(t *testing.T) {
+		all = append(all, recording(filepath.Join("testdata", release.Name())))
+	}
+	return all
+}
+
+// eachRelease runs a test for every release that was recorded.
+func eachRelease(t *testing.T, test func(*testing.T, recording)) {
+	t.Parallel()
+	for _, release := range recordings(t) {
+		t.Run(filepath.Base(string(release)), func(t *testing.T) {
 			t.Parallel()
-			test(t, recording(filepath.Join("testdata", release.Name())))
+			test(t, release)
 		})
 	}
 }

@@ -10,9 +10,11 @@ import (
 	"github.com/redial-notifier/redial/internal/e2e/rig"
 )
 
-// observeMetrics scrapes an instance that has just started. The metrics of Go and of the process are the library's, and are left out.
+// observeMetrics scrapes an instance that has just started, with the parts on that have metrics of their own.
+// The metrics of Go and of the process are the library's, and are left out.
 func observeMetrics(t *testing.T) facts {
-	r, found := rig.New(t, "").Start(), facts{}
+	r, found := rig.New(t, "results.queue = true").Use(rig.NewSQLite(t)).Start(), facts{}
+	r.AwaitDatabase()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(call(t, r, "GET /metrics", "").body))
 	rig.Check(t, err)

@@ -21,17 +21,18 @@ var observers = map[string]func(*testing.T) facts{
 }
 
 func TestWhatAReleaseOfferedIsStillOffered(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release recording) {
-		for file, observe := range observers {
-			t.Run(file, func(t *testing.T) {
-				t.Parallel()
-				today := observe(t)
+	t.Parallel()
+	for file, observe := range observers {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			today := observe(t)
+			for _, release := range recordings(t) {
 				for promise := range strings.SplitSeq(strings.TrimSpace(release.read(t, file)), "\n") {
 					if !today[promise] {
-						t.Errorf("no longer true: %s", promise)
+						t.Errorf("%s: no longer true: %s", release, promise)
 					}
 				}
-			})
-		}
-	})
+			}
+		})
+	}
 }

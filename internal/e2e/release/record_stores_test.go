@@ -5,6 +5,9 @@ package release
 import (
 	"cmp"
 	"encoding/json"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -87,4 +90,29 @@ func listQueues(t *testing.T, namespace string) (queues []storedQueue) {
 		queues = append(queues, queue)
 	}
 	return queues
+}
+
+// listMarks returns a namespace's exchanges, but for the one that producers publish to.
+func listMarks(t *testing.T, namespace string) (marks []string) {
+	listing, err := rig.Shared.RabbitMQ.Control(t.Context(), "list_exchanges", "--silent", "name")
+	rig.Check(t, err)
+	for _, exchange := range strings.Fields(listing) {
+		if name, ours := strings.CutPrefix(exchange, namespace+"."); ours && name != "intake" {
+			marks = append(marks, name)
+		}
+	}
+	return marks
+}
+
+// psqlCommand matches the lines that only a recent psql knows.
+var psqlCommand = regexp.MustCompile(`(?m)^\\(un)?restrict .*\n`)
+
+func dumpDatabase(t *testing.T, db rig.Database) string {
+	command := exec.Command("sqlite3", db.File, ".dump")
+	if db.Kind == postgres {
+		command = exec.Command(filepath.Join(rig.SharedPostgres(t).Bin, "pg_dump"), "--no-owner", db.URL)
+	}
+	dump, err := command.Output()
+	rig.Check(t, err)
+	return strings.TrimSpace(psqlCommand.ReplaceAllString(string(dump), ""))
 }

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,12 +15,12 @@ import (
 	"github.com/redial-notifier/redial/internal/e2e/rig"
 )
 
-var releaseName = flag.String("release", "", "the commit or tag that REDIAL_TEST_BINARY was built from")
+var releaseName = flag.String("release", "", "the name of the release, whose source is the working tree")
 
 // recordingOf returns the directory of the release that is being recorded.
 func recordingOf(t *testing.T) recording {
-	if *releaseName == "" || os.Getenv("REDIAL_TEST_BINARY") == "" {
-		t.Fatal("give the release's binary as REDIAL_TEST_BINARY, and its commit or tag as -release")
+	if *releaseName == "" {
+		t.Fatal("give the release's name as -release")
 	}
 	return recording(filepath.Join("testdata", *releaseName))
 }
@@ -44,7 +43,7 @@ func TestRecordFacts(t *testing.T) {
 // The config is the one file that is written and not recorded, so this holds it to the release's own list of keys.
 func TestRecordedConfigHasEveryDocumentedKey(t *testing.T) {
 	keys := strings.Join(slices.Collect(maps.Keys(configKeys(t, recordingOf(t).read(t, everyKey)))), "\n")
-	reference, err := exec.Command("git", "show", *releaseName+":docs/config.md").Output()
+	reference, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "config.md"))
 	rig.Check(t, err)
 	documented := regexp.MustCompile("(?m)^\\| `([\\w.]+)` \\|").FindAllSubmatch(reference, -1)
 	if len(documented) == 0 {

@@ -25,6 +25,8 @@ type tour struct {
 	redial   *rig.Redial
 	merchant *rig.Merchant
 	found    facts
+	// varying has the values that an earlier answer gave, by the names in braces that stand for them.
+	varying map[string]string
 }
 
 const tourConfig = `
@@ -41,7 +43,7 @@ func observeRoutes(t *testing.T) facts {
 	alerts := rig.NewMerchant(t, rig.Status(http.StatusOK, ""))
 	redial := rig.New(t, tourConfig)
 	redial.Env["REDIAL_ALERTS_URL"] = alerts.URL
-	tr := tour{T: t, redial: redial.Start(), merchant: merchant, found: facts{}}
+	tr := tour{T: t, redial: redial.Start(), merchant: merchant, found: facts{}, varying: map[string]string{}}
 
 	tr.submit()
 	tr.read()
@@ -54,13 +56,18 @@ func observeRoutes(t *testing.T) facts {
 	tr.noteFields("an alert has", alerts.Await(1)[0].Body)
 	tr.operate()
 	tr.changeLadders()
+	tr.visitTheOptionalParts()
 	return tr.found
 }
 
 // visit makes a request, and notes its answer under the given name. URL, HOST and LATER stand for what differs between runs.
 func (tr tour) visit(name, route, body string, headers ...string) string {
 	tr.Helper()
-	fill := strings.NewReplacer("URL", tr.merchant.URL, "HOST", tr.merchant.Host, "LATER", time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
+	pairs := []string{"URL", tr.merchant.URL, "HOST", tr.merchant.Host, "LATER", time.Now().Add(time.Hour).UTC().Format(time.RFC3339)}
+	for name, value := range tr.varying {
+		pairs = append(pairs, name, value)
+	}
+	fill := strings.NewReplacer(pairs...)
 	answer := call(tr.T, tr.redial, fill.Replace(route), fill.Replace(body), headers...)
 	path, _, _ := strings.Cut(route, "?")
 	subject := strings.TrimSuffix(path+", "+name, ", ")

@@ -11,10 +11,10 @@ import (
 	"github.com/redial-notifier/redial/internal/localstack"
 )
 
+// These protect nothing: they only let a profile sign, and an instance seal.
 const (
-	snapshotFile = "snapshot.json"
-	// signingSecret protects nothing: it only lets a profile sign.
 	signingSecret = "whsec_dGhpcyBpcyBvbmx5IGZvciB0aGUgdGVzdHM="
+	encryptionKey = "redial_key_dGhpcyBrZXkgaXMgb25seSBmb3IgdGhlIHRlc3RzLi4="
 )
 
 // snapshot is all that a release had stored at the moment it was killed, and what it said of that.
@@ -25,6 +25,17 @@ type snapshot struct {
 	Answers map[string]json.RawMessage
 	Keys    []storedKey
 	Queues  []storedQueue
+
+	// The first release has none of the rest.
+
+	// Marks are the exchanges by which RabbitMQ remembers a fact, without the namespace.
+	Marks []string `json:",omitempty"`
+	// Unheard are the ids whose results nobody has consumed.
+	Unheard []string `json:",omitempty"`
+	// Database is the kind of the archive, whose dump lies beside the snapshot.
+	Database string `json:",omitempty"`
+	// ArchiveAnswers are the Answers that need the database. They are about what has ended, and so they stay as they are.
+	ArchiveAnswers map[string]json.RawMessage `json:",omitempty"`
 }
 
 // order is a notification, and what is still to become of it.
@@ -65,7 +76,14 @@ func (s *snapshot) prepare(t *testing.T, merchant *rig.Merchant, redis *localsta
 	r.Env["REDIAL_NAMESPACE"] = s.Namespace
 	r.Env["REDIAL_REDIS_URL"], r.Env["REDIAL_PROFILES_DEFAULT_PROXY"] = redis.URL(), "http://"+merchant.Host
 	r.Write("secrets/m-1", signingSecret)
+	r.Write("store.key", encryptionKey)
 	return r
+}
+
+func restoreMark(t *testing.T, broker *rig.Broker, name string) {
+	rig.Check(t, broker.Use(func(channel *amqp.Channel) error {
+		return channel.ExchangeDeclare(name, amqp.ExchangeFanout, true, false, true, false, nil)
+	}))
 }
 
 func (q storedQueue) restore(t *testing.T, broker *rig.Broker, namespace string) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/redis/go-redis/v9"
+	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/redial-notifier/redial/internal/e2e/faults"
 	"github.com/redial-notifier/redial/internal/e2e/rig"
@@ -25,46 +28,76 @@ type upgrade struct {
 	redial   *rig.Redial
 	merchant *rig.Merchant
 	broker   *rig.Broker
+	redis    *redis.Client
 }
 
 func TestWhatAReleaseStoredOpensWholeAndGoesOnUpItsLadder(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release recording) {
-		u := upgrade{T: t, snapshot: decode[snapshot](t, release.read(t, snapshotFile))}
-		u.merchant = rig.NewMerchant(t, rig.Status(http.StatusInternalServerError, "not yet"))
-		server := faults.StartRedis(t)
-		redis := faults.Client(t, server)
-		u.redial, u.broker = u.prepare(t, u.merchant, server), rig.Connect(t, rig.Shared.RabbitMQ.URL(), u.Namespace)
-		u.deleteQueuesAtTheEnd()
-		for _, key := range u.Keys {
-			rig.Check(t, redis.Restore(t.Context(), key.Name, key.TTL, string(key.Dump)).Err())
-			if strings.Contains(key.Name, "}:host:") && redis.HExists(t.Context(), key.Name, "at").Val() {
-				// A failure rate fades with age. Dated a little ahead, it is still as the release showed it when it is compared.
-				rig.Check(t, redis.HSet(t.Context(), key.Name, "at", time.Now().Add(time.Minute).UnixMilli()).Err())
-			}
+		files, err := filepath.Glob(filepath.Join(string(release), "snapshot*.json"))
+		if err != nil || len(files) == 0 {
+			t.Fatalf("the release has no snapshot: %v", err)
 		}
-		for _, queue := range u.Queues {
-			queue.restore(t, u.broker, u.Namespace)
+		for _, file := range files {
+			t.Run(filepath.Base(file), func(t *testing.T) {
+				t.Parallel()
+				u := upgrade{T: t, snapshot: decode[snapshot](t, release.read(t, filepath.Base(file)))}
+				u.merchant = rig.NewMerchant(t, rig.Status(http.StatusInternalServerError, "not yet"))
+				server := faults.StartRedis(t)
+				u.redis, u.redial = faults.Client(t, server), u.prepare(t, u.merchant, server)
+				u.broker = rig.Connect(t, rig.Shared.RabbitMQ.URL(), u.Namespace)
+				u.restoreTheStores(release)
+				u.expectAllToOpenAndGoOn()
+			})
 		}
-
-		// While Redis refuses writes no attempt can start, so the records stand still to be compared.
-		rig.Check(t, redis.ACLSetUser(t.Context(), "default", "-@write").Err())
-		u.redial.Launch()
-		u.expectTheSameAnswers()
-		u.redial.Kill()
-		rig.Check(t, redis.ACLSetUser(t.Context(), "default", "+@all").Err())
-
-		u.redial.Start()
-		u.resumeOnceTheRestHaveMoved()
-		u.awaitRest()
-		for _, o := range u.Orders {
-			u.expectTheRestOfTheLadder(o)
-			if repeat := call(t, u.redial, "POST /v1/notifications", o.Submitted); repeat.status != http.StatusOK {
-				t.Errorf("%s: submitting it again gives %d, and not 200 for a repeat: %s", o.ID, repeat.status, repeat.body)
-			}
-		}
-		u.expectOnlyTheExhaustedInTheLastQueues()
-		u.expectAReplayToArrive("exhausted")
 	})
+}
+
+func (u upgrade) restoreTheStores(release recording) {
+	u.deleteQueuesAtTheEnd()
+	for _, key := range u.Keys {
+		rig.Check(u, u.redis.Restore(u.Context(), key.Name, key.TTL, string(key.Dump)).Err())
+		if strings.Contains(key.Name, "}:host:") && u.redis.HExists(u.Context(), key.Name, "at").Val() {
+			// A failure rate fades with age. Dated a little ahead, it is still as the release showed it when it is compared.
+			rig.Check(u, u.redis.HSet(u.Context(), key.Name, "at", time.Now().Add(time.Minute).UnixMilli()).Err())
+		}
+	}
+	if u.Database != "" {
+		u.redial.Use(release.restoreDatabase(u.T, u.Database))
+	}
+	for _, mark := range u.Marks {
+		restoreMark(u.T, u.broker, u.Namespace+"."+mark)
+	}
+	for _, queue := range u.Queues {
+		queue.restore(u.T, u.broker, u.Namespace)
+	}
+}
+
+func (u upgrade) expectAllToOpenAndGoOn() {
+	// While Redis refuses writes no attempt can start, so the records stand still to be compared.
+	rig.Check(u, u.redis.ACLSetUser(u.Context(), "default", "-@write").Err())
+	u.redial.Launch()
+	u.expectTheSameAnswers(u.Answers)
+	u.redial.Kill()
+	rig.Check(u, u.redis.ACLSetUser(u.Context(), "default", "+@all").Err())
+
+	u.redial.Start()
+	u.expectTheSameAnswers(u.ArchiveAnswers)
+	u.resumeOnceTheRestHaveMoved()
+	u.awaitRest()
+	for _, o := range u.Orders {
+		u.expectTheRestOfTheLadder(o)
+		if repeat := call(u.T, u.redial, "POST /v1/notifications", o.Submitted); repeat.status != http.StatusOK {
+			u.Errorf("%s: submitting it again gives %d, and not 200 for a repeat: %s", o.ID, repeat.status, repeat.body)
+		}
+	}
+	u.expectOnlyTheExhaustedInTheLastQueues()
+	u.expectTheUnheardResults()
+	u.expectAReplayToArrive("exhausted")
+	if u.Database != "" {
+		u.expectAReplayToArrive("archived-in-the-clear")
+		u.expectAReplayToArrive("archived-sealed")
+		u.expectTheTotalsToMatchTheRows()
+	}
 }
 
 // deleteQueuesAtTheEnd lets the test run again in one process, although its namespace is fixed.
@@ -81,8 +114,8 @@ func (u upgrade) deleteQueuesAtTheEnd() {
 }
 
 // expectTheSameAnswers lets an object have new fields, and nothing else differ.
-func (u upgrade) expectTheSameAnswers() {
-	for route, recorded := range u.Answers {
+func (u upgrade) expectTheSameAnswers(answers map[string]json.RawMessage) {
+	for route, recorded := range answers {
 		var answer reply
 		rig.Eventually(u, route+" is answered", func() bool { // the connections may not be up yet
 			answer = call(u.T, u.redial, route, "")
@@ -130,11 +163,12 @@ func (u upgrade) values(document string) map[string]string {
 
 // recorded is a record as the release showed it. It is empty for the notification that was still in the intake queue.
 func (u upgrade) recorded(id string) wire.Record {
-	answer, found := u.Answers["GET /v1/notifications/"+id]
-	if !found {
-		return wire.Record{}
+	for _, answers := range []map[string]json.RawMessage{u.Answers, u.ArchiveAnswers} {
+		if answer, found := answers["GET /v1/notifications/"+id]; found {
+			return decode[wire.Record](u.T, string(answer))
+		}
 	}
-	return decode[wire.Record](u.T, string(answer))
+	return wire.Record{}
 }
 
 // resumeOnceTheRestHaveMoved checks that the release's pause is still in force, before it lifts it.
@@ -231,6 +265,14 @@ func (u upgrade) expectAsSubmitted(o order, request rig.Call) {
 		request.Body != string(submitted.Bytes()) || request.Header.Get("Content-Type") != cmp.Or(submitted.ContentType, "application/json") {
 		u.Errorf("%s arrived as %+v", o.Submitted, request)
 	}
+	if submitted.After != "" && slices.ContainsFunc(u.merchant.Calls(submitted.After), func(call rig.Call) bool { return call.At.After(request.At) }) {
+		u.Errorf("%s arrived while %s was still pending", o.ID, submitted.After)
+	}
+	if submitted.Merchant == "m-1" { // who has signingSecret, in a file or in the database
+		verifier, err := standard.NewWebhook(signingSecret)
+		rig.Check(u, err)
+		rig.Check(u, verifier.Verify([]byte(request.Body), request.Header))
+	}
 	for name, value := range submitted.Headers {
 		if got := request.Header.Get(name); got != value {
 			u.Errorf("%s arrived with %s: %q, want %q", o.ID, name, got, value)
@@ -240,8 +282,33 @@ func (u upgrade) expectAsSubmitted(o order, request rig.Call) {
 
 func (u upgrade) expectAReplayToArrive(id string) {
 	u.merchant.Answer(rig.Status(http.StatusOK, ""))
-	_, err := u.redial.API.Retry(u.Context(), id, wire.Retarget{})
-	rig.Check(u, err)
+	u.redial.Retry(id)
 	u.redial.Reaches(id, wire.Delivered)
 	u.expectAsSubmitted(u.Orders[slices.IndexFunc(u.Orders, func(o order) bool { return o.ID == id })], u.merchant.Await(1, id)[0])
+}
+
+// expectTheUnheardResults consumes those that waited in the queue, and those that were still in Redis's outbox.
+func (u upgrade) expectTheUnheardResults() {
+	if len(u.Unheard) == 0 {
+		return
+	}
+	results := rig.ConsumeResults(u, u.Namespace, rig.Shared.RabbitMQ.URL())
+	for _, id := range u.Unheard {
+		results.Await(id, u.recorded(id).State)
+	}
+}
+
+// expectTheTotalsToMatchTheRows shows that the release's totals are read, and corrected by today's writes.
+func (u upgrade) expectTheTotalsToMatchTheRows() {
+	u.redial.AwaitArchived()
+	listed, reported := map[wire.State]int{}, map[wire.State]int{}
+	for _, record := range u.redial.ListAll(wire.Query{Filter: wire.Filter{State: "delivered,exhausted,cancelled"}}, nil) {
+		listed[record.State]++
+	}
+	for _, line := range u.redial.Report(wire.ByHost).Items {
+		reported[wire.Delivered] += line.Delivered
+		reported[wire.Exhausted] += line.Exhausted
+		reported[wire.Cancelled] += line.Cancelled
+	}
+	rig.Equal(u, "the report", reported, listed)
 }
