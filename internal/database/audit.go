@@ -50,7 +50,12 @@ func (db *DB) Audit(ctx context.Context, search AuditSearch) (entries []AuditRow
 }
 
 // ExpireAudit deletes up to some thousands of the rows from before a Unix microsecond.
+// Usually there are none, so it asks before it takes the write lock.
 func (db *DB) ExpireAudit(ctx context.Context, before int64) error {
+	var isDue bool
+	if err := statement(db, "has_expired_audit", AuditPlace(before)).one(ctx, db.lookups, &isDue); err != nil || !isDue {
+		return err
+	}
 	_, err := db.write(ctx, 0, func(tx *sql.Tx) error { return statement(db, "expire_audit", AuditPlace(before)).run(ctx, tx) })
 	return err
 }
