@@ -24,6 +24,8 @@ type dialect interface {
 	beginWrite(context.Context, *sql.Tx) error
 	// purge removes from the files what the rows no longer have, as far as that can be done at once.
 	purge(context.Context, *sql.DB)
+	// purgeIfOwed makes up for a purge that could not finish.
+	purgeIfOwed(context.Context, *sql.DB)
 	// name says where the database is, and holds no secret.
 	name() string
 }
@@ -79,7 +81,8 @@ func (db *DB) Name() string { return db.dialect.name() }
 // write runs one transaction. It begins by locking the namespace's row, so that no two correct the totals at once.
 // It adds commits to that row's count, and returns the sum.
 func (db *DB) write(ctx context.Context, commits int, work func(*sql.Tx) error) (total int64, _ error) {
-	tx, err := db.writer.BeginTx(ctx, nil)
+	// At a stricter level, which a server may have as its default, one that has waited for that lock would fail.
+	tx, err := db.writer.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return 0, err
 	}

@@ -63,3 +63,6 @@ func (db *DB) rewriteRow(ctx context.Context, tx *sql.Tx, step Rewriting, row *s
 
 // Purge removes from the database's files what its rows no longer have, as far as that can be done at once.
 func (db *DB) Purge(ctx context.Context) { db.dialect.purge(ctx, db.writer) }
+
+// PurgeIfOwed repeats a Purge that could not finish, as during a backup. Call it regularly; it costs nothing while none is owed.
+func (db *DB) PurgeIfOwed(ctx context.Context) { db.dialect.purgeIfOwed(ctx, db.writer) }

@@ -19,6 +19,7 @@ func TestOpenRefusesABadURLWithoutQuotingItsPassword(t *testing.T) {
 		"sqlite:": "must name a file", "sqlite::memory:": "must name a file", "sqlite:a.db?mode=memory": "must name a file",
 		"postgres://user:secret@127.0.0.1:port/a": "is not a URL", "postgres://user:secret@127.0.0.1/a?sslmode=some": "is not a URL",
 		"postgres://user:p@secret@127.0.0.1/a": "%40", "postgres://user:/secret@127.0.0.1/a": "%2F", "postgres://user:12/secret@127.0.0.1/a": "%2F",
+		"postgres://user:50%secret@127.0.0.1/a": "%25", "postgres://user:a secret@127.0.0.1/a": "%20",
 		"postgres://user:secret@127.0.0.1/a?sslmode=verify-full&sslrootcert=/no/such.pem": "/no/such.pem",
 	} {
 		if _, err := Open(url, "redial"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {

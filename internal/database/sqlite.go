@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/pressly/goose/v3"
@@ -26,6 +27,8 @@ func SQLitePath(url string) (path string, isSQLite bool) {
 
 type sqlite struct {
 	path string
+	// isPurged is false while a purge is owed. One is owed at first, since the last process may have ended before it could purge.
+	isPurged atomic.Bool
 
 	mu     sync.Mutex
 	opened fs.FileInfo // the file that the connections have
@@ -40,8 +43,10 @@ func newSQLite(path string) (*sqlite, error) {
 }
 
 func (s *sqlite) newPool(forWriting bool) *sql.DB {
-	// With mode=rw, only check makes the file. A wait for a lock cannot be interrupted, so it is short.
+	// With mode=rw, only check makes the file. A wait for a lock is short, as all other writes queue behind the one that waits.
 	options := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": {"busy_timeout(1000)"}}
+	// The Docker image has no folder for temporary files, and elsewhere they would put content outside the database's folder.
+	options.Add("_pragma", "temp_store(memory)")
 	if forWriting {
 		// Rows of a 1 KiB body would leave a third of the usual page empty. A commit must be on the disk, as Redis then lets go.
 		options["_pragma"] = append(options["_pragma"], "page_size(8192)", "synchronous(full)", "journal_size_limit(67108864)", "cache_size(-16384)")
@@ -81,9 +86,27 @@ func (s *sqlite) migrations() (goose.Dialect, lock.SessionLocker, error) {
 
 func (s *sqlite) beginWrite(context.Context, *sql.Tx) error { return nil }
 
-// purge empties the write-ahead log, which has the pages as they were. If a reader is in the way, later writes overwrite them.
+// purge overwrites the old pages in the main file, and empties the write-ahead log. A long read prevents both, and the purge is then owed.
 func (s *sqlite) purge(ctx context.Context, writer *sql.DB) {
-	_, _ = writer.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+	s.isPurged.Store(true) // beforehand, so that this one's success cannot hide the failure of a later one
+	if !checkpoint(ctx, writer, "TRUNCATE") {
+		s.isPurged.Store(false)
+	}
+}
+
+// purgeIfOwed first tries a checkpoint that does not wait. A purge keeps writers out while it waits, and a backup can take an hour.
+func (s *sqlite) purgeIfOwed(ctx context.Context, writer *sql.DB) {
+	if !s.isPurged.Load() && checkpoint(ctx, writer, "PASSIVE") {
+		s.purge(ctx, writer)
+	}
+}
+
+// checkpoint copies the write-ahead log into the main file, and reports whether it did all that the mode asks.
+func checkpoint(ctx context.Context, writer *sql.DB, mode string) bool {
+	var wasBlocked bool
+	var pages, copied int
+	err := writer.QueryRowContext(ctx, "PRAGMA wal_checkpoint("+mode+")").Scan(&wasBlocked, &pages, &copied)
+	return err == nil && !wasBlocked && copied == pages
 }
 
 func (s *sqlite) name() string {

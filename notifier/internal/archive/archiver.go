@@ -51,6 +51,7 @@ func (r *Archiver) round(ctx context.Context) (more bool, _ error) {
 	if !a.known().isMigrated {
 		return false, nil
 	}
+	r.purgeIfOwed(ctx)
 	// Nothing leaves Redis unless the database has just shown that it still has every commit.
 	probed, err := a.probe(ctx)
 	if err != nil {
@@ -84,6 +85,13 @@ func (r *Archiver) round(ctx context.Context) (more bool, _ error) {
 	}
 	moreToMove, err := r.moveOut(ctx)
 	return b.more || moreExpired || moreToMove, err
+}
+
+// purgeIfOwed needs no turn, as only the instance that owes a purge knows of it.
+func (r *Archiver) purgeIfOwed(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, writePatience)
+	defer cancel()
+	r.Archive.db.PurgeIfOwed(ctx)
 }
 
 // batch is the records at the front of Redis's list.
