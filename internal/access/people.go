@@ -1,8 +1,6 @@
 package access
 
 import (
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"time"
 )
@@ -13,7 +11,8 @@ const CallbackPath = "/sign-in/oidc/callback"
 // Provider is an OpenID Connect provider, and what its groups may do.
 type Provider struct {
 	Issuer, ClientID, ClientSecret string
-	RedirectURL                    string // empty to take the address by which the browser has come
+	RedirectURL                    string   // empty to take the address by which the browser has come
+	Scopes                         []string // empty to choose them by what the provider offers
 	GroupsClaim                    string
 	Roles                          map[string]Role // by group
 }
@@ -40,19 +39,12 @@ func (p *Provider) Identify(person Person) Identity {
 // It keeps their groups and not their role, so a change of the roles applies at once.
 func (p *Provider) BeginSession(person Person, from time.Time) string {
 	s := newSession(from)
-	encoded, _ := json.Marshal(person) // it has only texts
-	s.person = base64.RawURLEncoding.EncodeToString(encoded)
+	s.person = EncodeForCookie(person)
 	return p.signer().write(s)
 }
 
-// signer signs people's sessions. Its secret is one that every instance has already, and no token can be the same, as it has spaces.
+// signer signs people's sessions. The signing secret is made from the client's secret, which every instance has.
+// It contains spaces, so it cannot equal a token.
 func (p *Provider) signer() Token {
 	return Token{Secret: fmt.Sprintf("sessions of %q %q %q", p.Issuer, p.ClientID, p.ClientSecret)}
-}
-
-// decodePerson returns one with no groups for what BeginSession did not write.
-func decodePerson(written string) (person Person) {
-	encoded, _ := base64.RawURLEncoding.DecodeString(written)
-	_ = json.Unmarshal(encoded, &person)
-	return person
 }

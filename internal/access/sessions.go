@@ -85,7 +85,7 @@ func (g *Gate) verify(written string) (_ session, _ Token, found bool) {
 	s, ways := parseSession(written), g.ways.Load()
 	token, found := ways.match(ways.signers(), written, func(token Token) string { return token.write(s) })
 	if found && ways.Provider != nil && token == ways.Provider.signer() {
-		token.Identity = ways.Provider.Identify(decodePerson(s.person))
+		token.Identity = ways.Provider.Identify(DecodeFromCookie[Person](s.person))
 	}
 	return s, token, found
 }

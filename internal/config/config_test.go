@@ -94,8 +94,8 @@ func TestASQLiteFileIsFoundFromTheConfigsFolderAndNeitherMadeNorFollowed(t *test
 
 func TestAProviderAloneGuardsAnAddressBeyondLoopback(t *testing.T) {
 	c := load(t, source(t, "http.listen = ':8080'\n[oidc]\nissuer = 'https://login.example'\nclient_id = 'redial'\nclient_secret_file = 'a.token'\n"+
-		"roles = { 'Payments.On Call' = 'operator' }"))
-	if c.Provider.Roles["Payments.On Call"] != access.Operator || c.Provider.ClientSecret != "0123456789abcdef" {
+		"roles = { 'Payments.On Call' = 'operator' }\nscopes = ['openid', 'teams']"))
+	if c.Provider.Roles["Payments.On Call"] != access.Operator || c.Provider.ClientSecret != "0123456789abcdef" || !slices.Contains(c.Provider.Scopes, "teams") {
 		t.Errorf("%+v", c.Provider)
 	}
 }
@@ -157,6 +157,10 @@ func TestAMistakeIsRefusedByName(t *testing.T) {
 		"oidc = { issuer = 'https://login.example', client_id = 'a' }":                 "oidc.client_secret_file: must name",
 		issued: "oidc.roles: must give a group a role",
 		issued + "roles = { billing = 'producer' }":              `oidc.roles."billing": must be`,
+		issued + "scopes = ['email']":                            "oidc.scopes: must include openid",
+		issued + "scopes = []":                                   "oidc.scopes: must include openid",
+		issued + "scopes = ['openid', 'email groups']":           "oidc.scopes: must have one scope in each entry",
+		"oidc.scopes = ['openid']":                               "oidc.issuer: must be",
 		issued + "redirect_url = 'https://redial.example/'":      "oidc.redirect_url: must be",
 		"database.url = 'redial.db'":                             `database.url: must be "sqlite:FILE"`,
 		"database.url = 'sqlite::memory:'":                       "database.url: must name a file",

@@ -132,6 +132,7 @@ type oidcKeys struct {
 	ClientID         string            `koanf:"client_id"`
 	ClientSecretFile string            `koanf:"client_secret_file"`
 	RedirectURL      string            `koanf:"redirect_url"`
+	Scopes           []string          `koanf:"scopes"`
 	GroupsClaim      string            `koanf:"groups_claim"`
 	Roles            map[string]string `koanf:"roles"`
 }

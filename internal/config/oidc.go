@@ -13,12 +13,12 @@ import (
 
 // loadProvider leaves the provider nil unless the table has a key.
 func (c *Config) loadProvider(keys oidcKeys, f *files) error {
-	if keys.Issuer+keys.ClientID+keys.ClientSecretFile+keys.RedirectURL == "" && len(keys.Roles) == 0 {
+	if keys.Issuer+keys.ClientID+keys.ClientSecretFile+keys.RedirectURL == "" && len(keys.Roles)+len(keys.Scopes) == 0 {
 		return nil
 	}
 	p := &access.Provider{Issuer: strings.TrimSpace(keys.Issuer), ClientID: strings.TrimSpace(keys.ClientID),
 		ClientSecret: strings.TrimSpace(f.need("oidc.client_secret_file", keys.ClientSecretFile)),
-		RedirectURL:  strings.TrimSpace(keys.RedirectURL), GroupsClaim: keys.GroupsClaim, Roles: map[string]access.Role{}}
+		RedirectURL:  strings.TrimSpace(keys.RedirectURL), Scopes: keys.Scopes, GroupsClaim: keys.GroupsClaim, Roles: map[string]access.Role{}}
 	switch {
 	case !isSecureURL(p.Issuer):
 		return errors.New("oidc.issuer: must be the provider's https URL; http is only for loopback")
@@ -30,6 +30,10 @@ func (c *Config) loadProvider(keys oidcKeys, f *files) error {
 		return errors.New("oidc.client_secret_file: must name a UTF-8 file that holds the client's secret, in ASCII with no space")
 	case p.RedirectURL != "" && (!isSecureURL(p.RedirectURL) || !strings.HasSuffix(p.RedirectURL, access.CallbackPath)):
 		return errors.New("oidc.redirect_url: must be the console's https URL, followed by " + access.CallbackPath)
+	case slices.ContainsFunc(p.Scopes, func(scope string) bool { return len(strings.Fields(scope)) != 1 }):
+		return errors.New(`oidc.scopes: must have one scope in each entry, as in ["openid", "email"]`)
+	case p.Scopes != nil && !slices.Contains(p.Scopes, "openid"):
+		return errors.New("oidc.scopes: must include openid, or the provider gives no ID token")
 	case p.GroupsClaim == "":
 		return errors.New("oidc.groups_claim: must name the claim that lists a person's groups")
 	case len(keys.Roles) == 0:

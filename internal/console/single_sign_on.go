@@ -2,8 +2,6 @@ package console
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -17,8 +15,6 @@ const (
 	attemptCookie = "redial_sign_in"
 	// attemptLife leaves time for a password and a second factor.
 	attemptLife = 10 * time.Minute
-	// maxNextBytes keeps the cookie within what a browser takes.
-	maxNextBytes = 2000
 )
 
 // beginSingleSignOn is reached by a link, since the content policy lets no form lead to another site.
@@ -26,32 +22,28 @@ func (c *console) beginSingleSignOn(v *visit) error {
 	if v.provider == nil {
 		return errNoPage
 	}
-	next, back := v.FormValue("next"), url.URL{Scheme: "http", Host: v.Host, Path: access.CallbackPath}
+	back := url.URL{Scheme: "http", Host: v.Host, Path: access.CallbackPath}
 	if v.isSecure() {
 		back.Scheme = "https"
 	}
-	if len(next) > maxNextBytes {
-		next = ""
-	}
 	// A forged Host gains nothing, as the provider sends a browser only to the addresses that it has been given.
-	attempt := sso.NewAttempt(cmp.Or(v.provider.RedirectURL, back.String()), next)
+	attempt := sso.NewAttempt(cmp.Or(v.provider.RedirectURL, back.String()), v.FormValue("next"))
 	address, err := c.sso.Begin(v.Context(), v.provider, attempt)
 	if err != nil {
-		return refuseSingleSignOn(v, next, err)
+		return refuseSingleSignOn(v, attempt.Next, err)
 	}
-	encoded, _ := json.Marshal(attempt) // it has only texts
-	v.setCookie(attemptCookie, base64.RawURLEncoding.EncodeToString(encoded), attemptLife)
+	v.setCookie(attemptCookie, access.EncodeForCookie(attempt), attemptLife)
 	http.Redirect(v.w, v.Request, address, http.StatusSeeOther)
 	return nil
 }
 
 // attemptOf returns one that matches no answer if the browser has none.
-func attemptOf(v *visit) (attempt sso.Attempt) {
-	if cookie, err := v.Cookie(attemptCookie); err == nil {
-		encoded, _ := base64.RawURLEncoding.DecodeString(cookie.Value)
-		_ = json.Unmarshal(encoded, &attempt)
+func attemptOf(v *visit) sso.Attempt {
+	cookie, err := v.Cookie(attemptCookie)
+	if err != nil {
+		return sso.Attempt{}
 	}
-	return attempt
+	return access.DecodeFromCookie[sso.Attempt](cookie.Value)
 }
 
 func (c *console) finishSingleSignOn(v *visit) error {
@@ -61,17 +53,21 @@ func (c *console) finishSingleSignOn(v *visit) error {
 	attempt := attemptOf(v)
 	v.dropCookie(attemptCookie)
 	person, err := c.sso.Finish(v.Context(), v.provider, attempt, v.URL.Query())
+	if refusal, is := errors.AsType[*sso.NoRoleError](err); is {
+		c.noteSignIn(v, refusal.Person.Name, actionSignInFailed, refusal.Reason+withSubject(refusal.Person))
+		return render(v, http.StatusForbidden, "sign-in", signInPage{attempt.Next, refusal.Error() + "."})
+	}
 	if err != nil {
 		c.noteSignIn(v, "", actionSignInFailed, err.Error())
 		return refuseSingleSignOn(v, attempt.Next, err)
 	}
-	who, subject := v.provider.Identify(person), ", with the provider's subject "+person.Subject
-	if who.Role == "" {
-		c.noteSignIn(v, who.Name, actionSignInFailed, "in no group that has a role"+subject)
-		return render(v, http.StatusForbidden, "sign-in", signInPage{attempt.Next, who.Name + " is in no group that has a role here (oidc.roles)."})
-	}
-	c.noteSignIn(v, who.Name, actionSignIn, "as "+string(who.Role)+subject)
+	who := v.provider.Identify(person)
+	c.noteSignIn(v, who.Name, actionSignIn, "as "+string(who.Role)+withSubject(person))
 	return v.enter(v.provider.BeginSession(person, time.Now()), attempt.Next)
+}
+
+func withSubject(person access.Person) string {
+	return ", with the provider's subject " + person.Subject
 }
 
 func refuseSingleSignOn(v *visit, next string, cause error) error {

@@ -2,7 +2,6 @@
 package sso
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -10,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -20,8 +18,12 @@ import (
 	"github.com/redial-notifier/redial/internal/access"
 )
 
-// patience is how long the provider may take over one request.
-const patience = 5 * time.Second
+const (
+	// patience is how long the provider may take over one request.
+	patience = 5 * time.Second
+	// maxAttemptBytes leaves room for the cookie's name and attributes in the 4,096 bytes that a browser takes.
+	maxAttemptBytes = 3800
+)
 
 // ErrAway is the kind of error of a provider that does not answer as one.
 var ErrAway = errors.New("the sign-in provider cannot be reached")
@@ -33,9 +35,13 @@ type Attempt struct {
 	Next                   string // the page that the person had asked for
 }
 
-// NewAttempt makes the secrets of one.
+// NewAttempt makes the secrets of one. It leaves out a next page that would make the cookie too long.
 func NewAttempt(redirectURL, next string) Attempt {
-	return Attempt{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), RedirectURL: redirectURL, Next: next}
+	attempt := Attempt{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), RedirectURL: redirectURL, Next: next}
+	if len(access.EncodeForCookie(attempt)) > maxAttemptBytes {
+		attempt.Next = ""
+	}
+	return attempt
 }
 
 // Client talks to providers. It remembers nothing of them, so it follows a new address or signing key at once. Sign-ins are rare enough for that.
@@ -50,63 +56,43 @@ func NewClient() *Client {
 	return &Client{http: &http.Client{Timeout: patience, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}}}
 }
 
-func (c *Client) discover(ctx context.Context, p *access.Provider, attempt Attempt) (*oidc.Provider, *oauth2.Config, error) {
-	shared, err, _ := c.discovering.Do(p.Issuer, func() (any, error) {
-		return oidc.NewProvider(oidc.ClientContext(context.WithoutCancel(ctx), c.http), p.Issuer)
-	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w: %.300s", ErrAway, err.Error())
-	}
-	discovered := shared.(*oidc.Provider)
-	config := &oauth2.Config{ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: discovered.Endpoint(), RedirectURL: attempt.RedirectURL,
-		Scopes: []string{oidc.ScopeOpenID, "profile", "email"}}
-	var offered struct {
-		Scopes []string `json:"scopes_supported"`
-	}
-	// Some providers give groups only under this scope, and the others refuse a scope that they do not know.
-	if discovered.Claims(&offered) == nil && slices.Contains(offered.Scopes, "groups") {
-		config.Scopes = append(config.Scopes, "groups")
-	}
-	return discovered, config, nil
-}
-
 // Begin returns where to send the browser.
 func (c *Client) Begin(ctx context.Context, p *access.Provider, attempt Attempt) (string, error) {
-	_, config, err := c.discover(ctx, p, attempt)
+	remote, err := c.discover(ctx, p, attempt.RedirectURL)
 	if err != nil {
 		return "", err
 	}
-	return config.AuthCodeURL(attempt.State, oidc.Nonce(attempt.Nonce), oauth2.S256ChallengeOption(attempt.Verifier)), nil
+	return remote.oauth.AuthCodeURL(attempt.State, oidc.Nonce(attempt.Nonce), oauth2.S256ChallengeOption(attempt.Verifier)), nil
 }
 
-// Finish takes the query with which the browser has come back. Its errors hold no code and no token.
+// Finish takes the query with which the browser has come back, and returns a person who has a role.
+// For one who has none, the error is a *NoRoleError. No error holds a code or a token.
 func (c *Client) Finish(ctx context.Context, p *access.Provider, attempt Attempt, answer url.Values) (access.Person, error) {
 	switch {
 	case !isSame(answer.Get("state"), attempt.State):
 		return access.Person{}, errors.New("this browser did not begin that sign-in, or began it too long ago")
 	case answer.Has("error"):
-		return access.Person{}, fmt.Errorf("the provider refused: %.64s", answer.Get("error"))
+		return access.Person{}, fmt.Errorf("the provider refused: %s", quotable(describe(answer.Get("error"), answer.Get("error_description"))))
 	}
-	discovered, config, err := c.discover(ctx, p, attempt)
+	remote, err := c.discover(ctx, p, attempt.RedirectURL)
 	if err != nil {
 		return access.Person{}, err
 	}
 	ctx = oidc.ClientContext(ctx, c.http)
-	tokens, err := config.Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(attempt.Verifier))
-	if refusal, is := errors.AsType[*oauth2.RetrieveError](err); is && refusal.Response.StatusCode < http.StatusInternalServerError {
-		return access.Person{}, fmt.Errorf("the provider refused the code: %.64s", cmp.Or(refusal.ErrorCode, refusal.Response.Status))
-	} else if err != nil {
-		return access.Person{}, fmt.Errorf("%w: it gave no token for the code", ErrAway)
+	tokens, err := remote.redeem(ctx, answer.Get("code"), attempt.Verifier)
+	if err != nil {
+		return access.Person{}, err
 	}
-	signed, _ := tokens.Extra("id_token").(string)
-	token, err := discovered.VerifierContext(ctx, &oidc.Config{ClientID: p.ClientID}).Verify(ctx, signed)
-	switch {
-	case err != nil:
-		return access.Person{}, fmt.Errorf("the provider's ID token is not valid: %.300s", err.Error())
-	case !isSame(token.Nonce, attempt.Nonce):
-		return access.Person{}, errors.New("the provider's ID token was made for another sign-in")
+	vouched, err := remote.verify(ctx, tokens, attempt.Nonce)
+	if err != nil {
+		return access.Person{}, err
 	}
-	return personIn(token, p)
+	if !vouched.has(p.GroupsClaim) && !vouched.refersElsewhereFor(p.GroupsClaim) {
+		if err := remote.addUserInfo(ctx, tokens, vouched, p.GroupsClaim); err != nil {
+			return access.Person{}, err
+		}
+	}
+	return vouched.person(p)
 }
 
 func isSame(given, wanted string) bool {

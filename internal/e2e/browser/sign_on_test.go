@@ -134,7 +134,7 @@ func TestPeopleSignOnAndGetTheRoleOfTheirGroups(t *testing.T) {
 	b.signOn(p, unverified)
 	d.awaitTrail()
 	b.follow(click(`nav a[href="/audit"]`))
-	for _, text := range []string{"sso:<b>on-call</b>@example.com#", "sign_out", "stuck-0", "in no group that has a role, with the provider's subject id-of-visitor"} {
+	for _, text := range []string{"sso:<b>on-call</b>@example.com#", "sign_out", "stuck-0", `lists ["sales"], with the provider's subject id-of-visitor`} {
 		b.see("#entries", text)
 	}
 	if log := d.redial.Log(); strings.Contains(log, p.ClientSecret) || strings.Contains(log, "eyJ") {
