@@ -6,6 +6,7 @@ import (
 	_ "embed" // the spec
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ type endpoint func(r call, caller notifier.Caller) (answer, error)
 // New sets up the routes. Each names the least roles that may call it, and one that names none is for operators.
 func New(options Options) *Server {
 	s := &Server{engine: options.Engine, gate: options.Gate, routes: http.NewServeMux()}
-	s.Port = newPort(s.serveRoutes, options.MaxConnections, options.BytesInHand)
+	s.Port = newPort(s.serveRoutes, options.MaxConnections, options.BytesInHand, configuredLimits)
 	v1 := http.NewServeMux()
 	route := func(pattern string, serve endpoint, roles ...access.Role) { v1.Handle(pattern, s.guard(serve, roles)) }
 	route("POST /v1/notifications", s.submit, access.Producer)
@@ -67,32 +68,32 @@ func New(options Options) *Server {
 	route("GET /v1/notifications/{id}", withRoom(usualAnswer, s.get), access.Producer, access.Viewer)
 	route("POST /v1/notifications/{id}/cancel", withRoom(usualAnswer, s.cancel), access.Producer)
 	route("POST /v1/notifications/{id}/retry", withRoom(usualAnswer, s.retry), access.Support)
-	route("POST /v1/notifications/{id}/erase", s.erase)
+	route("POST /v1/notifications/{id}/erase", withoutInput(s.erase))
 	route("POST /v1/retry", withRoom(usualAnswer, s.bulk(s.engine.RetryMany)))
 	route("POST /v1/cancel", withRoom(usualAnswer, s.bulk(s.engine.CancelMany)))
-	route("POST /v1/erase", withRoom(usualAnswer, s.bulk(s.engine.EraseMany)))
+	route("POST /v1/erase", withoutQuery(withRoom(usualAnswer, s.bulk(s.engine.EraseMany))))
 	route("GET /v1/export", withRoom(longAnswer, s.export(false)), access.Viewer)
 	route("GET /v1/export/with-credentials", withRoom(longAnswer, s.export(true)))
 	route("GET /v1/exhausted", withRoom(usualAnswer, s.causes), access.Viewer)
 	route("GET /v1/rejected", withRoom(usualAnswer, s.rejected), access.Viewer)
 	route("GET /v1/rejected/messages/{key}", withRoom(longAnswer, s.getRejected), access.Viewer)
 	route("GET /v1/rejected/messages/{key}/body", withRoom(longAnswer, s.downloadRejected))
-	route("POST /v1/rejected/resend", withRoom(usualAnswer, changeRejected(s.engine.ResendRejected)))
-	route("POST /v1/rejected/remove", withRoom(usualAnswer, changeRejected(s.engine.RemoveRejected)))
+	route("POST /v1/rejected/resend", withoutQuery(withRoom(usualAnswer, changeRejected(s.engine.ResendRejected))))
+	route("POST /v1/rejected/remove", withoutQuery(withRoom(usualAnswer, changeRejected(s.engine.RemoveRejected))))
 	route("POST /v1/rejected/clear", withRoom(longAnswer, s.clearRejected))
 	route("GET /v1/hosts", withRoom(usualAnswer, s.hosts), access.Viewer)
 	route("POST /v1/hosts/{host}/pause", s.setPaused(true))
 	route("POST /v1/hosts/{host}/resume", s.setPaused(false))
 	route("GET /v1/report", withRoom(longAnswer, s.report), access.Viewer)
-	route("POST /v1/archive/adopt", s.adoptDatabase)
-	route("POST /v1/reseal", s.reseal)
+	route("POST /v1/archive/adopt", withoutInput(s.adoptDatabase))
+	route("POST /v1/reseal", withoutQuery(s.reseal))
 	route("GET /v1/audit", withRoom(usualAnswer, s.audit))
-	route("POST /v1/merchants/{merchant}/keys", s.addKey)
+	route("POST /v1/merchants/{merchant}/keys", withoutQuery(s.addKey))
 	route("GET /v1/merchants/{merchant}/keys", s.keys)
-	route("DELETE /v1/merchants/{merchant}/keys/{id}", s.deleteKey)
-	route("POST /v1/keys/import", withRoom(usualAnswer, s.importKeys))
-	route("POST /v1/merchants/{merchant}/portal", s.portalLink)
-	route("DELETE /v1/merchants/{merchant}/portal", s.endPortalSessions)
+	route("DELETE /v1/merchants/{merchant}/keys/{id}", withoutInput(s.deleteKey))
+	route("POST /v1/keys/import", withoutQuery(withRoom(usualAnswer, s.importKeys)))
+	route("POST /v1/merchants/{merchant}/portal", withoutQuery(s.portalLink))
+	route("DELETE /v1/merchants/{merchant}/portal", withoutInput(s.endPortalSessions))
 	route("GET /v1/status", s.status, access.Viewer)
 	route("POST /v1/ladders/plan", s.plan, access.Viewer)
 	route("POST /v1/ladders/prune", s.prune)
@@ -110,12 +111,34 @@ func New(options Options) *Server {
 	return s
 }
 
+// emptyNames match the paths in which a name has been left out, as by an unset variable.
+// The mux would answer them with a redirect, which curl takes for a success.
+var emptyNames = map[string]*regexp.Regexp{
+	"id":       regexp.MustCompile(`^/v1/notifications//(cancel|retry|erase)$`),
+	"host":     regexp.MustCompile(`^/v1/hosts//(pause|resume)$`),
+	"key":      regexp.MustCompile(`^/v1/rejected/messages//body$`),
+	"merchant": regexp.MustCompile(`^/v1/merchants//`),
+}
+
+// emptyNameIn returns the name that a path leaves out, or "".
+func emptyNameIn(path string) string {
+	if !strings.Contains(path, "//") { // this spares every submission the patterns
+		return ""
+	}
+	for name, pattern := range emptyNames {
+		if pattern.MatchString(path) {
+			return name
+		}
+	}
+	return ""
+}
+
 func (s *Server) serveRoutes(w http.ResponseWriter, r *http.Request) {
-	switch {
+	switch emptyName := emptyNameIn(r.URL.EscapedPath()); {
 	case s.gate.Open() && !access.IsLoopback(r.Host): // or a web page could reach us under a name of its own
 		writeProblem(w, http.StatusForbidden, "Host: must be localhost or a loopback address while no token is configured")
-	case strings.HasPrefix(r.URL.EscapedPath(), "/v1/merchants//"): // the mux would answer with a redirect, which curl takes for a success
-		writeProblem(w, http.StatusBadRequest, "merchant: is empty")
+	case emptyName != "":
+		writeProblem(w, http.StatusBadRequest, emptyName+": is empty")
 	default:
 		s.routes.ServeHTTP(w, r)
 	}

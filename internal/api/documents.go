@@ -55,13 +55,7 @@ func writeProblem(w http.ResponseWriter, status int, detail string) {
 	writeJSON(w, status, "application/problem+json", wire.Problem{Title: http.StatusText(status), Status: status, Detail: detail})
 }
 
-func writeError(w http.ResponseWriter, err error) {
-	if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
-		err = &wire.InvalidError{Field: "request", TooLarge: true,
-			Reason: fmt.Sprintf("is over the limit of %d bytes (limits.request_bytes)", tooLarge.Limit)}
-	}
-	writeProblem(w, statusOf(err), err.Error())
-}
+func writeError(w http.ResponseWriter, err error) { writeProblem(w, statusOf(err), err.Error()) }
 
 func statusOf(err error) int {
 	switch invalid, isInvalid := errors.AsType[*wire.InvalidError](err); {
@@ -87,7 +81,7 @@ func readBody(r call) ([]byte, error) {
 }
 
 // An unset variable leaves a member empty or null. For these, taking that as absent would widen the request.
-var neverNull = []string{"host", "merchant", "reference", "reference_prefix", "profile", "outcome", "attempted", "scheduled", "since", "until", "pin"}
+var neverNull = []string{"state", "host", "merchant", "reference", "reference_prefix", "profile", "outcome", "attempted", "scheduled", "since", "until", "pin"}
 
 // A target or a secret may be null, as many libraries write the one that is not used so.
 var neverEmpty = append([]string{"notify_url", "origin", "secret"}, neverNull...)
@@ -145,4 +139,24 @@ func readDocument[Document any](r call) (document Document, _ error) {
 		return document, &wire.InvalidError{Field: "request", Reason: fmt.Sprintf("%.200s", strings.TrimPrefix(err.Error(), "json: "))}
 	}
 	return document, nil
+}
+
+// withoutQuery refuses parameters. A caller may think that one such as dry_run holds the change back.
+func withoutQuery(serve endpoint) endpoint {
+	return func(r call, caller notifier.Caller) (answer, error) {
+		if r.URL.RawQuery != "" {
+			return nil, &wire.InvalidError{Field: "query", Reason: "this route takes no parameter"}
+		}
+		return serve(r, caller)
+	}
+}
+
+// withoutInput also refuses a body that has any field, for the same reason.
+func withoutInput(serve endpoint) endpoint {
+	return withoutQuery(func(r call, caller notifier.Caller) (answer, error) {
+		if _, err := readDocument[struct{}](r); err != nil {
+			return nil, err
+		}
+		return serve(r, caller)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -30,7 +31,7 @@ const (
 )
 
 // errNoRoom is only ever returned before a request has changed anything.
-var errNoRoom = errors.New("this instance has too many bytes in hand (limits.bytes_in_hand); nothing was changed")
+var errNoRoom = errors.New("this instance has too many bytes in hand")
 
 // exchange is one request and its answer. It counts their bytes against the budget, and tells the quotas
 // when it is waiting for the client, as only then may it be cut off.
@@ -38,6 +39,7 @@ type exchange struct {
 	http.ResponseWriter
 	request      *http.Request
 	maxBodyBytes int
+	hints        limitHints
 	place        *quota.Claim // of its connection
 	budget       *quota.Quota
 	bytes        *quota.Claim  // nil until it needs any
@@ -196,9 +198,13 @@ func (e *exchange) Write(answer []byte) (written int, _ error) {
 
 // fail answers with an error.
 func (e *exchange) fail(err error) {
-	if errors.Is(err, errNoRoom) {
+	switch tooLarge, isTooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case errors.Is(err, errNoRoom):
 		e.refuseForLackOfRoom()
-	} else {
+	case isTooLarge:
+		writeError(e, &wire.InvalidError{Field: "request", TooLarge: true,
+			Reason: fmt.Sprintf("is over the limit of %d bytes%s", tooLarge.Limit, e.hints.requestBytes)})
+	default:
 		writeError(e, err)
 	}
 }
@@ -210,7 +216,7 @@ func (e *exchange) refuseForLackOfRoom() {
 	controller := http.NewResponseController(e.ResponseWriter)
 	_ = controller.EnableFullDuplex()
 	e.Header().Set("Connection", "close")
-	writeProblem(e.ResponseWriter, http.StatusServiceUnavailable, errNoRoom.Error())
+	writeProblem(e.ResponseWriter, http.StatusServiceUnavailable, errNoRoom.Error()+e.hints.bytesInHand+"; nothing was changed")
 	// These fail only if the client has gone, or goes on for too long.
 	_ = controller.Flush()
 	_ = controller.SetReadDeadline(time.Now().Add(30 * time.Second))

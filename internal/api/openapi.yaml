@@ -128,6 +128,7 @@ paths:
       operationId: erase
       summary: Remove a notification's content, reference and replies for good (operator)
       description: It cancels one that is pending or exhausted, and answers with what is left once the database has committed. It is safe to repeat.
+        It takes no parameter and no field, and has no dry run.
       responses: *record
   /v1/retry:
     post:
@@ -158,7 +159,8 @@ paths:
   /v1/erase:
     post:
       operationId: eraseMany
-      summary: Erase one page of a filter that names a merchant or a reference (operator)
+      summary: Erase one page of a filter that names a merchant, a reference or a reference_prefix (operator)
+      description: A filter that leaves out the state matches every state, and cancels what is pending or exhausted.
       requestBody: {$ref: "#/components/requestBodies/Bulk"}
       responses: *bulk
   /v1/export:
@@ -377,7 +379,7 @@ paths:
     post:
       operationId: reseal
       summary: Work for about a second on sealing all that is stored with the first encryption key (operator)
-      description: Repeat it, on any instance, until its stage is finished.
+      description: It needs encryption.key_file. Repeat it, on any instance, until its stage is finished.
       requestBody:
         content:
           application/json:
@@ -385,7 +387,7 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                again: {type: boolean, description: Begins a new resealing if the last has finished.}
+                again: {type: boolean, description: "Begins a new resealing if the last has finished. Leave it out once yours has begun."}
       responses:
         "200":
           description: How far it has come.
@@ -398,7 +400,7 @@ paths:
       description: It needs a database.
       parameters:
         - {name: by, in: query, schema: {type: string}}
-        - {name: action, in: query, schema: {type: string}}
+        - {name: action, in: query, schema: {type: string, pattern: "^[a-z_]*$"}}
         - {name: target, in: query, schema: {type: string}}
         - {name: since, in: query, schema: {$ref: "#/components/schemas/Time"}}
         - {name: until, in: query, schema: {$ref: "#/components/schemas/Time"}}
@@ -434,7 +436,7 @@ paths:
       summary: Make or import a merchant's signing key, and perhaps retire its others (operator)
       description: >-
         It needs a database and an encryption key, as do the other routes about keys. After a 503 the key may have been made,
-        so list the keys before you repeat it.
+        so list the keys before you repeat it. A merchant can have 10 keys at once.
       requestBody:
         content:
           application/json:
@@ -443,9 +445,14 @@ paths:
               additionalProperties: false
               properties:
                 scheme: {$ref: "#/components/schemas/Scheme"}
-                secret: {type: string, minLength: 1, maxLength: 8192, description: "A key to import, written as in a key file. Without it, one is made."}
+                secret: {type: [string, "null"], minLength: 1, maxLength: 8192, description: "A key to import, written as in a key file. Without it, one is made."}
                 serial: {type: string, description: "Under wechatpay-v3, the name by which the merchant knows the key. An import needs it."}
-                retire_others_after: {type: string, examples: [24h], description: "When the merchant's other keys of the scheme expire. Without it, they stay."}
+                retire_others_after:
+                  type: string
+                  examples: [24h]
+                  description: >-
+                    When the merchant's other keys of the scheme expire. Without it, they stay. They sign beside the new key until then,
+                    except under wechatpay-v3, where only the newest key signs, from the moment that it is added.
       responses:
         "201":
           description: The key. No other answer has its secret.
@@ -460,8 +467,11 @@ paths:
                   secret: {type: string, description: Only under a scheme with a shared secret.}
                   public_key: {type: string, description: Only for a key pair.}
                   serial: {type: string}
-                  unused: {type: boolean, description: "No profile with merchant_keys has its scheme, so it signs nothing."}
+                  unused: &unused
+                    type: boolean
+                    description: It signs nothing. Either no profile with merchant_keys has its scheme or, under wechatpay-v3, a newer key signs.
                   created_at: {$ref: "#/components/schemas/Time"}
+        "409": {$ref: "#/components/responses/Problem", description: "The merchant has 10 keys, or has that secret already."}
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listKeys
@@ -487,7 +497,7 @@ paths:
                         serial: {type: string}
                         created_at: {$ref: "#/components/schemas/Time"}
                         expires_at: {$ref: "#/components/schemas/Time"}
-                        unused: {type: boolean, description: "No profile with merchant_keys has its scheme, so it signs nothing."}
+                        unused: *unused
         default: {$ref: "#/components/responses/Problem"}
   /v1/merchants/{merchant}/keys/{id}:
     delete:
@@ -511,11 +521,11 @@ paths:
               additionalProperties: false
               properties:
                 scheme: {$ref: "#/components/schemas/Scheme"}
-                serial: {type: string}
+                serial: {type: string, description: "Required under wechatpay-v3, and refused under any other scheme."}
                 files:
                   type: array
                   maxItems: 1000
-                  items: {type: object, required: [merchant, content], properties: {merchant: {type: string}, content: {type: string}}}
+                  items: {type: object, required: [merchant, content], properties: {merchant: {type: string}, content: {type: string, maxLength: 8192}}}
       responses:
         "200":
           description: What became of the files.
@@ -656,9 +666,21 @@ paths:
       security: []
       responses: *text
 
+webhooks:
+  result:
+    post:
+      operationId: receiveResult
+      summary: Redial tells results.url how a notification has ended
+      security: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}
+      responses:
+        "2XX": {description: "By default this acknowledges it. Redial repeats a result until the profile in results.profile finds it acknowledged."}
+
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, description: Needed once the config lists a token.}
+    token: {type: http, scheme: bearer, description: "Needed once the config has a token or [oidc]. A sign-in through [oidc] opens only the console."}
   requestBodies:
     Bulk:
       required: true
@@ -670,7 +692,8 @@ components:
             properties:
               filter: &filter
                 description: Required, but for a later request of a pinned run. A value that is null or empty is refused.
-                  It must name a state or, for an erasure, a merchant or a reference.
+                  For a retry or a cancel it must name a state. For an erasure it must name a merchant, a reference or a reference_prefix,
+                  and with no state it matches every state.
                 type: object
                 additionalProperties: false
                 properties:

@@ -28,16 +28,22 @@ type Port struct {
 	maxRequestBytes atomic.Int64
 	connections     *quota.Quota
 	bytes           *quota.Quota
+	hints           limitHints
 }
 
-func newPort(serve http.HandlerFunc, maxConnections, bytesInHand int) *Port {
-	return &Port{serve: serve, connections: quota.New(maxConnections, connectionGrace), bytes: quota.New(bytesInHand, slowClientGrace)}
+// limitHints end the refusals at a port's limits. They are empty on a port whose limits the config does not set.
+type limitHints struct{ requestBytes, bytesInHand string }
+
+var configuredLimits = limitHints{requestBytes: " (limits.request_bytes)", bytesInHand: " (limits.bytes_in_hand)"}
+
+func newPort(serve http.HandlerFunc, maxConnections, bytesInHand int, hints limitHints) *Port {
+	return &Port{serve: serve, hints: hints, connections: quota.New(maxConnections, connectionGrace), bytes: quota.New(bytesInHand, slowClientGrace)}
 }
 
 // NewPagesPort serves some pages and nothing else. It shares no limit with any other port, so its clients cannot starve theirs.
 func NewPagesPort(pages http.Handler, maxFormBytes, maxConnections int) *Port {
 	const bytesInHand = 24 * usualAnswer
-	p := newPort(handlerWithRoom(pages, maxFormBytes), maxConnections, bytesInHand)
+	p := newPort(handlerWithRoom(pages, maxFormBytes), maxConnections, bytesInHand, limitHints{})
 	p.SetMaxRequestBytes(maxFormBytes)
 	return p
 }
@@ -52,7 +58,7 @@ func (p *Port) serveRequest(plain http.ResponseWriter, r *http.Request) {
 		return
 	}
 	limit := p.maxRequestBytes.Load()
-	w := &exchange{ResponseWriter: plain, request: r, maxBodyBytes: int(limit), place: conn.place, budget: p.bytes}
+	w := &exchange{ResponseWriter: plain, request: r, maxBodyBytes: int(limit), hints: p.hints, place: conn.place, budget: p.bytes}
 	defer w.finish()
 	w.countHeaders()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -60,7 +66,7 @@ func (p *Port) serveRequest(plain http.ResponseWriter, r *http.Request) {
 	case p.origins.Check(r) != nil:
 		writeProblem(w, http.StatusForbidden, "Origin: cross-origin writes are refused")
 	case r.ContentLength > limit:
-		writeError(w, &http.MaxBytesError{Limit: limit})
+		w.fail(&http.MaxBytesError{Limit: limit})
 	default:
 		r.Body = http.MaxBytesReader(plain, r.Body, limit)
 		p.serve(w, r)

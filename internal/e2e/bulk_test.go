@@ -115,6 +115,15 @@ func TestAFilterValueThatIsNullOrEmptyIsRefusedHoweverItIsSpelled(t *testing.T) 
 	call(t, r, "POST /v1/notifications/"+id+"/retry", `{"notify_url":" "}`).expect(t, http.StatusBadRequest, "notify_url")
 	call(t, r, "POST /v1/cancel", `{"filter":{"state":"pending","merchant":" "},"cursor":null}`).expect(t, http.StatusOK, `"matched":0`)
 	contains(t, fail(t, r, "retry", "--state", "pending", "--origin", " ", "--yes"), "--origin: is empty")
+	for _, route := range []string{"POST /v1/notifications//erase", "POST /v1/notifications//cancel", "POST /v1/hosts//pause", "DELETE /v1/merchants//portal"} {
+		exchangeOnce(t, newRequest(t, r, route, "")).expect(t, http.StatusBadRequest, "is empty")
+	}
+	for _, route := range []string{"POST /v1/notifications/" + id + "/erase", "POST /v1/archive/adopt", "DELETE /v1/merchants/42/keys/key_1"} {
+		call(t, r, route, `{"dry_run":true}`).expect(t, http.StatusBadRequest, "unknown field")
+		call(t, r, route+"?if_revision=1", "").expect(t, http.StatusBadRequest, "query: ")
+	}
+	call(t, r, "POST /v1/erase?dry_run=true", `{"filter":{"merchant":"42"}}`).expect(t, http.StatusBadRequest, "query: ")
+	call(t, r, "GET /v1/audit?action=%00", "").expect(t, http.StatusBadRequest, "action: ")
 	if record := r.Reaches(id, wire.Pending); len(record.History) > 0 {
 		t.Errorf("a refused request changed it: %+v", record.History)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"time"
 )
 
@@ -49,6 +50,8 @@ func (q AuditQuery) Values() url.Values {
 	return values
 }
 
+var actionName = regexp.MustCompile(`^[a-z_]*$`)
+
 // ParseAuditQuery reads URL parameters, and refuses an unknown one.
 func ParseAuditQuery(values url.Values) (q AuditQuery, _ error) {
 	values = maps.Clone(values)
@@ -58,6 +61,9 @@ func ParseAuditQuery(values url.Values) (q AuditQuery, _ error) {
 		}
 		*text = values.Get(name)
 		delete(values, name)
+	}
+	if !actionName.MatchString(q.Action) { // PostgreSQL fails on some other bytes, which would pass for an outage
+		return q, invalid("action", "must be a name in lower case, such as retry or sign_in_failed")
 	}
 	paging, err := ParseQuery(values)
 	q.Since, q.Until, q.Limit, q.Cursor = paging.Since, paging.Until, paging.Limit, paging.Cursor

@@ -8,7 +8,8 @@ type Retarget struct {
 	Origin    string `json:"origin,omitempty"` // a new scheme and host; the path and query stay
 }
 
-// Bulk asks to retry, cancel or erase one page of records. Its filter must name a state, or for an erasure a merchant or a reference.
+// Bulk asks to retry, cancel or erase one page of records.
+// Its filter must name a state or, for an erasure, a merchant, a reference or a reference prefix.
 type Bulk struct {
 	Query
 	Retarget
