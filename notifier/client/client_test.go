@@ -65,6 +65,13 @@ func TestARetryIsNeverRepeated(t *testing.T) {
 	}
 }
 
+func TestEndingSessionsIsNotRepeatedAsARepeatWouldCountNone(t *testing.T) {
+	c, ids := answering(t, 0, http.StatusOK)
+	if _, err := c.EndPortalSessions(t.Context(), "shop"); !errors.Is(err, ErrUnavailable) || len(ids) != 1 {
+		t.Errorf("%d requests, error %v", len(ids), err)
+	}
+}
+
 func TestABodyThatJSONWouldAlterIsRefusedUnsent(t *testing.T) {
 	c, ids := answering(t, http.StatusAccepted)
 	if _, err := c.Send(t.Context(), wire.Notification{NotifyURL: callback.NotifyURL, Body: "\xb3\xc9"}); !errors.Is(err, ErrInvalid) || len(ids) > 0 {

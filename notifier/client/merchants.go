@@ -69,10 +69,11 @@ func (c *Client) PortalLink(ctx context.Context, merchant string, request wire.P
 }
 
 // EndPortalSessions ends all of a merchant's links and sessions.
+// It is not repeated, as a repeat would report that there were none. After ErrUnavailable it is safe to call again.
 func (c *Client) EndPortalSessions(ctx context.Context, merchant string) (wire.EndedLinks, error) {
 	path, err := merchantPath(merchant, "/portal")
 	if err != nil {
 		return wire.EndedLinks{}, err
 	}
-	return exchange[wire.EndedLinks](ctx, c, c.patient, http.MethodDelete, path, nil)
+	return exchange[wire.EndedLinks](ctx, c, c.once, http.MethodDelete, path, nil)
 }

@@ -70,7 +70,8 @@ func (c *Client) Erase(ctx context.Context, id string) (wire.Record, error) {
 	return post[wire.Record](ctx, c, c.patient, recordPath(id)+"/erase", struct{}{})
 }
 
-// EraseMany erases one page of a filter, which must name a merchant or a reference.
+// EraseMany erases one page of a filter, which must name a merchant, a reference or a reference prefix.
+// A filter with no state matches every state, and cancels what is pending or exhausted.
 func (c *Client) EraseMany(ctx context.Context, bulk wire.Bulk) (wire.BulkResult, error) {
 	return post[wire.BulkResult](ctx, c, c.once, "/v1/erase", bulk)
 }
