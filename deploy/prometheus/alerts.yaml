@@ -96,3 +96,10 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: A change to the config was refused or needs a restart. See redial status.}
+
+      # Some troubles have no metric of their own, such as a damaged record, a stuck intake or instances whose configs differ.
+      - alert: RedialWarnings
+        expr: max by (job) (redial_warnings) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: The status has warnings. See redial status.}

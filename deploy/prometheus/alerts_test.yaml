@@ -222,6 +222,20 @@ tests:
           - exp_labels: {job: redial, severity: warning}
             exp_annotations: {summary: A change to the config was refused or needs a restart. See redial status.}
 
+  - name: a warning passes with a rolling change, and a later one stays on one instance
+    interval: 1m
+    input_series:
+      - {series: 'redial_warnings{job="redial", instance="a"}', values: 1x9 0x9 2x20}
+      - {series: 'redial_warnings{job="redial", instance="b"}', values: 1x9 0x30}
+    alert_rule_test:
+      - {alertname: RedialWarnings, eval_time: 16m}
+      - {alertname: RedialWarnings, eval_time: 34m}
+      - alertname: RedialWarnings
+        eval_time: 36m
+        exp_alerts:
+          - exp_labels: {job: redial, severity: warning}
+            exp_annotations: {summary: The status has warnings. See redial status.}
+
   - name: a handful of failures is too few to judge by
     interval: 1m
     input_series:

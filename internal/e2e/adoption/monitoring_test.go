@@ -4,6 +4,7 @@ package adoption
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/redial-notifier/redial/internal/e2e/rig"
 	"github.com/redial-notifier/redial/internal/localstack"
+	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 const alertsFile = "deploy/prometheus/alerts.yaml"
@@ -39,22 +41,47 @@ func startPrometheus(t *testing.T, r *rig.Redial) string {
 	return "http://" + address + "/api/v1"
 }
 
+// troubleTwoHosts leaves one host failing and another catching up, as only such hosts have series of their own.
+func troubleTwoHosts(t *testing.T, r *rig.Redial) {
+	refuse := rig.Status(http.StatusInternalServerError, "")
+	down, back := rig.NewMerchant(t, refuse), rig.NewMerchant(t, refuse)
+	awaitSeries := func(series string) {
+		rig.Eventually(t, series, func() bool { return strings.Contains(get(t, r.URL+"/metrics"), series) })
+	}
+	r.Send(wire.Notification{NotifyURL: down.URL, Profile: "slow"})
+	back.Await(1, r.SendMany(300, wire.Notification{NotifyURL: back.URL, Profile: "slow"})...)
+	awaitSeries(`redial_hosts{state="failing"} 2`)
+	back.Answer(rig.Status(http.StatusOK, ""))
+	r.Send(wire.Notification{NotifyURL: back.URL, Profile: "slow"})
+	awaitSeries("redial_host_catch_up{")
+}
+
 // selector matches a metric with its matchers, and also a function or a modifier, which the bracket gives away.
 var selector = regexp.MustCompile(`\b(up|[a-z]+_[a-z_]+)\b(\{[^}]*\}| ?\()?`)
 
 func TestTheDashboardAndTheAlertsReadRealMetrics(t *testing.T) {
-	r := rig.New(t, "results.queue = true\ndatabase.url = 'sqlite:redial.db'").Start()
+	r := rig.New(t, `results.queue = true
+database.url = "sqlite:redial.db"
+delivery = { failing_after = "500ms", catch_up_rate = 1 }
+profiles.slow = { ladder = ["0s", "1h"], catch_up = true }`).Start()
 	api := startPrometheus(t, r)
 	deliversOne(t, r)
+	troubleTwoHosts(t, r)
+	metrics, dashboard := get(t, r.URL+"/metrics"), read(t, "deploy/grafana/redial.json")
 	lint := command("", nil, "promtool", "check", "metrics")
-	lint.Stdin = strings.NewReader(get(t, r.URL+"/metrics"))
+	lint.Stdin = strings.NewReader(metrics)
 	output(t, lint)
+	for _, metric := range regexp.MustCompile(`(?m)^# TYPE (redial_\w+)`).FindAllStringSubmatch(metrics, -1) {
+		if !regexp.MustCompile(metric[1] + `(_bucket)?\{`).MatchString(dashboard) {
+			t.Errorf("no panel shows %s", metric[1])
+		}
+	}
 
 	var queries []string
 	variables := strings.NewReplacer("$job", "redial", "$__rate_interval", "1m")
 	for _, panel := range decode[struct {
 		Panels []struct{ Targets []struct{ Expr string } }
-	}](t, read(t, "deploy/grafana/redial.json")).Panels {
+	}](t, dashboard).Panels {
 		for _, target := range panel.Targets {
 			queries = append(queries, variables.Replace(target.Expr))
 		}

@@ -22,6 +22,7 @@ var (
 	oneCopyUntilGauge = prometheus.NewDesc("redial_one_copy_until_timestamp_seconds", "When Redis is due to be rebuilt after a loss, or 0.", nil, nil)
 	depthGauge        = prometheus.NewDesc("redial_queue_depth", "Messages waiting in a queue.", []string{"queue"}, nil)
 	followersGauge    = prometheus.NewDesc("redial_followers", "Those of redial_held that wait for their predecessor.", nil, nil)
+	warningsGauge     = prometheus.NewDesc("redial_warnings", "Warnings in the status, as this instance gives it.", nil, nil)
 
 	resultsGauge   = prometheus.NewDesc("redial_results_waiting", "Results that have not reached the producer.", []string{"in"}, nil)
 	resultsLimit   = prometheus.NewDesc("redial_results_limit", "The most results that may wait in each place.", nil, nil)
@@ -52,7 +53,7 @@ type Gauges struct {
 // Describe is part of prometheus.Collector.
 func (Gauges) Describe(descriptions chan<- *prometheus.Desc) {
 	for _, gauge := range []*prometheus.Desc{readyGauge, configGauge, inFlightGauge, recordsGauge, heldGauge, oldestGauge,
-		depthGauge, oneCopyGauge, oneCopyUntilGauge, followersGauge, resultsGauge, resultsLimit, resultsDropped,
+		depthGauge, oneCopyGauge, oneCopyUntilGauge, followersGauge, warningsGauge, resultsGauge, resultsLimit, resultsDropped,
 		hostsGauge, failingSinceGauge, catchUpGauge, databaseGauge, archiveLagGauge, archiveWaitingGauge} {
 		descriptions <- gauge
 	}
@@ -97,6 +98,7 @@ func (s scrape) addCounts(status wire.Status) {
 	}
 	s.set(heldGauge, float64(status.Held))
 	s.set(followersGauge, float64(status.Followers))
+	s.set(warningsGauge, float64(len(status.Warnings)))
 	s.set(oldestGauge, oneIf(!status.OldestPending.IsZero())*time.Since(status.OldestPending).Seconds())
 }
 
