@@ -13,7 +13,8 @@ COPY --from=build /src/redial /usr/bin/redial
 USER 65532:65532
 # Mount the directory and not the file, or a config that is replaced is never seen.
 ENV REDIAL_CONFIG=/etc/redial/config.toml
-EXPOSE 8080
+# The API and the console; the portal, if the config has it.
+EXPOSE 8080 8090
 HEALTHCHECK --interval=10s --timeout=6s --start-period=60s CMD ["/usr/bin/redial", "ready"]
 ENTRYPOINT ["/usr/bin/redial"]
 CMD ["serve"]

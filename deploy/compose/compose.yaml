@@ -8,7 +8,9 @@ services:
       REDIAL_REDIS_URL: redis://:${REDIS_PASSWORD:?choose a password}@redis:6379/0
       REDIAL_DATABASE_URL: postgres://redial:${POSTGRES_PASSWORD:?choose a password}@postgres:5432/redial
     volumes: ["./redial:/etc/redial:ro"]
-    ports: ["127.0.0.1:8080:8080"]
+    ports:
+      - "127.0.0.1:8080:8080"
+      # - "127.0.0.1:8090:8090" # the portal, once redial/config.toml has it
     depends_on: [rabbitmq, redis, postgres] # Redial waits for them by itself; this stops it before them
     stop_grace_period: 60s # more than the longest timeout of any profile plus 28 seconds
     restart: unless-stopped
@@ -27,6 +29,7 @@ services:
       - ../rabbitmq/rabbitmq.conf:/etc/rabbitmq/conf.d/50-redial.conf:ro
       - ../rabbitmq/advanced.config:/etc/rabbitmq/advanced.config:ro
       - ../rabbitmq/permissions.json:/etc/rabbitmq/permissions.json:ro
+      - ../rabbitmq/permissions-results.json:/etc/rabbitmq/permissions-results.json:ro
     ports: ["127.0.0.1:5672:5672"]
     stop_grace_period: 60s
     restart: unless-stopped

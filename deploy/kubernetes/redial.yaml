@@ -11,6 +11,13 @@ data:
     [log]
     format = "json"
 
+    # [encryption]
+    # key_file = "store.key" # made by `redial keygen encryption`, and added to the Secret redial-keys
+
+    # [portal]
+    # listen = "0.0.0.0:8090"
+    # url = "https://callbacks.example" # the address of your Ingress to the Service redial-portal
+
     [profiles.default]
     timeout = "10s"
 
@@ -20,7 +27,7 @@ data:
     token_file = "operator.token"
 
     [[tokens]]
-    name = "producer"
+    name = "producer" # to own what it publishes over AMQP too, give the token its RabbitMQ account's name, such as redial-producer
     role = "producer"
     token_file = "producer.token"
 ---
@@ -54,6 +61,7 @@ spec:
           image: redial:dev # put your own registry and tag here
           ports:
             - {name: http, containerPort: 8080}
+            - {name: portal, containerPort: 8090}
           envFrom:
             - secretRef: {name: redial-stores}
           volumeMounts:
@@ -90,6 +98,16 @@ spec:
   selector: {app.kubernetes.io/name: redial}
   ports:
     - {name: http, port: 8080, targetPort: http}
+---
+# It answers once the config has [portal]. It is a Service of its own, so that an Ingress for merchants cannot reach the API.
+apiVersion: v1
+kind: Service
+metadata:
+  name: redial-portal
+spec:
+  selector: {app.kubernetes.io/name: redial}
+  ports:
+    - {name: portal, port: 8090, targetPort: portal}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

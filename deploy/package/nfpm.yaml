@@ -9,7 +9,7 @@ description: |
   Webhook retry notifier
   Calls a merchant's notify URL until the merchant acknowledges, on RabbitMQ and Redis.
 depends: [ca-certificates, passwd]
-suggests: [rabbitmq-server, redis-server]
+suggests: [rabbitmq-server, redis-server, postgresql]
 scripts:
   postinstall: deploy/package/postinst.sh
   preremove: deploy/package/prerm.sh
@@ -20,3 +20,6 @@ contents:
   - {src: deploy/profiles.toml, dst: /usr/share/redial/profiles.toml, file_info: {mode: 0644}}
   - {src: deploy/rabbitmq, dst: /usr/share/redial/rabbitmq, type: tree}
   - {src: deploy/redis, dst: /usr/share/redial/redis, type: tree}
+  - {src: deploy/nginx, dst: /usr/share/redial/nginx, type: tree}
+  - {src: deploy/prometheus, dst: /usr/share/redial/prometheus, type: tree}
+  - {src: deploy/grafana, dst: /usr/share/redial/grafana, type: tree}

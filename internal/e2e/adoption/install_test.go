@@ -81,6 +81,9 @@ func TestThePackageDoesTheMainJob(t *testing.T) {
 	if kept := run(t, "dpkg-deb", "--info", deb, "conffiles"); !strings.Contains(kept, config) {
 		t.Errorf("an upgrade would overwrite %s: it keeps only %q", config, kept)
 	}
+	for _, file := range []string{"nginx/portal.conf", "prometheus/alerts.yaml", "grafana/redial.json"} {
+		rig.Equal(t, file, read(t, root+"/usr/share/redial/"+file), read(t, "deploy/"+file))
+	}
 	worksAlone(t, root+"/usr/bin/redial", read(t, root+config))
 }
 

@@ -82,8 +82,8 @@ func TestTheComposeFileIsValid(t *testing.T) {
 	}
 	resolved := output(t, command("", []string{"RABBITMQ_PASSWORD=one", "REDIS_PASSWORD=two", "POSTGRES_PASSWORD=three"}, compose...))
 	mounts := regexp.MustCompile(`(?m)(?:- |source: )(/[^:\n]+)(?::/.*:ro|\n +target)`).FindAllStringSubmatch(resolved, -1)
-	if len(mounts) != 5 {
-		t.Errorf("found the mounts %q, want Redial's directory and the stores' four files", mounts)
+	if len(mounts) != 6 {
+		t.Errorf("found the mounts %q, want Redial's directory and the stores' five files", mounts)
 	}
 	for _, mount := range mounts { // an engine would make an empty directory of a missing one
 		_, err := os.Stat(mount[1])
