@@ -76,9 +76,10 @@ func TestTheRootConfigsExamplesWorkOnceUncommented(t *testing.T) {
 	root, _ := os.ReadFile("../../config.toml")
 	s := source(t, regexp.MustCompile(`(?m)^# (\[|\w+ = )`).ReplaceAllString(string(root), "$1"))
 	write(t, filepath.Join(filepath.Dir(s.Path), "billing.token"), "0123456789abcdef")
+	write(t, filepath.Join(filepath.Dir(s.Path), "oidc.secret"), "fedcba9876543210")
 	key, _ := seal.NewLine()
 	write(t, filepath.Join(filepath.Dir(s.Path), "store.key"), key)
-	if c := load(t, s); len(c.Tokens) != 1 || c.Engine.EncryptionKeys != key || c.Engine.Profiles["shop"].Secret != standardKey {
+	if c := load(t, s); len(c.Tokens) != 1 || c.Provider == nil || c.Engine.EncryptionKeys != key || c.Engine.Profiles["shop"].Secret != standardKey {
 		t.Errorf("tokens %d, profiles %v", len(c.Tokens), maps.Keys(c.Engine.Profiles))
 	}
 }
