@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -22,18 +21,18 @@ func auditCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&query.By, "by", "", "only what the token or the person of this `NAME` did")
 	flags.StringVar(&query.Action, "action", "", "only this action, such as retry, erase or sign_in_failed")
-	flags.StringVar(&query.Target, "target", "", "only what was done to this id or host alone, and not in a bulk run")
+	flags.StringVar(&query.Target, "target", "", "only what was done to this id, host, merchant, queue or key alone, and not in a bulk run")
 	flags.StringVar(&since, "since", "", "only since a `TIME`: a date, a time in RFC 3339, or a duration ago such as 7d")
 	flags.StringVar(&until, "until", "", "only before a `TIME`, written the same way")
 	flags.IntVar(&query.Limit, "limit", 50, "the most to list")
 	flags.StringVar(&query.Cursor, "cursor", "", "go on where an earlier list ended")
 	flags.StringVar(&format, "format", "table", formatUsage)
-	command.RunE = remote(func(d desk, _ []string) (err error) {
+	command.RunE = remote(func(conn connection, _ []string) (err error) {
 		query.Since, query.Until, err = parsePeriod(since, until)
-		if err := cmp.Or(err, checkFormat(format)); err != nil {
+		if err := cmp.Or(err, checkFormat(command)); err != nil {
 			return err
 		}
-		found, err := readAudit(d, query)
+		found, err := readAudit(conn, query)
 		if err != nil {
 			return err
 		}
@@ -43,26 +42,18 @@ func auditCommand() *cobra.Command {
 		if format == "csv" {
 			return writeAuditSheet(found)
 		}
-		return show(output{json: d.json || format == "json"}, found, nil, printAudit)
+		return show(output{json: conn.json || format == "json"}, found, nil, printAudit)
 	})
 	return command
 }
 
-// readAudit follows the cursor until it has as many as the query's limit, which may be more than a page.
-func readAudit(d desk, query wire.AuditQuery) (wire.AuditPage, error) {
-	found, wanted := wire.AuditPage{Items: []wire.AuditEntry{}, NextCursor: query.Cursor}, query.Limit
-	if wanted < 1 {
-		return found, errors.New("--limit: must be at least 1")
-	}
-	for more := true; more; more = found.NextCursor != "" && len(found.Items) < wanted {
-		query.Limit, query.Cursor = min(wanted-len(found.Items), wire.MaxBatch), found.NextCursor
-		page, err := d.api.Audit(d.ctx, query)
-		if err != nil {
-			return found, err
-		}
-		found.Items, found.NextCursor = append(found.Items, page.Items...), page.NextCursor
-	}
-	return found, nil
+func readAudit(conn connection, query wire.AuditQuery) (found wire.AuditPage, err error) {
+	found.Items, found.NextCursor, err = collect(query.Limit, query.Cursor, func(limit int, cursor string) ([]wire.AuditEntry, string, error) {
+		query.Limit, query.Cursor = limit, cursor
+		page, err := conn.api.Audit(conn.ctx, query)
+		return page.Items, page.NextCursor, err
+	})
+	return found, err
 }
 
 func countOf(entry wire.AuditEntry) string {

@@ -36,7 +36,11 @@ func changeCommand(command *cobra.Command, c change) *cobra.Command {
 	flags := command.Flags()
 	c.filters = addFilterFlags(command)
 	if c.only == "" {
-		flags.StringSliceVar(&c.states, "state", nil, "the `STATE` of those to change, or several with commas")
+		usage := "the `STATE` of those to change, or several with commas"
+		if c.verb == erasing {
+			usage += " (default every state, pending included)"
+		}
+		flags.StringSliceVar(&c.states, "state", nil, usage)
 	}
 	if c.verb == retrying {
 		flags.StringVar(&c.to.NotifyURL, "notify-url", "", "move them to this `URL`")
@@ -44,9 +48,9 @@ func changeCommand(command *cobra.Command, c change) *cobra.Command {
 		flags.Float64Var(&c.rate, "rate", 0, "at most this many a second (default no limit)")
 	}
 	flags.StringVar(&c.resume, "resume", "", "go on with the run of this `PIN`, which stopped early")
-	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask first")
+	addYesFlag(command, &c.yes)
 	flags.BoolVar(&c.dryRun, "dry-run", false, "only count them")
-	command.RunE = remote(func(d desk, ids []string) error {
+	command.RunE = remote(func(conn connection, ids []string) error {
 		c.path = command.CommandPath()
 		switch filtered := len(c.states) > 0 || *c.filters != (filterFlags{}); {
 		case !(c.rate >= 0):
@@ -57,29 +61,31 @@ func changeCommand(command *cobra.Command, c change) *cobra.Command {
 		case len(ids) > 0 && filtered:
 			return errors.New("give either ids or a filter")
 		case len(ids) > 0:
-			return c.each(d, ids)
+			return c.each(conn, ids)
 		case c.only != "":
 			c.states = []string{string(c.only)}
+		case flags.Changed("state") && strings.Join(c.states, "") == "": // an erasure would take it for every state
+			return errEmptyFlag("state")
 		case c.verb == erasing && c.filters.Merchant+c.filters.Reference+c.filters.ReferencePrefix == "":
-			return errors.New("give ids, --merchant or --reference")
+			return errors.New("give ids, --merchant, --reference or --reference-prefix")
 		case c.verb != erasing && len(c.states) == 0:
 			return errors.New("give ids, or --state and a filter")
 		}
-		return c.all(d)
+		return c.all(conn)
 	})
 	return command
 }
 
-func (c *change) each(d desk, ids []string) (failures error) {
+func (c *change) each(conn connection, ids []string) (failures error) {
 	if c.verb == erasing && !c.yes && !c.dryRun {
 		note(words.Erasure)
-		if err := confirm(d.ctx, "Go on and erase "+words.Plural(len(ids), "notification")+"?"); err != nil {
+		if err := confirm(conn.ctx, "Go on and erase "+words.Plural(len(ids), "notification")+"?"); err != nil {
 			return err
 		}
 	}
 	for _, id := range ids {
-		record, err := c.one(d, id)
-		if err := show(d.output, record, err, printOutcome); err != nil {
+		record, err := c.one(conn, id)
+		if err := show(conn.output, record, err, printOutcome); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", id, err))
 		}
 	}
@@ -87,11 +93,11 @@ func (c *change) each(d desk, ids []string) (failures error) {
 }
 
 // one acts on the revision that it has read, so that it does nothing to a notification that a colleague has just dealt with.
-func (c *change) one(d desk, id string) (wire.Record, error) {
+func (c *change) one(conn connection, id string) (wire.Record, error) {
 	if c.verb == erasing && !c.dryRun { // whatever has become of it, and without fetching its content
-		return d.api.Erase(d.ctx, id)
+		return conn.api.Erase(conn.ctx, id)
 	}
-	before, err := d.api.Get(d.ctx, id)
+	before, err := conn.api.Get(conn.ctx, id)
 	switch {
 	case err != nil:
 		return before, err
@@ -103,11 +109,11 @@ func (c *change) one(d desk, id string) (wire.Record, error) {
 	var after wire.Record
 	switch {
 	case c.verb == retrying:
-		after, err = d.api.RetryIfUnchanged(d.ctx, id, before.Revision, c.to)
+		after, err = conn.api.RetryIfUnchanged(conn.ctx, id, before.Revision, c.to)
 	case c.only != "":
-		after, err = d.api.CancelIfUnchanged(d.ctx, id, before.Revision)
+		after, err = conn.api.CancelIfUnchanged(conn.ctx, id, before.Revision)
 	default: // it is to be cancelled in whatever state, and a second cancel does nothing
-		after, err = d.api.Cancel(d.ctx, id)
+		after, err = conn.api.Cancel(conn.ctx, id)
 	}
 	if isUnavailable(err) {
 		return after, fmt.Errorf("%w\nIt may have been done: look with redial show before you repeat it", err)

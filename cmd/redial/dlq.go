@@ -23,15 +23,15 @@ func dlqListCommand() *cobra.Command {
 	command := &cobra.Command{Use: "list", Short: "List exhausted notifications; looking never consumes", Args: cobra.NoArgs}
 	l := addListingFlags(command)
 	command.Flags().BoolVar(&grouped, "group", false, "count them by host and cause instead")
-	command.RunE = remote(func(d desk, _ []string) error {
+	command.RunE = remote(func(conn connection, _ []string) error {
 		if !grouped {
-			return l.list(d, wire.Exhausted)
+			return l.list(conn, wire.Exhausted)
 		}
 		if *l.filterFlags != (filterFlags{}) {
 			return errors.New("--group: counts the whole queue, and takes no filter")
 		}
-		causes, err := d.api.Causes(d.ctx)
-		return show(d.output, causes, err, printCauses)
+		causes, err := conn.api.Causes(conn.ctx)
+		return show(conn.output, causes, err, printCauses)
 	})
 	return command
 }

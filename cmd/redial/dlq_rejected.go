@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -23,42 +25,51 @@ type rejectedListing struct {
 func dlqRejectedCommand() *cobra.Command {
 	var l rejectedListing
 	command := &cobra.Command{Use: "rejected", Short: "List the messages that intake refused, oldest first; read, resend or remove them",
-		Args: cobra.NoArgs, RunE: remote(func(d desk, _ []string) error { return l.run(d) })}
+		Args: cobra.NoArgs, RunE: remote(func(conn connection, _ []string) error { return l.run(conn) })}
 	flags := command.Flags()
 	flags.IntVar(&l.limit, "limit", 100, "the most to list")
 	flags.StringVar(&l.cursor, "cursor", "", "go on where an earlier list ended")
 	flags.BoolVar(&l.remove, "clear", false, "remove those that are listed, for good")
 	flags.BoolVar(&l.resend, "resend", false, "give those that are listed to intake again")
-	flags.BoolVarP(&l.yes, "yes", "y", false, "do not ask first")
+	addYesFlag(command, &l.yes)
 	command.MarkFlagsMutuallyExclusive("clear", "resend")
 	command.AddCommand(
 		&cobra.Command{Use: "show KEY", Short: "Show a whole message, with its credentials masked", Args: cobra.ExactArgs(1), RunE: remote(showRejected)},
 		&cobra.Command{Use: "download KEY", Short: "Write a message to standard output, byte for byte", Args: cobra.ExactArgs(1), RunE: remote(downloadRejected)},
 		&cobra.Command{Use: "resend KEY...", Short: "Give messages to intake again", Args: cobra.MinimumNArgs(1),
-			RunE: remote(func(d desk, keys []string) error { return d.reportFates(d.decide(keys, true)) })},
-		&cobra.Command{Use: "remove KEY...", Short: "Remove messages for good", Args: cobra.MinimumNArgs(1),
-			RunE: remote(func(d desk, keys []string) error { return d.reportFates(d.decide(keys, false)) })})
+			RunE: remote(func(conn connection, keys []string) error {
+				return conn.reportFates(conn.changeRejected(keys, conn.api.ResendRejected))
+			})},
+		removeRejectedCommand())
 	return command
 }
 
-func (l rejectedListing) run(d desk) error {
-	listed, err := l.list(d)
+func removeRejectedCommand() *cobra.Command {
+	command := &cobra.Command{Use: "remove KEY...", Short: "Remove messages for good", Args: cobra.MinimumNArgs(1),
+		RunE: remote(func(conn connection, keys []string) error {
+			return conn.reportFates(conn.changeRejected(keys, conn.api.RemoveRejected))
+		})}
+	return askFirst(command, func(keys []string) string { return "Remove " + words.Plural(len(keys), "message") + " for good?" })
+}
+
+func (l rejectedListing) run(conn connection) error {
+	listed, err := l.list(conn)
 	if err != nil || !l.remove && !l.resend || len(listed.Items) == 0 {
-		return show(d.output, listed, err, printRejected)
+		return show(conn.output, listed, err, printRejected)
 	}
-	if !d.json {
+	if !conn.json {
 		printRejected(listed)
 	} else if !l.yes { // standard output is for the result
 		for _, message := range listed.Items {
 			note(message.Key + "  " + message.Reason)
 		}
 	}
-	question := fmt.Sprintf("Remove these %d of %d for good?", len(listed.Items), listed.Total)
+	change, question := conn.api.RemoveRejected, fmt.Sprintf("Remove these %d of %d for good?", len(listed.Items), listed.Total)
 	if l.resend {
-		question = fmt.Sprintf("Give these %d of %d to intake again?", len(listed.Items), listed.Total)
+		change, question = conn.api.ResendRejected, fmt.Sprintf("Give these %d of %d to intake again?", len(listed.Items), listed.Total)
 	}
 	if !l.yes {
-		if err := confirm(d.ctx, question); err != nil {
+		if err := confirm(conn.ctx, question); err != nil {
 			return err
 		}
 	}
@@ -66,9 +77,9 @@ func (l rejectedListing) run(d desk) error {
 	for _, message := range listed.Items {
 		keys = append(keys, message.Key)
 	}
-	results, err := d.decide(keys, l.resend)
-	if !l.remove || !d.json {
-		return d.reportFates(results, err)
+	results, err := conn.changeRejected(keys, change)
+	if !l.remove || !conn.json {
+		return conn.reportFates(results, err)
 	}
 	// With --json, --clear prints the messages that it has removed.
 	listed.Items = slices.DeleteFunc(listed.Items, func(message wire.Rejected) bool {
@@ -77,30 +88,21 @@ func (l rejectedListing) run(d desk) error {
 	return errors.Join(err, printJSON(listed, "  "))
 }
 
-// list follows the cursor until it has enough, as a page may be short.
-func (l rejectedListing) list(d desk) (wire.List[wire.Rejected], error) {
-	found := wire.List[wire.Rejected]{Items: []wire.Rejected{}, NextCursor: l.cursor}
-	if l.limit == 0 {
-		l.limit = 100 // as in the API
-	}
-	for more := true; more; more = found.NextCursor != "" && len(found.Items) < l.limit {
-		page, err := d.api.RejectedAfter(d.ctx, found.NextCursor, min(l.limit-len(found.Items), wire.MaxBatch))
-		if err != nil {
-			return found, err
-		}
-		found.Items, found.NextCursor, found.Total = append(found.Items, page.Items...), page.NextCursor, page.Total
-	}
-	return found, nil
+func (l rejectedListing) list(conn connection) (found wire.List[wire.Rejected], err error) {
+	wanted := cmp.Or(l.limit, 100) // as in the API
+	found.Items, found.NextCursor, err = collect(wanted, l.cursor, func(limit int, cursor string) ([]wire.Rejected, string, error) {
+		page, err := conn.api.RejectedAfter(conn.ctx, cursor, limit)
+		found.Total = page.Total
+		return page.Items, page.NextCursor, err
+	})
+	return found, err
 }
 
-// decide resends or removes messages. After an error it still returns the results up to there.
-func (d desk) decide(keys []string, resend bool) (results []wire.RejectedResult, _ error) {
-	change := d.api.RemoveRejected
-	if resend {
-		change = d.api.ResendRejected
-	}
+// changeRejected resends or removes messages, a batch at a time. After an error it still returns the results up to there.
+func (conn connection) changeRejected(keys []string,
+	change func(context.Context, []string) (wire.RejectedResults, error)) (results []wire.RejectedResult, _ error) {
 	for some := range slices.Chunk(keys, wire.MaxBatch) {
-		answer, err := change(d.ctx, some)
+		answer, err := change(conn.ctx, some)
 		if err != nil {
 			return results, fmt.Errorf("%w\nList the messages again to see which are left", err)
 		}
@@ -110,7 +112,7 @@ func (d desk) decide(keys []string, resend bool) (results []wire.RejectedResult,
 }
 
 // reportFates fails unless every message has had what was asked for.
-func (d desk) reportFates(results []wire.RejectedResult, err error) error {
+func (conn connection) reportFates(results []wire.RejectedResult, err error) error {
 	var rows table
 	for _, result := range results {
 		if result.Fate != wire.FateRemoved {
@@ -123,25 +125,25 @@ func (d desk) reportFates(results []wire.RejectedResult, err error) error {
 	if len(results) == 0 {
 		return err
 	}
-	return errors.Join(err, show(d.output, wire.RejectedResults{Results: results}, nil, func(wire.RejectedResults) {
+	return errors.Join(err, show(conn.output, wire.RejectedResults{Results: results}, nil, func(wire.RejectedResults) {
 		rows.print()
 		fmt.Println(words.Fates(results))
 	}))
 }
 
-func showRejected(d desk, keys []string) error {
-	message, err := d.api.GetRejected(d.ctx, keys[0])
-	return show(d.output, message, err, func(r wire.Rejected) {
+func showRejected(conn connection, keys []string) error {
+	message, err := conn.api.GetRejected(conn.ctx, keys[0])
+	return show(conn.output, message, err, func(r wire.Rejected) {
 		table{{"key", r.Key}, {"at", clock(r.At)}, {"message id", r.MessageID}, {"reason", r.Reason}, {"size", words.Plural(r.Size, "byte")}}.print()
 		fmt.Printf("\n%s\n", printableLines(textOrBytes(r.Body, r.BodyBase64)))
 	})
 }
 
-func downloadRejected(d desk, keys []string) error {
+func downloadRejected(conn connection, keys []string) error {
 	if term.IsTerminal(int(os.Stdout.Fd())) {
 		return errors.New("a terminal would obey what a producer wrote: send the output to a file, or use show")
 	}
-	body, err := d.api.DownloadRejected(d.ctx, keys[0])
+	body, err := conn.api.DownloadRejected(conn.ctx, keys[0])
 	if err == nil {
 		_, err = os.Stdout.Write(body)
 	}

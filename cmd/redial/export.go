@@ -29,15 +29,17 @@ func exportCommand(only wire.State) *cobra.Command {
 	filters := addFilterFlags(command)
 	command.Flags().StringVar(&format, "format", "jsonl", "jsonl, which send --file takes back, or csv, for a spreadsheet")
 	command.Flags().BoolVar(&withCredentials, "with-credentials", false, "leave credentials unmasked in jsonl; needs an operator's token")
-	command.RunE = remote(func(d desk, _ []string) error {
+	command.RunE = remote(func(conn connection, _ []string) error {
 		filter, err := filters.filter(wire.State(state))
 		switch query := (wire.Query{Filter: filter, Limit: wire.MaxBatch, KeepSchedule: keepSchedule}); {
 		case err != nil:
 			return err
+		case state == "":
+			return errEmptyFlag("state")
 		case format == "jsonl":
-			return d.exportLines(query, withCredentials)
+			return conn.exportLines(query, withCredentials)
 		case format == "csv":
-			return d.exportCSV(query)
+			return conn.exportCSV(query)
 		}
 		return errors.New("--format: must be jsonl or csv")
 	})
@@ -58,15 +60,16 @@ func eachItem[Item wire.Record | wire.Notification](query wire.Query, fetch func
 		if err != nil {
 			return fmt.Errorf("the export is incomplete: %w", err)
 		}
-		query.Cursor, _ = page.NextCursor, bar.Add(len(page.Items))
+		query.Cursor = page.NextCursor
+		_ = bar.Add(len(page.Items))
 	}
 	return nil
 }
 
-func (d desk) exportLines(query wire.Query, withCredentials bool) error {
+func (conn connection) exportLines(query wire.Query, withCredentials bool) error {
 	masked, damaged := 0, 0
 	fetch := func(query wire.Query) (wire.Page[wire.Notification], error) {
-		return d.api.Export(d.ctx, query, withCredentials)
+		return conn.api.Export(conn.ctx, query, withCredentials)
 	}
 	err := eachItem(query, fetch, func(n wire.Notification) error {
 		if n.MaskedCredentials() > 0 {
@@ -86,9 +89,9 @@ func (d desk) exportLines(query wire.Query, withCredentials bool) error {
 	return err
 }
 
-func (d desk) exportCSV(query wire.Query) error {
+func (conn connection) exportCSV(query wire.Query) error {
 	sheet := newSheet("id", "created_at", "finished_at", "host", "notify_url", "profile", "merchant", "reference", "attempts", "outcome", "last_error")
-	fetch := func(query wire.Query) (wire.Page[wire.Record], error) { return d.api.List(d.ctx, query) }
+	fetch := func(query wire.Query) (wire.Page[wire.Record], error) { return conn.api.List(conn.ctx, query) }
 	err := eachItem(query, fetch, func(r wire.Record) error {
 		return sheet.Write([]string{textCell(r.ID), timeCell(r.CreatedAt), timeCell(r.FinishedAt), textCell(r.Host),
 			textCell(r.NotifyURL), textCell(r.Profile), textCell(r.Merchant), textCell(r.Reference), strconv.Itoa(r.Attempts),

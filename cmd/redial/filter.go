@@ -27,18 +27,20 @@ func addFilterFlags(command *cobra.Command) *filterFlags {
 	flags.StringVar((*string)(&f.Outcome), "outcome", "", fmt.Sprintf("only those whose last attempt ended so: %v", wire.Outcomes()))
 	flags.BoolVar(&f.Attempted, "attempted", false, "leave out those with no attempt yet, such as the ones that are scheduled for later")
 	flags.StringVar(&f.Scheduled, "scheduled", "", "what to do with those that are scheduled for later, as a `WORD`: only or exclude")
-	flags.StringVar(&f.since, "since", "", "only those created since a `TIME` in RFC 3339, or a duration ago such as 14h")
+	flags.StringVar(&f.since, "since", "", "only those created since a `TIME`: a date, a time in RFC 3339, or a duration ago such as 14h")
 	flags.StringVar(&f.until, "until", "", "only those created before a `TIME`, written the same way")
 	command.PreRunE = refuseEmptyFlags
 	return f
 }
+
+func errEmptyFlag(name string) error { return fmt.Errorf("--%s: is empty", name) }
 
 // refuseEmptyFlags keeps an unset shell variable from widening a filter to everything.
 func refuseEmptyFlags(command *cobra.Command, _ []string) error {
 	for _, name := range []string{"host", "merchant", "reference", "reference-prefix", "profile", "outcome", "scheduled", "since", "until",
 		"notify-url", "origin", "resume", "by", "action", "target", "secret-file"} {
 		if command.Flags().Changed(name) && strings.TrimSpace(flagText(command, name)) == "" {
-			return fmt.Errorf("--%s: is empty", name)
+			return errEmptyFlag(name)
 		}
 	}
 	return nil
@@ -47,31 +49,11 @@ func refuseEmptyFlags(command *cobra.Command, _ []string) error {
 func (f *filterFlags) filter(state wire.State) (filter wire.Filter, err error) {
 	filter = f.Filter
 	filter.State = state
-	filter.Since, err = parseTimeOrAge("since", f.since)
-	if err == nil {
-		filter.Until, err = parseTimeOrAge("until", f.until)
-	}
+	filter.Since, filter.Until, err = parsePeriod(f.since, f.until)
 	return filter, err
 }
 
-func parseTimeOrAge(flag, text string) (time.Time, error) {
-	if age, err := wire.ParseDuration(text); err == nil {
-		return time.Now().Add(-age), nil
-	}
-	return parseTimeFlag(flag, text)
-}
-
-func parseTimeFlag(flag, text string) (at time.Time, err error) {
-	if text != "" {
-		at, err = wire.ParseTime(text)
-		if err != nil {
-			err = fmt.Errorf("--%s: %w", flag, err)
-		}
-	}
-	return at, err
-}
-
-// parsePeriod reads the flags since and until of a command that also takes dates.
+// parsePeriod reads the flags since and until.
 func parsePeriod(since, until string) (from, to time.Time, _ error) {
 	from, sinceErr := parseDayTimeOrAge("since", since)
 	to, untilErr := parseDayTimeOrAge("until", until)
@@ -79,8 +61,20 @@ func parsePeriod(since, until string) (from, to time.Time, _ error) {
 }
 
 func parseDayTimeOrAge(flag, text string) (time.Time, error) {
-	if at, err := wire.ParseDayOrTime(text); err == nil {
-		return at, nil
+	if age, err := wire.ParseDuration(text); err == nil {
+		return time.Now().Add(-age), nil
 	}
-	return parseTimeOrAge(flag, text)
+	return parseTimeFlag(flag, text, wire.ParseDayOrTime)
+}
+
+// parseTimeFlag returns the zero time for a flag that was not given.
+func parseTimeFlag(flag, text string, parse func(string) (time.Time, error)) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	at, err := parse(text)
+	if err != nil {
+		return at, fmt.Errorf("--%s: %w", flag, err)
+	}
+	return at, nil
 }

@@ -14,9 +14,9 @@ import (
 func hostsCommand() *cobra.Command {
 	var query wire.HostQuery
 	command := &cobra.Command{Use: "hosts", Short: "List merchants' hosts, those in most trouble first; pause and resume them", Args: cobra.NoArgs,
-		RunE: remote(func(d desk, _ []string) error {
-			hosts, err := d.api.FindHosts(d.ctx, query)
-			return show(d.output, hosts, err, func(hosts wire.List[wire.Host]) {
+		RunE: remote(func(conn connection, _ []string) error {
+			hosts, err := conn.api.FindHosts(conn.ctx, query)
+			return show(conn.output, hosts, err, func(hosts wire.List[wire.Host]) {
 				printHosts(hosts.Items...)
 				noteNextPage(hosts)
 			})
@@ -26,12 +26,12 @@ func hostsCommand() *cobra.Command {
 	command.Flags().StringVar(&query.Cursor, "cursor", "", "go on where an earlier list ended")
 	setPaused := func(use, short string, paused bool) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1),
-			RunE: remote(func(d desk, arguments []string) error {
-				host, err := d.api.SetPaused(d.ctx, arguments[0], paused)
+			RunE: remote(func(conn connection, arguments []string) error {
+				host, err := conn.api.SetPaused(conn.ctx, arguments[0], paused)
 				if host.Unseen {
-					d.noteUnseen(host.Host)
+					conn.noteUnseen(host.Host)
 				}
-				return show(d.output, host, err, func(host wire.Host) { printHosts(host) })
+				return show(conn.output, host, err, func(host wire.Host) { printHosts(host) })
 			})}
 	}
 	command.AddCommand(setPaused("pause HOST", "Hold a host's notifications, which then use no rung", true),
@@ -40,9 +40,9 @@ func hostsCommand() *cobra.Command {
 }
 
 // noteUnseen warns of a host that may be mistyped, and names a few that differ from it only a little, as in their port.
-func (d desk) noteUnseen(host string) {
+func (conn connection) noteUnseen(host string) {
 	note("warning: " + words.UnseenHost)
-	similar, _ := d.api.FindHosts(d.ctx, wire.HostQuery{Search: (&url.URL{Host: host}).Hostname(), Limit: 5}) // only a hint
+	similar, _ := conn.api.FindHosts(conn.ctx, wire.HostQuery{Search: (&url.URL{Host: host}).Hostname(), Limit: 5}) // only a hint
 	for _, other := range similar.Items {
 		if !other.Unseen {
 			note("There is a host " + other.Host)
@@ -71,14 +71,14 @@ func printHosts(hosts ...wire.Host) {
 
 // hostNotes says what is true of few hosts, and so has no column.
 func hostNotes(host wire.Host) (notes table) {
-	if rule := words.Rule(host); rule != "" {
+	if rule := words.HostRule(host); rule != "" {
 		notes.add(host.Host, rule)
 	}
 	if !host.FailingSince.IsZero() {
 		notes.add(host.Host, "failing since "+clock(host.FailingSince))
 	}
 	if catchUp := host.CatchUp; !catchUp.Since.IsZero() {
-		notes.add(host.Host, "catching up since "+clock(catchUp.Since)+": "+words.Progress(catchUp))
+		notes.add(host.Host, "catching up since "+clock(catchUp.Since)+": "+words.CatchUpProgress(catchUp))
 	}
 	return notes
 }

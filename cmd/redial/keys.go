@@ -17,13 +17,15 @@ import (
 )
 
 func keysCommand() *cobra.Command {
-	add := newKeyCommand(&cobra.Command{Use: "add MERCHANT", Short: "Make or import a key, which signs beside the merchant's others",
+	add := newKeyCommand(&cobra.Command{Use: "add MERCHANT", Short: "Make or import a key, and keep the merchant's others",
 		Example: "  redial keys add shop-7\n  redial keys add shop-7 --scheme stripe --secret-file old.key"}, nil)
 	overlap := new("24h")
 	rotate := newKeyCommand(&cobra.Command{Use: "rotate MERCHANT", Short: "Add a key, and have the merchant's others of its scheme expire",
 		Example: "  redial keys rotate shop-7 --retire-others-after 7d"}, overlap)
-	rotate.Flags().StringVar(overlap, "retire-others-after", *overlap, "the `DURATION` for which the others go on signing; 0s ends them at once")
-	return group("keys", "Make, import, list, rotate and delete merchants' signing keys", add, rotate, listKeysCommand(), deleteKeyCommand(), importKeysCommand())
+	rotate.Flags().StringVar(overlap, "retire-others-after", *overlap, "the `DURATION` after which the others expire; 0s ends them at once")
+	command := group("keys", "Make, import, list, rotate and delete merchants' signing keys", add, rotate, listKeysCommand(), deleteKeyCommand(), importKeysCommand())
+	command.Long = command.Short + ".\nThe server needs database.url and encryption.key_file. A key signs only under a profile that has merchant_keys."
+	return command
 }
 
 func addSchemeFlags(command *cobra.Command, scheme, serial *string) {
@@ -37,9 +39,10 @@ func newKeyCommand(command *cobra.Command, overlap *string) *cobra.Command {
 	var secretFile string
 	addSchemeFlags(command, &request.Scheme, &request.Serial)
 	command.Flags().StringVar(&secretFile, "secret-file", "", "import the key in this `FILE`, or - for standard input (default make one)")
-	command.Long = command.Short + ".\nIt prints what the merchant verifies with: the public key, or the secret, which is never shown again."
+	command.Long = command.Short + ".\nIt prints what the merchant verifies with: the public key, or the secret, which is never shown again.\n" +
+		"The merchant's keys sign side by side until they expire, with one exception.\n" + words.NoOverlap
 	command.Args, command.PreRunE = cobra.ExactArgs(1), refuseEmptyFlags
-	command.RunE = remote(func(d desk, arguments []string) (err error) {
+	command.RunE = remote(func(conn connection, arguments []string) (err error) {
 		if overlap != nil {
 			request.RetireOthersAfter, err = durationFlag("retire-others-after", *overlap)
 		}
@@ -47,23 +50,25 @@ func newKeyCommand(command *cobra.Command, overlap *string) *cobra.Command {
 			request.Secret, err = readKeyFile(secretFile)
 		}
 		if err == nil && overlap != nil {
-			err = d.checkHasKey(arguments[0])
+			err = conn.checkHasKey(arguments[0])
 		}
 		if err != nil {
 			return err
 		}
-		added, err := d.api.AddKey(d.ctx, arguments[0], request)
+		added, err := conn.api.AddKey(conn.ctx, arguments[0], request)
 		if added.Unused {
 			note("warning: " + words.UnusedKey)
+		} else if webhook.HasOneSignature(added.Scheme) {
+			note(words.NoOverlap)
 		}
-		return show(d.output, added, err, printNewKey)
+		return show(conn.output, added, err, printNewKey)
 	})
 	return command
 }
 
 // checkHasKey keeps a rotation for a mistyped merchant from passing for the end of a leaked key. It leaves any other trouble to the rotation.
-func (d desk) checkHasKey(merchant string) error {
-	if keys, err := d.api.Keys(d.ctx, merchant); err == nil && len(keys.Items) == 0 {
+func (conn connection) checkHasKey(merchant string) error {
+	if keys, err := conn.api.Keys(conn.ctx, merchant); err == nil && len(keys.Items) == 0 {
 		return fmt.Errorf("the merchant %q has no key to rotate; check its spelling, or use `redial keys add`", merchant)
 	}
 	return nil
@@ -118,9 +123,9 @@ func printNewKey(added wire.NewKey) {
 
 func listKeysCommand() *cobra.Command {
 	return &cobra.Command{Use: "list MERCHANT", Short: "List a merchant's keys; --json also has the public halves", Args: cobra.ExactArgs(1),
-		RunE: remote(func(d desk, arguments []string) error {
-			keys, err := d.api.Keys(d.ctx, arguments[0])
-			return show(d.output, keys, err, printKeys)
+		RunE: remote(func(conn connection, arguments []string) error {
+			keys, err := conn.api.Keys(conn.ctx, arguments[0])
+			return show(conn.output, keys, err, printKeys)
 		})}
 }
 
@@ -140,12 +145,15 @@ func printKeys(keys wire.MerchantKeys) {
 }
 
 func deleteKeyCommand() *cobra.Command {
-	return &cobra.Command{Use: "delete MERCHANT ID", Short: "End a key at once; with none left, the merchant's notifications are held", Args: cobra.ExactArgs(2),
-		RunE: remote(func(d desk, arguments []string) error {
-			if err := d.api.DeleteKey(d.ctx, arguments[0], arguments[1]); err != nil {
+	command := &cobra.Command{Use: "delete MERCHANT ID", Short: "End a key at once; with none left, the merchant's notifications are held", Args: cobra.ExactArgs(2),
+		RunE: remote(func(conn connection, arguments []string) error {
+			if err := conn.api.DeleteKey(conn.ctx, arguments[0], arguments[1]); err != nil {
 				return err
 			}
 			note("The key " + arguments[1] + " is deleted.")
 			return nil
 		})}
+	return askFirst(command, func(arguments []string) string {
+		return fmt.Sprintf("The key %s of the merchant %q stops signing at once, and this cannot be undone. Delete it?", arguments[1], arguments[0])
+	})
 }

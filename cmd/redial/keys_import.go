@@ -21,9 +21,9 @@ func importKeysCommand() *cobra.Command {
 			"A file is refused, and the rest go on, if it is broken or its merchant has other keys of the scheme already.",
 		Example: "  redial keys import /etc/redial/merchant-keys --scheme standard"}
 	addSchemeFlags(command, &request.Scheme, &request.Serial)
-	command.RunE = remote(func(d desk, arguments []string) error {
-		result, err := importKeys(d, arguments[0], request)
-		if err := show(d.output, result, err, printImport); err != nil {
+	command.RunE = remote(func(conn connection, arguments []string) error {
+		result, err := importKeys(conn, arguments[0], request)
+		if err := show(conn.output, result, err, printImport); err != nil {
 			return err
 		}
 		if len(result.Refused) > 0 {
@@ -34,7 +34,7 @@ func importKeysCommand() *cobra.Command {
 	return command
 }
 
-func importKeys(d desk, dir string, request wire.KeyImport) (total wire.KeyImportResult, _ error) {
+func importKeys(conn connection, dir string, request wire.KeyImport) (total wire.KeyImportResult, _ error) {
 	names, err := config.KeyFilesIn(dir)
 	if err != nil {
 		return total, fmt.Errorf("%s: %w", dir, err)
@@ -57,7 +57,7 @@ func importKeys(d desk, dir string, request wire.KeyImport) (total wire.KeyImpor
 				request.Files = append(request.Files, wire.KeyFile{Merchant: merchant, Content: content})
 			}
 		}
-		result, err := d.api.ImportKeys(d.ctx, request)
+		result, err := conn.api.ImportKeys(conn.ctx, request)
 		if err != nil {
 			return total, fmt.Errorf("%w\n%s had been imported before that, and the command is safe to repeat", err, words.Plural(total.Imported, "file"))
 		}

@@ -18,15 +18,15 @@ func ladderCommand() *cobra.Command {
 
 func ladderPlanCommand() *cobra.Command {
 	command := &cobra.Command{Use: "plan --config NEW", Short: "Show what a config would change on the running system", Args: cobra.NoArgs}
-	command.RunE = remote(func(d desk, _ []string) error {
+	command.RunE = remote(func(conn connection, _ []string) error {
 		source := configSource(command)
 		source.Optional = false
 		next, err := source.Load()
 		if err != nil {
 			return err
 		}
-		plan, err := d.api.Plan(d.ctx, laddersOf(next))
-		return show(d.output, plan, err, printPlan)
+		plan, err := conn.api.Plan(conn.ctx, laddersOf(next))
+		return show(conn.output, plan, err, printPlan)
 	})
 	return command
 }
@@ -61,9 +61,9 @@ func printPlan(plan wire.Plan) {
 func ladderPruneCommand() *cobra.Command {
 	var dryRun bool
 	command := &cobra.Command{Use: "prune", Short: "Remove the retired tiers that are provably empty", Args: cobra.NoArgs,
-		RunE: remote(func(d desk, _ []string) error {
-			fates, err := d.api.Prune(d.ctx, dryRun)
-			return show(d.output, fates, err, printFates)
+		RunE: remote(func(conn connection, _ []string) error {
+			fates, err := conn.api.Prune(conn.ctx, dryRun)
+			return show(conn.output, fates, err, printFates)
 		})}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say what would be removed")
 	return command

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -32,28 +31,25 @@ func listCommand() *cobra.Command {
 		Example: "  redial list --reference 1001\n  redial list --state pending --host shop.example"}
 	l := addListingFlags(command)
 	command.Flags().StringVar(&state, "state", "", fmt.Sprintf("only this state, or several with commas: %v", wire.States()))
-	command.RunE = remote(func(d desk, _ []string) error { return l.list(d, wire.State(state)) })
+	command.RunE = remote(func(conn connection, _ []string) error { return l.list(conn, wire.State(state)) })
 	return command
 }
 
-// list follows the cursor until it has enough, as a page may be short.
-func (l *listing) list(d desk, state wire.State) error {
+func (l *listing) list(conn connection, state wire.State) error {
 	filter, err := l.filter(state)
-	if l.limit < 1 {
-		err = errors.New("--limit: must be at least 1")
+	if err != nil {
+		return err
 	}
-	found := wire.Page[wire.Record]{Items: []wire.Record{}, NextCursor: l.cursor}
-	for more := true; more && err == nil; more = found.NextCursor != "" && len(found.Items) < l.limit {
-		var page wire.Page[wire.Record]
-		page, err = d.api.List(d.ctx, wire.Query{Filter: filter, Limit: min(l.limit-len(found.Items), wire.MaxBatch), Cursor: found.NextCursor,
-			OldestFirst: l.oldestFirst})
-		found.Items, found.NextCursor = append(found.Items, page.Items...), page.NextCursor
-	}
+	var found wire.Page[wire.Record]
+	found.Items, found.NextCursor, err = collect(l.limit, l.cursor, func(limit int, cursor string) ([]wire.Record, string, error) {
+		page, err := conn.api.List(conn.ctx, wire.Query{Filter: filter, Limit: limit, Cursor: cursor, OldestFirst: l.oldestFirst})
+		return page.Items, page.NextCursor, err
+	})
 	if err == nil && (found.NextCursor != "" || l.cursor != "") {
-		counted, _ := d.api.List(d.ctx, wire.Query{Filter: filter, Limit: 1, WithTotal: true}) // the list is worth having without it
+		counted, _ := conn.api.List(conn.ctx, wire.Query{Filter: filter, Limit: 1, WithTotal: true}) // the list is worth having without it
 		found.Total, found.TotalIsAtLeast = counted.Total, counted.TotalIsAtLeast
 	}
-	return show(d.output, found, err, printRecords)
+	return show(conn.output, found, err, printRecords)
 }
 
 func printRecords(page wire.Page[wire.Record]) {

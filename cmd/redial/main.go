@@ -71,15 +71,15 @@ func serverURL(command *cobra.Command) (string, error) {
 	return configSource(command).ServerURL()
 }
 
-// desk is what a command that talks to a server works with.
-type desk struct {
+// connection is what a command that talks to a server works with.
+type connection struct {
 	ctx context.Context
 	api *client.Client
 	output
 }
 
-// remote gives a command its desk.
-func remote(run func(d desk, arguments []string) error) func(*cobra.Command, []string) error {
+// remote gives a command its connection.
+func remote(run func(conn connection, arguments []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, arguments []string) error {
 		server, err := serverURL(command)
 		if err != nil {
@@ -89,6 +89,6 @@ func remote(run func(d desk, arguments []string) error) func(*cobra.Command, []s
 		if err != nil {
 			return err
 		}
-		return run(desk{ctx: command.Context(), api: api, output: output{json: flagText(command, "json") == "true"}}, arguments)
+		return run(connection{ctx: command.Context(), api: api, output: output{json: flagText(command, "json") == "true"}}, arguments)
 	}
 }

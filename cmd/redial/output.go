@@ -1,13 +1,9 @@
 package main
 
 import (
-	"bufio"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -116,21 +112,4 @@ func progress(label string, total int64, options ...progressbar.Option) *progres
 	return progressbar.NewOptions64(total, append(options, progressbar.OptionSetDescription(label), progressbar.OptionSetWriter(os.Stderr),
 		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))), progressbar.OptionShowCount(),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())...)
-}
-
-func confirm(ctx context.Context, question string) error {
-	fmt.Fprint(os.Stderr, printable(question), " [y/N] ")
-	typed := make(chan string, 1)
-	go func() { // ends with the process
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		typed <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-typed:
-		if slices.Contains([]string{"y", "yes"}, answer) {
-			return nil
-		}
-	case <-ctx.Done():
-	}
-	return errors.New("nothing was changed; answer y, or give --yes")
 }

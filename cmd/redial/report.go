@@ -22,12 +22,12 @@ func reportCommand() *cobra.Command {
 	command.Flags().StringVar(&since, "since", "", "only those created since a `TIME`: a date, a time in RFC 3339, or a duration ago such as 7d")
 	command.Flags().StringVar(&until, "until", "", "only those created before a `TIME`, written the same way")
 	command.Flags().StringVar(&format, "format", "table", formatUsage)
-	command.RunE = remote(func(d desk, _ []string) error {
+	command.RunE = remote(func(conn connection, _ []string) error {
 		from, to, err := parsePeriod(since, until)
-		if err := cmp.Or(err, checkFormat(format)); err != nil {
+		if err := cmp.Or(err, checkFormat(command)); err != nil {
 			return err
 		}
-		report, err := d.api.Report(d.ctx, wire.ReportQuery{By: wire.Grouping(by), Since: from, Until: to})
+		report, err := conn.api.Report(conn.ctx, wire.ReportQuery{By: wire.Grouping(by), Since: from, Until: to})
 		if err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func reportCommand() *cobra.Command {
 		if format == "csv" {
 			return writeReportSheet(by, report)
 		}
-		return show(output{json: d.json || format == "json"}, report, nil, func(report wire.Report) { printReport(by, report) })
+		return show(output{json: conn.json || format == "json"}, report, nil, func(report wire.Report) { printReport(by, report) })
 	})
 	return command
 }

@@ -18,7 +18,7 @@ var errInterrupted = errors.New("interrupted")
 
 // run is a change of all that a filter matches. The server walks it and keeps its tally, under the pin.
 type run struct {
-	desk
+	connection
 	*change
 	pin     string
 	tally   wire.Run
@@ -26,8 +26,8 @@ type run struct {
 }
 
 // all counts, asks, and then has the server change exactly those that it counted.
-func (c *change) all(d desk) error {
-	r := &run{desk: d, change: c, pin: c.resume}
+func (c *change) all(conn connection) error {
+	r := &run{connection: conn, change: c, pin: c.resume}
 	if err := r.count(); err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (c *change) all(d desk) error {
 		if c.verb == erasing {
 			note(words.Erasure)
 		}
-		if err := confirm(d.ctx, r.question()); err != nil {
+		if err := confirm(conn.ctx, r.question()); err != nil {
 			return err
 		}
 	}
@@ -91,7 +91,7 @@ func (r *run) count() (err error) {
 }
 
 func (r *run) question() string {
-	if target := words.Target(r.tally); target != "" {
+	if target := words.MoveTarget(r.tally); target != "" {
 		return fmt.Sprintf("%d match. Go on and move them to %s?", r.tally.Left, target)
 	}
 	return fmt.Sprintf("%d match. Go on and %s them?", r.tally.Left, r.path[strings.LastIndex(r.path, " ")+1:])
@@ -168,7 +168,7 @@ func (r *run) reportTally() error {
 	if !r.tally.Finished() {
 		lines[0] = fmt.Sprintf("%d matched, %d changed so far.", r.tally.Matched, r.tally.Changed)
 	}
-	if target := words.Target(r.tally); target != "" && r.tally.Changed > 0 {
+	if target := words.MoveTarget(r.tally); target != "" && r.tally.Changed > 0 {
 		lines = append(lines, "They now go to "+target+".")
 	}
 	return r.report(append(lines, words.Exceptions(r.tally)...)...)

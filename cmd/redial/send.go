@@ -22,12 +22,12 @@ func sendCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		Example: `  redial send https://shop.example/notify --reference 1001 --body '{"paid":true}'
   redial send --file callbacks.jsonl`}
-	command.RunE = remote(func(d desk, arguments []string) (err error) {
+	command.RunE = remote(func(conn connection, arguments []string) (err error) {
 		if (file != "") == (len(arguments) == 1) {
 			return errors.New("give either the notify_url or --file")
 		}
 		if file != "" {
-			return d.sendFile(file)
+			return conn.sendFile(file)
 		}
 		n.NotifyURL, n.Headers = arguments[0], map[string]string{}
 		n.BodyIsJSON = true // the client heeds this only if --body is a JSON object or array
@@ -49,18 +49,18 @@ func sendCommand() *cobra.Command {
 				return fmt.Errorf("--delay: %w", err)
 			}
 		}
-		n.DeliverAt, err = parseTimeFlag("deliver-at", deliverAt)
+		n.DeliverAt, err = parseTimeFlag("deliver-at", deliverAt, wire.ParseTime)
 		if err != nil {
 			return err
 		}
 		if command.Flags().Changed("start-rung") {
 			n.StartRung = &startRung
 		}
-		record, err := d.api.Send(d.ctx, n)
+		record, err := conn.api.Send(conn.ctx, n)
 		if isUnavailable(err) {
 			err = fmt.Errorf("%w\nIt may still be sent, so repeat it with --id %s", err, record.ID)
 		}
-		return show(d.output, record, err, printOutcome)
+		return show(conn.output, record, err, printOutcome)
 	})
 	flags := command.Flags()
 	flags.StringVar(&n.ID, "id", "", "the idempotency key; one is made if left out")

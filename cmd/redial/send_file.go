@@ -25,7 +25,7 @@ func isUnavailable(err error) bool { return errors.Is(err, client.ErrUnavailable
 
 // upload is a JSON Lines file on its way to the server.
 type upload struct {
-	desk
+	connection
 	bar   *progressbar.ProgressBar
 	batch []wire.Notification
 	lines []int // the line number of each in the batch
@@ -40,7 +40,7 @@ type uploadTally struct {
 }
 
 // sendFile reports each bad line by its number, and sends the rest.
-func (d desk) sendFile(path string) (err error) {
+func (conn connection) sendFile(path string) (err error) {
 	file, size := os.Stdin, int64(-1)
 	if path != "-" {
 		file, err = os.Open(path)
@@ -52,13 +52,13 @@ func (d desk) sendFile(path string) (err error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		size = info.Size()
 	}
-	u := &upload{desk: d, bar: progress("sending", size, progressbar.OptionShowBytes(true))}
+	u := &upload{connection: conn, bar: progress("sending", size, progressbar.OptionShowBytes(true))}
 	err = u.sendAll(bufio.NewReaderSize(file, maxLineBytes))
 	_ = u.bar.Finish()
 	if err == nil && u.tally.Refused > 0 {
 		err = fmt.Errorf("%d of the lines were refused", u.tally.Refused)
 	}
-	return errors.Join(err, show(d.output, u.tally, nil, func(t uploadTally) {
+	return errors.Join(err, show(conn.output, u.tally, nil, func(t uploadTally) {
 		fmt.Printf("%d accepted, %d accepted before, %d refused\n", t.Accepted, t.Repeated, t.Refused)
 	}))
 }

@@ -33,8 +33,9 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	return &cobra.Command{Use: "serve", Short: "Run the API and the workers", Args: cobra.NoArgs,
-		Long: "Run the API and the workers. Changes to the config and its files apply within three seconds, or on SIGHUP.",
+	return &cobra.Command{Use: "serve", Short: "Run the workers, the API, the console and the portal", Args: cobra.NoArgs,
+		Long: "Run the workers, the API, the console and, if portal.listen is set, the merchants' portal.\n" +
+			"Changes to the config and its files apply within three seconds, or on SIGHUP.",
 		RunE: func(command *cobra.Command, _ []string) error {
 			source := configSource(command)
 			started, err := source.Load()
@@ -82,7 +83,7 @@ type daemon struct {
 }
 
 func newDaemon(source config.Source, started *config.Config) (_ *daemon, err error) {
-	d := &daemon{source: source, started: started, gate: access.NewGate(started.Ways)}
+	d := &daemon{source: source, started: started, gate: access.NewGate(started.Methods)}
 	d.log = newLogger(&d.level, started.LogJSON)
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -120,7 +121,7 @@ func newDaemon(source config.Source, started *config.Config) (_ *daemon, err err
 // adopt puts in force the parts of a config that are not the engine's.
 func (d *daemon) adopt(next *config.Config) {
 	d.level.Set(next.LogLevel)
-	d.gate.Set(next.Ways)
+	d.gate.Set(next.Methods)
 	d.portal.SetURL(next.Engine.PortalURL)
 	d.api.SetMaxRequestBytes(next.MaxRequestBytes)
 	limitMemory(memoryLimit(bytesInHand(d.started), next.MaxRequestBytes, d.started.Engine.Concurrency))

@@ -7,6 +7,8 @@ import (
 	"os"
 	"regexp"
 	"time"
+
+	"github.com/spf13/cobra"
 )
 
 // newSheet begins CSV on standard output. Every cell that holds somebody's text must go through textCell.
@@ -36,9 +38,13 @@ func textCell(text string) string {
 
 const formatUsage = "table, json, or csv for a spreadsheet"
 
-func checkFormat(format string) error {
-	if format != "table" && format != "json" && format != "csv" {
+// checkFormat is for a command that has both --format and --json.
+func checkFormat(command *cobra.Command) error {
+	switch format := flagText(command, "format"); {
+	case format != "table" && format != "json" && format != "csv":
 		return errors.New("--format: must be table, json or csv")
+	case format != "json" && command.Flags().Changed("format") && flagText(command, "json") == "true":
+		return errors.New("--json: cannot go with --format " + format)
 	}
 	return nil
 }

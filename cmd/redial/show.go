@@ -17,9 +17,9 @@ import (
 
 func showCommand() *cobra.Command {
 	return &cobra.Command{Use: "show ID", Short: "Show a notification with every attempt", Args: cobra.ExactArgs(1),
-		RunE: remote(func(d desk, arguments []string) error {
-			record, err := d.api.Get(d.ctx, arguments[0])
-			return show(d.output, record, err, printRecord)
+		RunE: remote(func(conn connection, arguments []string) error {
+			record, err := conn.api.Get(conn.ctx, arguments[0])
+			return show(conn.output, record, err, printRecord)
 		})}
 }
 

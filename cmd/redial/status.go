@@ -15,9 +15,9 @@ import (
 
 func statusCommand() *cobra.Command {
 	return &cobra.Command{Use: "status", Short: "Show the counts, ladders, queues and instances", Args: cobra.NoArgs,
-		RunE: remote(func(d desk, _ []string) error {
-			status, err := d.api.Status(d.ctx)
-			return show(d.output, status, err, printStatus)
+		RunE: remote(func(conn connection, _ []string) error {
+			status, err := conn.api.Status(conn.ctx)
+			return show(conn.output, status, err, printStatus)
 		})}
 }
 

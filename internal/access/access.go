@@ -56,57 +56,57 @@ type Token struct {
 // local is everyone, while the gate is open.
 var local = Identity{Name: "local", Role: Operator}
 
-// Ways are the ways in that a config offers.
-type Ways struct {
+// Methods are the ways of proving an identity that a config offers.
+type Methods struct {
 	Tokens   []Token
 	Provider *Provider // nil without single sign-on
 }
 
-// AreNone reports whether everyone is let in.
-func (w Ways) AreNone() bool { return len(w.Tokens) == 0 && w.Provider == nil }
+// IsOpen reports whether everyone is let in.
+func (m Methods) IsOpen() bool { return len(m.Tokens) == 0 && m.Provider == nil }
 
 // signers are all that sign sessions.
-func (w Ways) signers() []Token {
-	if w.Provider == nil {
-		return w.Tokens
+func (m Methods) signers() []Token {
+	if m.Provider == nil {
+		return m.Tokens
 	}
-	return append(slices.Clip(w.Tokens), w.Provider.signer())
+	return append(slices.Clip(m.Tokens), m.Provider.signer())
 }
 
-// Gate holds the ways in that are in force, and knows which of their sessions have ended.
+// Gate holds the methods that are in force, and knows which of their sessions have ended.
 type Gate struct {
-	ways  atomic.Pointer[Ways]
-	ended endedSessions
+	methods atomic.Pointer[Methods]
+	ended   endedSessions
 	// unknownBefore is when the gate was made, until it has first read the shared list. An earlier session may have ended.
 	unknownBefore atomic.Int64
 }
 
-// NewGate returns a gate that is open if there are no ways.
-func NewGate(ways Ways) *Gate {
+// NewGate returns a gate that is open if there are no methods.
+func NewGate(methods Methods) *Gate {
 	g := &Gate{}
-	g.ways.Store(&ways)
+	g.methods.Store(&methods)
 	g.unknownBefore.Store(time.Now().UnixMilli())
 	return g
 }
 
-// Set replaces the ways. The sessions of a token or a provider that is gone or changed end for good, even if it is put back.
-func (g *Gate) Set(ways Ways) {
-	for _, old := range g.ways.Swap(&ways).signers() {
-		if !slices.ContainsFunc(ways.signers(), func(kept Token) bool { return kept.Secret == old.Secret }) {
+// Set replaces the methods. The sessions of a token or a provider that is gone or changed end for good, even if it is put back.
+func (g *Gate) Set(methods Methods) {
+	for _, old := range g.methods.Swap(&methods).signers() {
+		if !slices.ContainsFunc(methods.signers(), func(kept Token) bool { return kept.Secret == old.Secret }) {
 			g.ended.add(old.sessionsName(), time.Now().Add(SessionLength).UnixMilli())
 		}
 	}
 }
 
 // Open reports whether everyone is let in. The server must then answer on loopback only.
-func (g *Gate) Open() bool { return g.ways.Load().AreNone() }
+func (g *Gate) Open() bool { return g.methods.Load().IsOpen() }
 
 // Provider returns the one in force, or nil.
-func (g *Gate) Provider() *Provider { return g.ways.Load().Provider }
+func (g *Gate) Provider() *Provider { return g.methods.Load().Provider }
 
 // match compares given with what every token expects, in a time that tells nothing about either.
-func (w *Ways) match(tokens []Token, given string, expected func(Token) string) (matched Token, found bool) {
-	if w.AreNone() {
+func (m *Methods) match(tokens []Token, given string, expected func(Token) string) (matched Token, found bool) {
+	if m.IsOpen() {
 		return Token{Identity: local}, true
 	}
 	digest := sha256.Sum256([]byte(given))
@@ -119,8 +119,8 @@ func (w *Ways) match(tokens []Token, given string, expected func(Token) string) 
 }
 
 func (g *Gate) tokenOf(secret string) (_ Token, found bool) {
-	ways := g.ways.Load()
-	return ways.match(ways.Tokens, secret, func(token Token) string { return token.Secret })
+	methods := g.methods.Load()
+	return methods.match(methods.Tokens, secret, func(token Token) string { return token.Secret })
 }
 
 // Identify finds a secret's owner. An open gate takes anyone for an operator.

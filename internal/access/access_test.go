@@ -9,7 +9,7 @@ import (
 var billing = Token{Identity: Identity{Name: "billing", Role: Producer}, Secret: "first secret"}
 
 func TestOnlyAWholeSecretIdentifies(t *testing.T) {
-	gate := NewGate(Ways{Tokens: []Token{billing, {Identity: Identity{Name: "desk", Role: Operator}, Secret: "second secret"}}})
+	gate := NewGate(Methods{Tokens: []Token{billing, {Identity: Identity{Name: "desk", Role: Operator}, Secret: "second secret"}}})
 	for secret, want := range map[string]string{"first secret": "billing", "second secret": "desk", "": "", "first": "", "first secret ": ""} {
 		if identity, found := gate.Identify(secret); identity.Name != want || found != (want != "") {
 			t.Errorf("%q is %+v, %v", secret, identity, found)
@@ -18,7 +18,7 @@ func TestOnlyAWholeSecretIdentifies(t *testing.T) {
 }
 
 func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
-	gate, another := NewGate(Ways{Tokens: []Token{billing}}), NewGate(Ways{Tokens: []Token{billing}})
+	gate, another := NewGate(Methods{Tokens: []Token{billing}}), NewGate(Methods{Tokens: []Token{billing}})
 	live, _, _ := gate.BeginSession(billing.Secret, time.Now())
 	expired, _, _ := gate.BeginSession(billing.Secret, time.Now().Add(-SessionLength))
 	if identity, _ := another.ResumeSession(live); identity != billing.Identity || strings.Contains(live, billing.Secret) {
@@ -29,11 +29,11 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 			t.Errorf("%q was taken", session)
 		}
 	}
-	gate.Set(Ways{Tokens: []Token{{Identity: billing.Identity, Secret: "replaced"}}})
+	gate.Set(Methods{Tokens: []Token{{Identity: billing.Identity, Secret: "replaced"}}})
 	if _, found := gate.ResumeSession(live); found {
 		t.Error("the session outlived its token")
 	}
-	gate.Set(Ways{Tokens: []Token{billing}})
+	gate.Set(Methods{Tokens: []Token{billing}})
 	if _, found := gate.ResumeSession(live); found {
 		t.Error("the session came back with its token")
 	}
@@ -44,7 +44,7 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 }
 
 func TestEndingASessionLeavesTheTokensOthers(t *testing.T) {
-	gate := NewGate(Ways{Tokens: []Token{billing}})
+	gate := NewGate(Methods{Tokens: []Token{billing}})
 	now := time.Now()
 	ended, _, _ := gate.BeginSession(billing.Secret, now)
 	other, _, _ := gate.BeginSession(billing.Secret, now)
@@ -87,7 +87,7 @@ func TestLoopbackIsKnownOnlyByNamesThatNobodyElseControls(t *testing.T) {
 
 func TestAProvidersSessionsNeedTheirSignatureTheirTimeAndARole(t *testing.T) {
 	provider := &Provider{Issuer: "https://login.example", ClientSecret: "secret", Roles: map[string]Role{"desk": Support, "staff": Viewer, "ops": Operator}}
-	gate := NewGate(Ways{Provider: provider})
+	gate := NewGate(Methods{Provider: provider})
 	for _, secret := range []string{"", provider.ClientSecret, provider.signer().Secret} {
 		if who, found := gate.Identify(secret); found || gate.Open() {
 			t.Errorf("%q is taken for %+v", secret, who)
@@ -108,8 +108,8 @@ func TestAProvidersSessionsNeedTheirSignatureTheirTimeAndARole(t *testing.T) {
 
 	replaced := *provider
 	replaced.ClientSecret = "another"
-	gate.Set(Ways{Provider: &replaced})
-	gate.Set(Ways{Provider: provider})
+	gate.Set(Methods{Provider: &replaced})
+	gate.Set(Methods{Provider: provider})
 	if _, found := gate.ResumeSession(session); found {
 		t.Error("a session outlasts a change of the client's secret")
 	}

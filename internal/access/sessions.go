@@ -82,10 +82,10 @@ func (g *Gate) EndSession(written string) {
 
 // verify finds the token that signed a session. The provider's stands for the session's person, whose groups may no longer give a role.
 func (g *Gate) verify(written string) (_ session, _ Token, found bool) {
-	s, ways := parseSession(written), g.ways.Load()
-	token, found := ways.match(ways.signers(), written, func(token Token) string { return token.write(s) })
-	if found && ways.Provider != nil && token == ways.Provider.signer() {
-		token.Identity = ways.Provider.Identify(DecodeFromCookie[Person](s.person))
+	s, methods := parseSession(written), g.methods.Load()
+	token, found := methods.match(methods.signers(), written, func(token Token) string { return token.write(s) })
+	if found && methods.Provider != nil && token == methods.Provider.signer() {
+		token.Identity = methods.Provider.Identify(DecodeFromCookie[Person](s.person))
 	}
 	return s, token, found
 }

@@ -32,7 +32,7 @@ type Config struct {
 	Listen       string
 	Certificate  *tls.Certificate // nil for plain HTTP
 	PortalListen string           // empty if this instance serves no portal
-	access.Ways
+	access.Methods
 	MaxRequestBytes int
 	LogLevel        slog.Level
 	LogJSON         bool
@@ -126,7 +126,7 @@ func (c *Config) fill(d document, f *files) error {
 	switch {
 	case listenErr != nil:
 		return errors.New(`http.listen: must be an address and a port, as in "127.0.0.1:8080"`)
-	case c.AreNone() && !access.IsLoopback(c.Listen):
+	case c.IsOpen() && !access.IsLoopback(c.Listen):
 		return errors.New("http.listen: is beyond loopback, which needs at least one entry in [[tokens]], or [oidc]")
 	case c.MaxRequestBytes < c.Engine.MaxBodyBytes:
 		return errors.New("limits.request_bytes: must be at least limits.body_bytes")

@@ -53,7 +53,7 @@ func (f *Follower) Run(ctx context.Context, signals <-chan os.Signal) {
 }
 
 func (f *Follower) begin() {
-	f.loaded, f.hasContent, f.isGuarded = f.Started.touched, !f.Started.blank, !f.Started.AreNone()
+	f.loaded, f.hasContent, f.isGuarded = f.Started.touched, !f.Started.blank, !f.Started.IsOpen()
 }
 
 func (f *Follower) poll() {
@@ -69,11 +69,12 @@ func (f *Follower) poll() {
 
 func (f *Follower) reload() error {
 	next, touched, err := f.Source.load()
-	switch f.loaded = touched; {
+	f.loaded = touched
+	switch {
 	case err != nil:
 	case next.blank && f.hasContent:
 		err = fmt.Errorf("%s is missing or empty", f.Source.Path)
-	case next.AreNone() && f.isGuarded:
+	case next.IsOpen() && f.isGuarded:
 		err = errors.New("tokens: removing the last one, with no [oidc], would let everyone in, so it needs a restart")
 	default:
 		err = f.Apply(next)
@@ -81,7 +82,7 @@ func (f *Follower) reload() error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNotApplied, err)
 	}
-	f.hasContent, f.isGuarded = !next.blank, !next.AreNone()
+	f.hasContent, f.isGuarded = !next.blank, !next.IsOpen()
 	if keys := needRestart(f.Started, next); len(keys) > 0 {
 		return fmt.Errorf("applied, but a change to %s needs a restart", strings.Join(keys, ", "))
 	}

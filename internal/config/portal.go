@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net"
 	"strings"
+
+	"github.com/redial-notifier/redial/internal/access"
 )
 
 // loadPortal leaves the form of the URL to the engine.
@@ -18,6 +20,9 @@ func (c *Config) loadPortal(listen, publicURL string) error {
 			return errors.New("portal.listen: must differ from http.listen, as merchants must not reach the API")
 		case c.Engine.PortalURL == "":
 			c.Engine.PortalURL = URL(c.PortalListen, false)
+			if !access.IsLoopback(c.PortalListen) {
+				c.Warnings = append(c.Warnings, "portal.url: is not set, so links begin with "+c.Engine.PortalURL+"; set it to the address that merchants use")
+			}
 		}
 	}
 	if c.Engine.PortalURL != "" && !isSecureURL(c.Engine.PortalURL) {

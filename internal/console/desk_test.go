@@ -95,7 +95,7 @@ func newDesk(t *testing.T, changes ...func(*notifier.Options)) *desk {
 	for _, change := range changes {
 		change(&options)
 	}
-	d := &desk{T: t, engine: must(notifier.New(options))(t), gate: access.NewGate(access.Ways{}), namespace: options.Namespace}
+	d := &desk{T: t, engine: must(notifier.New(options))(t), gate: access.NewGate(access.Methods{}), namespace: options.Namespace}
 	var running sync.WaitGroup
 	running.Go(func() { d.engine.Run(t.Context()) })
 	t.Cleanup(running.Wait)
@@ -116,7 +116,7 @@ func (d *desk) lock() {
 	for role, name := range map[access.Role]string{access.Producer: "billing", access.Viewer: "auditor", access.Support: "helpdesk", access.Operator: "on-call"} {
 		tokens = append(tokens, access.Token{Identity: access.Identity{Name: name, Role: role}, Secret: secret(role)})
 	}
-	d.gate.Set(access.Ways{Tokens: tokens})
+	d.gate.Set(access.Methods{Tokens: tokens})
 }
 
 func (d *desk) session(role access.Role) string {

@@ -18,11 +18,11 @@ var functions = template.FuncMap{
 	"relative":     func(at time.Time) string { return relative(time.Until(at)) },
 	"otherReading": readable.OtherReading,
 	"cause":        cause, "outcomes": wire.Outcomes,
-	"schemes": webhook.Schemes, "unusedKey": func() string { return words.UnusedKey },
-	"heldBecause": words.HeldBecause, "warnings": words.Warnings, "exceptions": words.Exceptions, "target": words.Target,
+	"schemes": webhook.Schemes, "unusedKey": func() string { return words.UnusedKey }, "noOverlap": func() string { return words.NoOverlap },
+	"heldBecause": words.HeldBecause, "warnings": words.Warnings, "exceptions": words.Exceptions, "moveTarget": words.MoveTarget,
 	"archiveBacklog": words.ArchiveBacklog, "reportCaveat": words.ReportCaveat, "groupings": wire.Groupings,
 	"keyUse": words.KeyUse, "resealing": words.Resealing, "erasure": func() string { return words.Erasure },
-	"rule": words.Rule, "progress": words.Progress, "brokeCycle": func() string { return words.BrokeCycle },
+	"hostRule": words.HostRule, "catchUpProgress": words.CatchUpProgress, "brokeCycle": func() string { return words.BrokeCycle },
 }
 
 // relative is the coarser the further away a time is.

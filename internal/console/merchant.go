@@ -24,8 +24,17 @@ type merchantPage struct {
 	Refused url.Values
 }
 
-// Shown stands for the keys on the page. A form that names it adds a key only once, even if it is sent again by a reload.
-func (p merchantPage) Shown() string {
+// For is the merchant's name as each form carries it. It is escaped, as a browser would change a line break in a name.
+func (p merchantPage) For() string { return url.QueryEscape(p.Merchant) }
+
+// postedMerchant undoes For. A malformed name becomes an empty one, which the engine refuses.
+func (v *visit) postedMerchant() string {
+	merchant, _ := url.QueryUnescape(v.PostFormValue("merchant"))
+	return merchant
+}
+
+// KeyIDs are those of the keys on the page. The form sends them back. If they have changed, as after a reload, no key is added.
+func (p merchantPage) KeyIDs() string {
 	var ids []string
 	for _, key := range p.Items {
 		ids = append(ids, key.ID)
@@ -74,9 +83,9 @@ func (c *console) showMerchant(v *visit, page merchantPage, actionErr error) err
 }
 
 func (c *console) addKey(v *visit) (err error) {
-	page := merchantPage{Merchant: v.PostFormValue("merchant")}
+	page := merchantPage{Merchant: v.postedMerchant()}
 	page.MerchantKeys, _ = c.engine.Keys(v.Context(), page.Merchant) // AddKey reports the same trouble
-	if page.Shown() != v.PostFormValue("shown") {
+	if page.KeyIDs() != v.PostFormValue("shown") {
 		return v.returnToMerchant("keys-changed")
 	}
 	request := wire.KeyRequest{Scheme: v.PostFormValue("scheme"), Secret: strings.TrimSpace(v.PostFormValue("secret")),
@@ -107,7 +116,7 @@ func (v *visit) duration(name string) (*wire.Duration, error) {
 }
 
 func (c *console) deleteKey(v *visit) error {
-	switch err := c.engine.DeleteKey(v.Context(), v.who.Caller(), v.PostFormValue("merchant"), v.PostFormValue("id")); {
+	switch err := c.engine.DeleteKey(v.Context(), v.who.Caller(), v.postedMerchant(), v.PostFormValue("id")); {
 	case errors.Is(err, notifier.ErrNoKey):
 		return v.returnToMerchant("keys-changed")
 	case err != nil:
@@ -117,7 +126,7 @@ func (c *console) deleteKey(v *visit) error {
 }
 
 func (c *console) portalLink(v *visit) error {
-	page := merchantPage{Merchant: v.PostFormValue("merchant")}
+	page := merchantPage{Merchant: v.postedMerchant()}
 	life, err := v.duration("valid_for")
 	if err != nil {
 		return c.showMerchant(v, page, err)
@@ -130,7 +139,7 @@ func (c *console) portalLink(v *visit) error {
 }
 
 func (c *console) endPortalSessions(v *visit) error {
-	switch links, err := c.engine.EndPortalSessions(v.Context(), v.who.Caller(), v.PostFormValue("merchant")); {
+	switch links, err := c.engine.EndPortalSessions(v.Context(), v.who.Caller(), v.postedMerchant()); {
 	case err != nil:
 		return err
 	case links.Ended == 0:
@@ -140,5 +149,5 @@ func (c *console) endPortalSessions(v *visit) error {
 }
 
 func (v *visit) returnToMerchant(done string) error {
-	return v.redirect(web.Link("/merchants", "merchant", v.PostFormValue("merchant")), done)
+	return v.redirect(web.Link("/merchants", "merchant", v.postedMerchant()), done)
 }

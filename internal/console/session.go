@@ -19,12 +19,7 @@ const actionSignIn, actionSignInFailed, actionSignOut = "sign_in", "sign_in_fail
 
 type signInPage struct{ Next, Problem string }
 
-func sessionOf(r *http.Request) string {
-	if cookie, err := r.Cookie(sessionCookie); err == nil {
-		return cookie.Value
-	}
-	return ""
-}
+func sessionOf(r *http.Request) string { return web.Cookie(r, sessionCookie) }
 
 // identify returns the zero Identity for a request with no session. While Redis is away it goes by what it last heard of
 // the ended ones, so that an operator can still see what is wrong.

@@ -67,6 +67,6 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 
 	session := d.session(access.Operator)
 	d.request(http.MethodGet, "/hosts", session, nil).expect(200)
-	d.gate.Set(access.Ways{Tokens: []access.Token{{Identity: access.Identity{Name: "on-call", Role: access.Operator}, Secret: "rotated"}}})
+	d.gate.Set(access.Methods{Tokens: []access.Token{{Identity: access.Identity{Name: "on-call", Role: access.Operator}, Secret: "rotated"}}})
 	d.request(http.MethodPost, "/hosts/pause", session, url.Values{"host": {"127.0.0.2"}}).expect(401, "that was not done")
 }

@@ -265,10 +265,11 @@ func TestOneCommandImportsASecretsDirAndTheCommandsManageTheKeys(t *testing.T) {
 	contains(t, fail(t, r, "keys", "add", "42", "--secret-file", "empty.key"), "is empty")
 	rig.Equal(t, "an import prints", asKey(run(t, r, "keys", "add", "42", "--secret-file", "keys/shop-0")), old)
 	ids := r.KeyIDs("42")
-	run(t, r, "keys", "delete", "42", ids[0])
+	run(t, r, "keys", "delete", "42", ids[0], "--yes")
 	listed := run(t, r, "keys", "list", "42")
 	contains(t, listed, ids[1], "standard", "never")
 	lacks(t, listed, ids[0])
+	contains(t, run(t, r, "audit", "--action", "import_keys"), "scheme=standard")
 }
 
 func TestAMistypedMerchantSchemeOrFileNameDoesNotPassForASuccess(t *testing.T) {
@@ -279,7 +280,7 @@ func TestAMistypedMerchantSchemeOrFileNameDoesNotPassForASuccess(t *testing.T) {
 		return string(output)
 	}
 	contains(t, fail(t, r, "keys", "rotate", "shpo"), `"shpo" has no key`)
-	contains(t, fail(t, r, "keys", "delete", "shop", ""), "id: is empty")
+	contains(t, fail(t, r, "keys", "delete", "shop", "", "--yes"), "id: is empty")
 	g := enterPortal(t, r, "shop")
 	contains(t, said("portal", "end", "shop "), `"shop " had no link`)
 	call(t, r, "POST /merchants/end-sessions", "merchant=shpo", asForm).expect(t, http.StatusOK, "had no link")

@@ -133,7 +133,7 @@ func TestARejectedMessageIsReadWholeAndSentToIntakeAgainOnceItsCauseIsMended(t *
 	if delay := r.Reaches("later-1", wire.Pending).Delay; delay.String() != "1h" {
 		t.Errorf("its x-delay became %v", delay)
 	}
-	contains(t, run(t, r, "dlq", "rejected", "remove", first[7].Key), "1 removed")
+	contains(t, run(t, r, "dlq", "rejected", "remove", first[7].Key, "--yes"), "1 removed")
 	if left, _ := listRejected(t, r); len(left) != 49 || slices.Contains(left, "earlier-7") {
 		t.Errorf("%q are left", left)
 	}

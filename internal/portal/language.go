@@ -39,7 +39,7 @@ func loadLanguages() (loaded languages) {
 	}
 	for _, name := range names {
 		l := &language{Tag: name, localizer: i18n.NewLocalizer(bundle, name)}
-		l.pages = web.ParsePages(files, template.FuncMap{"t": l.text, "count": l.count, "why": why, "standing": standing},
+		l.pages = web.ParsePages(files, template.FuncMap{"t": l.text, "count": l.count, "explanationID": explanationID, "stateName": stateName},
 			"overview", "list", "callback", "keys", "message")
 		loaded.all = append(loaded.all, l)
 	}

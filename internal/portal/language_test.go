@@ -49,10 +49,10 @@ func usedIDs() (ids []string) {
 	}
 	for _, outcome := range append(wire.Outcomes()[1:], "of a later release") {
 		for status := range 600 {
-			explained = append(explained, why(outcome, status))
+			explained = append(explained, explanationID(outcome, status))
 		}
 		for _, state := range wire.States() {
-			ids = append(ids, "state."+standing(wire.Record{State: state, Outcome: outcome}), "state."+standing(wire.Record{State: state}))
+			ids = append(ids, "state."+stateName(wire.Record{State: state, Outcome: outcome}), "state."+stateName(wire.Record{State: state}))
 		}
 	}
 	for _, start := range explained {

@@ -27,10 +27,10 @@ const MaxFormBytes = 4 << 10
 
 // Portal is the merchants' site. Whoever serves it must refuse cross-origin writes.
 type Portal struct {
-	engine  *notifier.Notifier
-	routes  *http.ServeMux
-	crowd   crowd
-	isHTTPS atomic.Bool
+	engine   *notifier.Notifier
+	routes   *http.ServeMux
+	inFlight requestsInFlight
+	isHTTPS  atomic.Bool
 
 	log        *slog.Logger
 	troubleLog rate.Sometimes

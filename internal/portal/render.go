@@ -40,7 +40,8 @@ func (v view[Page]) In(other *language) string {
 	return web.WithQuery(v.address.EscapedPath(), query)
 }
 
-// For goes with each form. It is escaped, as a browser would change a line break in a name.
+// For is the merchant's name as each form carries it, so that a form from another merchant's page is refused.
+// It is escaped, as a browser would change a line break in a name.
 func (v view[Page]) For() string { return url.QueryEscape(v.Merchant) }
 
 func render[Page any](v *visit, status int, name string, page Page) error {
@@ -65,16 +66,18 @@ type messagePage struct {
 	Status  int
 	Message string
 	Count   int // the number in the text, if it has one
+
+	retryAfter string // in seconds, if waiting will help
 }
 
 func (p *messagePage) Error() string { return p.Message }
 
 var (
 	errNoPage         = &messagePage{Status: http.StatusNotFound, Message: "no_page"}
-	errCrowded        = &messagePage{Status: http.StatusTooManyRequests, Message: "crowded"}
+	errCrowded        = &messagePage{Status: http.StatusTooManyRequests, Message: "crowded", retryAfter: "1"}
 	errOtherMerchant  = &messagePage{Status: http.StatusConflict, Message: "other_merchant"}
-	errTooManyResends = &messagePage{Status: http.StatusTooManyRequests, Message: "too_many_resends", Count: wire.PortalResends}
-	errTooManyReplays = &messagePage{Status: http.StatusTooManyRequests, Message: "too_many_replays"}
+	errTooManyResends = &messagePage{Status: http.StatusTooManyRequests, Message: "too_many_resends", Count: wire.PortalResends, retryAfter: "60"}
+	errTooManyReplays = &messagePage{Status: http.StatusTooManyRequests, Message: "too_many_replays", retryAfter: "60"}
 )
 
 func explain(err error) messagePage {
@@ -89,18 +92,17 @@ func explain(err error) messagePage {
 	case isInvalid:
 		return messagePage{Status: http.StatusBadRequest, Message: "bad_address"}
 	}
-	return messagePage{Status: http.StatusServiceUnavailable, Message: "unavailable"}
+	return messagePage{Status: http.StatusServiceUnavailable, Message: "unavailable", retryAfter: "5"}
 }
 
 // fail logs the route's pattern, and never the address, which may hold a link's token.
 func (p *Portal) fail(v *visit, err error) {
 	page := explain(err)
-	switch page.Status {
-	case http.StatusServiceUnavailable:
+	if page.Status == http.StatusServiceUnavailable {
 		p.troubleLog.Do(func() { p.log.Warn("a page of the portal failed", "page", v.Pattern, "error", err) })
-		v.w.Header().Set("Retry-After", "5")
-	case http.StatusTooManyRequests:
-		v.w.Header().Set("Retry-After", "60")
+	}
+	if page.retryAfter != "" {
+		v.w.Header().Set("Retry-After", page.retryAfter)
 	}
 	if render(v, page.Status, "message", page) != nil {
 		http.Error(v.w, http.StatusText(page.Status), page.Status)

@@ -34,10 +34,10 @@ func (p *Portal) withSession(serve func(*visit) error) func(*visit) error {
 			return err
 		}
 		v.merchant = &merchant
-		if !p.crowd.join(merchant.Name()) {
+		if !p.inFlight.join(merchant.Name()) {
 			return errCrowded
 		}
-		defer p.crowd.leave(merchant.Name())
+		defer p.inFlight.leave(merchant.Name())
 		// A link that was opened in another tab replaces the cookie, and a button of the earlier merchant must not act for the new one.
 		if v.Method == http.MethodPost && v.PostFormValue("for") != url.QueryEscape(merchant.Name()) {
 			return errOtherMerchant
@@ -66,12 +66,7 @@ func (v *visit) cookieName(name string) string {
 	return name
 }
 
-func (v *visit) cookie(name string) string {
-	if cookie, err := v.Cookie(v.cookieName(name)); err == nil {
-		return cookie.Value
-	}
-	return ""
-}
+func (v *visit) cookie(name string) string { return web.Cookie(v.Request, v.cookieName(name)) }
 
 func (v *visit) setCookie(name, value string, life time.Duration) {
 	web.SetCookie(v.w, http.Cookie{Name: v.cookieName(name), Value: value, Secure: v.isHTTPS}, life)

@@ -69,6 +69,14 @@ func Download(w http.ResponseWriter, name string, content []byte) {
 	_, _ = w.Write(content) // the browser has gone
 }
 
+// Cookie returns a cookie's value, or "" if the request has none of that name.
+func Cookie(r *http.Request, name string) string {
+	if cookie, err := r.Cookie(name); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
 // SetCookie keeps a cookie from scripts. It is Lax, so that a link from another site opens signed in; no GET changes a notification.
 // A life below zero removes it.
 func SetCookie(w http.ResponseWriter, cookie http.Cookie, life time.Duration) {

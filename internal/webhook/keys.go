@@ -79,7 +79,7 @@ func SplitKeys(scheme, keyFile string) (keys []string, _ error) {
 	})
 }
 
-// withoutBOM is needed as one would become part of a secret.
+// withoutBOM drops a byte order mark, which would otherwise become part of the first secret.
 func withoutBOM(keyFile string) string { return strings.TrimPrefix(keyFile, "\ufeff") }
 
 func writeRSAKey(key *rsa.PrivateKey) string {

@@ -60,6 +60,9 @@ func Schemes() []string {
 	return []string{SchemeStandard, SchemeStandardEd25519, SchemeStripe, SchemeWeChatPay}
 }
 
+// HasOneSignature reports whether a scheme's headers have room for only one signature, so that keys cannot overlap.
+func HasOneSignature(scheme string) bool { return scheme == SchemeWeChatPay }
+
 // CheckScheme refuses a name that is no signing scheme.
 func CheckScheme(scheme string) error {
 	if slices.Contains(Schemes(), scheme) {

@@ -6,8 +6,8 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-// Rule says what a host's standing rule does, or "" if it has none.
-func Rule(host wire.Host) string {
+// HostRule says what a host's standing rule does, or "" if it has none.
+func HostRule(host wire.Host) string {
 	switch {
 	case host.MovedTo != "" && host.Retired:
 		return "moved to " + host.MovedTo + ", which is retired"
@@ -19,7 +19,7 @@ func Rule(host wire.Host) string {
 	return ""
 }
 
-// Progress says how far a catch-up has got.
-func Progress(catchUp wire.CatchUp) string {
+// CatchUpProgress says how far a catch-up has got.
+func CatchUpProgress(catchUp wire.CatchUp) string {
 	return fmt.Sprintf("%s tried, %s left", Number(catchUp.Tried), Number(catchUp.Left))
 }

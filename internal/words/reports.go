@@ -9,9 +9,9 @@ import (
 )
 
 // Warnings are what an operator should know before agreeing to a run that has been counted.
-func Warnings(run wire.Run, isSent bool) []string {
+func Warnings(run wire.Run, isRetry bool) []string {
 	scheduled := "Scheduled for later: %s."
-	if isSent {
+	if isRetry {
 		scheduled = "Scheduled for later, and would be sent now: %s."
 	}
 	return sentences(
@@ -27,8 +27,8 @@ func Exceptions(run wire.Run) []string {
 		counted{"Left alone, because they had changed since they were counted: %s.", run.Skipped})
 }
 
-// Target is where a run moves its notifications, or "" if it does not.
-func Target(run wire.Run) string { return cmp.Or(run.NotifyURL, run.Origin) }
+// MoveTarget is where a run moves its notifications, or "" if it does not.
+func MoveTarget(run wire.Run) string { return cmp.Or(run.NotifyURL, run.Origin) }
 
 // Fates sums up what became of some rejected messages.
 func Fates(results []wire.RejectedResult) string {

@@ -1,4 +1,4 @@
-// Package words has what the console and the command line both say to people.
+// Package words has the sentences and the ways of writing numbers that the command line, the console and the portal share.
 package words
 
 import "strconv"
@@ -44,4 +44,8 @@ const Erasure = "Erasing removes the body, the URL, the headers, the reference a
 	"What is pending or exhausted is cancelled, and can never be sent. This cannot be undone."
 
 // UnusedKey explains a merchant's key that is marked as unused.
-const UnusedKey = "no profile with merchant_keys has its scheme, so it signs nothing"
+const UnusedKey = "it signs nothing, as no profile with merchant_keys has its scheme or, under wechatpay-v3, a newer key signs"
+
+// NoOverlap warns whoever adds or rotates a key.
+const NoOverlap = "Under wechatpay-v3 only the newest key signs, from the moment that it is added. " +
+	"The merchant refuses callbacks until it has that key's public half."

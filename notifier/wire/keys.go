@@ -21,6 +21,7 @@ type KeyRequest struct {
 	// Serial is the name by which the merchant knows the key. Only wechatpay-v3 has one, and a key that is made can do without.
 	Serial string `json:"serial,omitempty"`
 	// RetireOthersAfter makes this a rotation: the merchant's other keys of the scheme then expire. If it is nil, they stay.
+	// Until then they sign beside the new key, except under wechatpay-v3, where only the newest key signs.
 	RetireOthersAfter *Duration `json:"retire_others_after,omitempty"`
 }
 
@@ -32,7 +33,7 @@ type MerchantKey struct {
 	PublicKey string    `json:"public_key,omitempty"` // empty under a scheme with a shared secret
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"` // zero until a rotation retires it
-	// Unused says that no profile with merchant_keys has its scheme, so that it signs nothing.
+	// Unused says that it signs nothing: no profile with merchant_keys has its scheme or, under wechatpay-v3, a newer key signs.
 	Unused bool `json:"unused,omitempty"`
 }
 

@@ -33,7 +33,7 @@ func (k *Keeper) Import(ctx context.Context, by string, request wire.KeyImport) 
 		return planned, nil
 	})
 	if result.Imported > 0 {
-		k.audit(ctx, wire.AuditEntry{By: by, Action: "import_keys", Detail: scheme, Count: &result.Imported}, err)
+		k.audit(ctx, wire.AuditEntry{By: by, Action: "import_keys", Target: "scheme=" + scheme, Detail: "from key files", Count: &result.Imported}, err)
 	}
 	return result, err
 }

@@ -63,7 +63,9 @@ func (r *Ring) take(changes []store.MerchantKeys) {
 		}
 		r.mu.Lock()
 		had := r.byMerchant[change.Merchant]
-		if change.Version > had.version || change.Version == had.version && err == nil && change.Sealed != had.sealed {
+		isNewer := change.Version > had.version
+		mendsSameVersion := change.Version == had.version && err == nil && change.Sealed != had.sealed
+		if isNewer || mendsSameVersion {
 			r.byMerchant[change.Merchant] = sealedKeys{change.Version, change.Sealed}
 			if change.Version <= r.latest {
 				r.gaps.Add(1)
@@ -113,6 +115,9 @@ func (r *Ring) List(merchant string, schemesInUse []string) (wire.MerchantKeys, 
 	listed := wire.MerchantKeys{Items: make([]wire.MerchantKey, len(keys))}
 	for i, k := range keys {
 		listed.Items[i] = k.present(schemesInUse)
+		if webhook.HasOneSignature(k.Scheme) && len(keys[:i].of(k.Scheme)) > 0 { // a newer key makes it
+			listed.Items[i].Unused = true
+		}
 	}
 	return listed, err
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-// standing names a record's state as a merchant thinks of it. Its message is "state." and that name.
-func standing(record wire.Record) string {
+// stateName names a record's state as a merchant thinks of it. Its message is "state." and that name.
+func stateName(record wire.Record) string {
 	switch {
 	case record.State == wire.Exhausted:
 		return "failed"
@@ -22,9 +22,9 @@ func standing(record wire.Record) string {
 	return "retrying"
 }
 
-// why returns the start of the ids of the messages that explain an outcome: ".title" says what happened, and ".text" what to do.
-// status is zero if it is not known.
-func why(outcome wire.Outcome, status int) string {
+// explanationID returns the start of the ids of the messages that explain an outcome: ".title" says what happened,
+// and ".text" what to do. status is zero if it is not known.
+func explanationID(outcome wire.Outcome, status int) string {
 	switch {
 	case !slices.Contains(wire.Outcomes(), outcome): // a later release has written it
 		return "why.interrupted"
