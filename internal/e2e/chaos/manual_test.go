@@ -86,7 +86,11 @@ func (m manual) configure(keys string, restart bool) {
 // A file that it makes is copied to every instance.
 func (m manual) run(line string) {
 	var output []byte
-	defer func() { m.Logf("$ %s\n%s", line, output) }()
+	defer func() {
+		if m.Failed() {
+			m.Logf("$ %s\n%s", line, output)
+		}
+	}()
 	rig.Eventually(m, line+" works", func() bool {
 		redial, shell := m.Instances[0].Command(), exec.Command("bash", "-o", "pipefail", "-c", `redial() { "$0" "$@"; }; `+line, rig.Binary)
 		shell.Dir, shell.Env = redial.Dir, append(redial.Env, "REDIAL_TOKEN="+operatorToken)
