@@ -10,6 +10,7 @@ import (
 
 	"github.com/redial-notifier/redial/internal/budget"
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/acceptor"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
@@ -50,6 +51,7 @@ func (n *Notifier) openStores() (err error) {
 	if err != nil {
 		return fmt.Errorf("redis.url: %w", err)
 	}
+	n.ledger = ledger.New(n.store)
 	if o.DatabaseURL == "" {
 		return nil
 	}
@@ -75,19 +77,19 @@ func (n *Notifier) buildParts() error {
 	redis := &health.Redis{Log: log, RetryPause: 250 * time.Millisecond}
 	memory := budget.Split(cmp.Or(n.options.BytesInHand, budget.Default))
 	requestSlots := slots.New(n.options.Concurrency, memory.Requests)
-	archived := archive.New(n.database, n.store, log)
-	bothCopies := &copies.Copies{Store: n.store, Broker: n.broker, Archive: archived, Keys: n.keys, Redis: redis, Memory: budget.NewPool(memory.Reads),
-		Metrics: metrics, Log: log, MayShare: &atomic.Bool{}}
+	archived := archive.New(n.database, n.store, n.ledger.Archive, n.ledger.Heads, log)
+	bothCopies := &copies.Copies{Store: n.store, Repairs: n.ledger.Repairs, Broker: n.broker, Archive: archived, Keys: n.keys, Redis: redis,
+		Memory: budget.NewPool(memory.Reads), Metrics: metrics, Log: log, MayShare: &atomic.Bool{}}
 
-	n.trail = audit.New(n.settings, archived, n.store, log)
-	n.keeper = &keyring.Keeper{Ring: n.keyring, Leveller: keyring.NewLeveller(n.keyring, n.store, archived), Settings: n.settings,
+	n.trail = audit.New(n.settings, archived, n.ledger.AuditBuffer, log)
+	n.keeper = &keyring.Keeper{Ring: n.keyring, Leveller: keyring.NewLeveller(n.keyring, n.ledger.SigningKeys, archived), Settings: n.settings,
 		Archive: archived, Trail: n.trail}
-	reporter := results.New(n.settings, n.keys, n.store, n.broker, log)
+	reporter := results.New(n.settings, n.keys, n.ledger.Outbox, n.broker, log)
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
 		Results: reporter, Metrics: metrics, Tracer: tracer})
 	reporter.Intake = n.acceptor // a result for a URL is a notification, and a rejected notification has a result
-	n.deliverer = deliverer.New(deliverer.Needs{Settings: n.settings, Store: n.store, Redis: redis, Broker: n.broker, Copies: bothCopies,
-		Results: reporter, Slots: requestSlots, Metrics: metrics, Tallies: tallies, Tracer: tracer, Log: log})
+	n.deliverer = deliverer.New(deliverer.Needs{Settings: n.settings, Store: n.store, Lines: n.ledger.Lines, Followers: n.ledger.Followers, Redis: redis,
+		Broker: n.broker, Copies: bothCopies, Results: reporter, Slots: requestSlots, Metrics: metrics, Tallies: tallies, Tracer: tracer, Log: log})
 
 	n.acceptor.Consumer.LimitBytes(memory.Intake)
 	n.deliverer.Consumer.LimitBytes(memory.Ready + memory.Requests)
@@ -96,8 +98,8 @@ func (n *Notifier) buildParts() error {
 	n.instance = &health.Instance{Name: fmt.Sprintf("%s-%s", machine, store.NewToken()[:5]), StartedAt: time.Now(),
 		Settings: n.settings, Keys: n.keys, Broker: n.broker, Redis: redis, Archive: archived, Slots: requestSlots,
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
-	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Tallies: tallies, Log: log}
-	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Archive: archived, Copies: bothCopies,
+	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Losses: n.ledger.Losses, Tallies: tallies, Log: log}
+	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Ledger: n.ledger, Broker: n.broker, Archive: archived, Copies: bothCopies,
 		Instance: n.instance, Intake: n.acceptor, Keyring: n.keyring, Keeper: n.keeper, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
 	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.databaseTasks(archived)...), Instance: n.instance, Log: log}
 
@@ -114,12 +116,12 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo, OnlyTombstones: n.database != nil}
 	alerter := upkeep.Alerter{Settings: n.settings, Keys: n.keys, Store: n.store, Acceptor: n.acceptor}
 	declarer := upkeep.Declarer{Settings: n.settings, Broker: n.broker}
-	latch := &upkeep.FormatLatch{Store: n.store, Broker: n.broker, Raised: bothCopies.MayShare, Log: n.options.Logger}
-	census := &upkeep.Census{Store: n.store, Broker: n.broker, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: n.options.Logger}
-	surveyor := &upkeep.Surveyor{Store: n.store, Instance: n.instance}
-	catchUp := upkeep.CatchUp{Settings: n.settings, Store: n.store, Wake: n.deliverer.Wake}
-	cycleBreaker := upkeep.CycleBreaker{Store: n.store, Log: n.options.Logger}
-	rerouter := upkeep.Rerouter{Settings: n.settings, Store: n.store, Copies: bothCopies, Reroute: n.deliverer.Reroute}
+	latch := &upkeep.FormatLatch{Format: n.ledger.Format, Losses: n.ledger.Losses, Broker: n.broker, Raised: bothCopies.MayShare, Log: n.options.Logger}
+	census := &upkeep.Census{Losses: n.ledger.Losses, Broker: n.broker, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: n.options.Logger}
+	surveyor := &upkeep.Surveyor{Losses: n.ledger.Losses, Instance: n.instance}
+	catchUp := upkeep.CatchUp{Settings: n.settings, Ledger: n.ledger.CatchUp, Wake: n.deliverer.Wake}
+	cycleBreaker := upkeep.CycleBreaker{Followers: n.ledger.Followers, Log: n.options.Logger}
+	rerouter := upkeep.Rerouter{Settings: n.settings, Store: n.store, Moves: n.ledger.Moves, Copies: bothCopies, Reroute: n.deliverer.Reroute}
 	return []upkeep.Task{
 		{Name: "heartbeat", Pause: time.Second, Pass: n.heartbeat.Pass},
 		{Name: "probe RabbitMQ", Pause: time.Second, Pass: n.instance.ProbeBroker},
@@ -145,7 +147,7 @@ func (n *Notifier) databaseTasks(archived *archive.Archive) []upkeep.Task {
 	}
 	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Keys: n.keys, Instance: n.instance.Name,
 		DrainedUpTo: n.heartbeat.DrainedUpTo, EraseAgain: n.desk.Eraser.Repeat}
-	keyWatcher := &upkeep.KeyWatcher{Settings: n.settings, Store: n.store, Latest: n.keyring.Latest}
+	keyWatcher := &upkeep.KeyWatcher{Settings: n.settings, Store: n.store, Lines: n.ledger.Lines, Latest: n.keyring.Latest}
 	return []upkeep.Task{
 		{Name: "watch the database", Pause: time.Second, Pass: archived.Watch},
 		{Name: "archive", Pause: time.Second, Pass: archiver.Pass},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/acceptor"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
@@ -30,6 +31,7 @@ type Notifier struct {
 	keys     *seal.Ring    // of encryption
 	keyring  *keyring.Ring // the merchants' signing keys
 	store    *store.Store
+	ledger   ledger.Ledger
 	broker   *tiers.Broker
 	database *database.DB // nil if there is none
 	instance *health.Instance

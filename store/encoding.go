@@ -1,10 +1,16 @@
 package store
 
+// This file has the forms in which records pass between Go and the scripts. Its exported functions are for Redial's internal
+// packages, whose scripts take and give records too.
+
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/redial-notifier/redial/internal/scripts"
 )
 
 // storedRecord adds the fields that only the scripts use. They start at zero.
@@ -28,112 +34,137 @@ func (r storedRecord) withDocument(document []byte) Record {
 }
 
 // fields are in the order of encode in record.lua.
-func (r *storedRecord) fields(s *sequence) {
-	s.ints(&r.Format)
-	s.texts(&r.State)
-	s.longs(&r.Epoch)
-	s.ints(&r.Step)
-	s.longs(&r.Created, &r.Due)
-	s.ints(&r.Rung, &r.Attempts)
-	s.texts(&r.Host, &r.Profile, &r.Merchant, &r.Reference, &r.Owner, &r.Digest)
-	s.ints(&r.HeadSize)
-	s.texts(&r.Outcome, &r.Error)
-	s.flags(&r.Operator)
-	s.longs(&r.Resume)
-	s.texts(&r.Held, &r.Lease)
-	s.longs(&r.LeaseEnd)
-	s.ints(&r.Interruptions)
-	s.longs(&r.Retargeted, &r.Horizon, &r.Finished)
-	s.texts(&r.Token)
+func (r *storedRecord) fields(s *scripts.Sequence) {
+	s.Ints(&r.Format)
+	s.Texts(&r.State)
+	s.Longs(&r.Epoch)
+	s.Ints(&r.Step)
+	s.Longs(&r.Created, &r.Due)
+	s.Ints(&r.Rung, &r.Attempts)
+	s.Texts(&r.Host, &r.Profile, &r.Merchant, &r.Reference, &r.Owner, &r.Digest)
+	s.Ints(&r.HeadSize)
+	s.Texts(&r.Outcome, &r.Error)
+	s.Flags(&r.Operator)
+	s.Longs(&r.Resume)
+	s.Texts(&r.Held, &r.Lease)
+	s.Longs(&r.LeaseEnd)
+	s.Ints(&r.Interruptions)
+	s.Longs(&r.Retargeted, &r.Horizon, &r.Finished)
+	s.Texts(&r.Token)
 }
 
-// write gives what import in record.lua takes.
-func (r *Record) write(s *sequence) {
-	s.texts(&r.ID)
-	s.flags(&r.Queued)
-	stored := storedRecord{Record: *r, HeadSize: len(r.Head)}
+// EncodeRecord gives a request what import in record.lua takes, and the record's document. Like Store.Runner, it is not for importers.
+func EncodeRecord(request *scripts.Request, r Record) {
+	request.Attach(r.Head, r.Body)
+	s := &request.Inputs
+	s.Texts(&r.ID)
+	s.Flags(&r.Queued)
+	stored := storedRecord{Record: r, HeadSize: len(r.Head)}
 	stored.fields(s)
 	if r.After != "" || r.Erased != 0 {
 		noEvent, noWait, notCaughtUp := false, 0, 0
-		s.flags(&noEvent)
-		s.ints(&noWait)
-		s.texts(&r.After)
-		s.ints(&notCaughtUp)
-		s.longs(&r.Erased)
+		s.Flags(&noEvent)
+		s.Ints(&noWait)
+		s.Texts(&r.After)
+		s.Ints(&notCaughtUp)
+		s.Longs(&r.Erased)
 	}
 }
 
 // read takes the stored form, whose last fields may be left out.
-func (r *storedRecord) read(s *sequence) {
+func (r *storedRecord) read(s *scripts.Sequence) {
 	const lengthWithAfter, lengthWithErased = 30, 32
-	length := s.startOfArray()
+	length := s.StartOfArray()
 	r.fields(s)
 	if length >= lengthWithAfter {
-		s.note(s.decoder.Skip()) // the last event
-		s.note(s.decoder.Skip()) // the wait
-		s.texts(&r.After)
+		s.Skip() // the last event
+		s.Skip() // the wait
+		s.Texts(&r.After)
 	}
 	if length >= lengthWithErased {
-		s.note(s.decoder.Skip()) // the rung of its catch-up
-		s.longs(&r.Erased)
+		s.Skip() // the rung of its catch-up
+		s.Longs(&r.Erased)
 	}
 }
 
 // fields are in the order in which lease.lua and finish.lua take a version.
-func (v *Version) fields(s *sequence) {
-	s.texts(&v.ID, &v.Digest, &v.State)
-	s.longs(&v.Epoch)
-	s.ints(&v.Step)
+func (v *Version) fields(s *scripts.Sequence) {
+	s.Texts(&v.ID, &v.Digest, &v.State)
+	s.Longs(&v.Epoch)
+	s.Ints(&v.Step)
 }
 
 // fields are in the order of the struct, which is the order in which an event is stored.
-func (e *Event) fields(s *sequence) {
-	s.texts(&e.Token)
-	s.ints(&e.Number)
-	s.longs(&e.At, &e.DurationMS)
-	s.texts(&e.Outcome)
-	s.ints(&e.Status)
-	s.texts(&e.RemoteIP, &e.Reply, &e.Error)
-	s.flags(&e.Operator)
-	s.texts(&e.URL, &e.Action, &e.By, &e.ReplyCharset)
-	s.flags(&e.ReplyCut, &e.CatchUp)
+func (e *Event) fields(s *scripts.Sequence) {
+	s.Texts(&e.Token)
+	s.Ints(&e.Number)
+	s.Longs(&e.At, &e.DurationMS)
+	s.Texts(&e.Outcome)
+	s.Ints(&e.Status)
+	s.Texts(&e.RemoteIP, &e.Reply, &e.Error)
+	s.Flags(&e.Operator)
+	s.Texts(&e.URL, &e.Action, &e.By, &e.ReplyCharset)
+	s.Flags(&e.ReplyCut, &e.CatchUp)
 }
 
 // DecodeMsgpack reads what export in record.lua writes.
 func (r *storedRecord) DecodeMsgpack(decoder *msgpack.Decoder) error {
-	s := sequence{decoder: decoder}
-	s.startOfArray()
-	s.texts(&r.ID)
-	s.flags(&r.Queued)
+	s := scripts.Reading(decoder)
+	s.StartOfArray()
+	s.Texts(&r.ID)
+	s.Flags(&r.Queued)
 	// The stored form is read whole, so that whatever follows the known values in it cannot disturb the rest of the reply.
-	packed, err := decoder.DecodeBytes()
-	s.note(err)
-	s.decoder = msgpack.GetDecoder()
-	defer msgpack.PutDecoder(s.decoder)
-	s.decoder.Reset(bytes.NewReader(packed))
-	r.read(&s)
-	return s.err
+	inner := msgpack.GetDecoder()
+	defer msgpack.PutDecoder(inner)
+	inner.Reset(bytes.NewReader(s.Bytes()))
+	form := scripts.Reading(inner)
+	r.read(&form)
+	return cmp.Or(s.Err(), form.Err())
+}
+
+// DecodeRecord reads what export in record.lua writes, and gives the record its stored document, which may be nil.
+// Like Store.Runner, it is not for importers.
+func DecodeRecord(exported, document []byte) (Record, error) {
+	var r storedRecord
+	if err := msgpack.Unmarshal(exported, &r); err != nil {
+		return Record{}, &scripts.RecordError{Err: err}
+	}
+	return r.withDocument(document), nil
+}
+
+// AwaitResult waits for a script that answers with a verdict. Like Store.Runner, it is not for importers.
+func AwaitResult(request *scripts.Request) (Result, error) {
+	reply, err := request.Await()
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := decodeResult(reply)
+	if err != nil {
+		return Result{}, &scripts.RecordError{Err: err}
+	}
+	return result, nil
 }
 
 // decodeResult reads what answer in record.lua writes.
 func decodeResult(reply string) (result Result, _ error) {
 	const lengthWithRecord = 7
-	s := sequence{decoder: msgpack.GetDecoder()}
-	defer msgpack.PutDecoder(s.decoder)
-	s.decoder.Reset(strings.NewReader(reply))
-	hasRecord := s.startOfArray() == lengthWithRecord
-	s.texts((*string)(&result.Verdict))
-	s.longs(&result.Now, &result.Park)
+	decoder := msgpack.GetDecoder()
+	defer msgpack.PutDecoder(decoder)
+	decoder.Reset(strings.NewReader(reply))
+	s := scripts.Reading(decoder)
+	hasRecord := s.StartOfArray() == lengthWithRecord
+	s.Texts((*string)(&result.Verdict))
+	s.Longs(&result.Now, &result.Park)
 	if hasRecord {
 		var r storedRecord
-		s.texts(&r.ID)
-		s.flags(&r.Queued, &result.Followed)
-		s.texts(&result.Owed.Packed)
+		s.Texts(&r.ID)
+		s.Flags(&r.Queued, &result.Followed)
+		s.Texts(&result.OutboxEntry.Packed)
 		r.read(&s)
 		result.Record = r.Record
-		if result.Owed.Packed != "" {
-			result.Owed.Key = r.mark()
+		if result.OutboxEntry.Packed != "" {
+			result.OutboxEntry.Key = r.mark()
 		}
 	}
-	return result, s.err
+	return result, s.Err()
 }

@@ -3,11 +3,13 @@ package store
 import (
 	"context"
 	"slices"
+
+	"github.com/redial-notifier/redial/internal/scripts"
 )
 
 var (
-	hostsScript     = newScript("hosts", "recency")
-	hostNamesScript = newScript("host_names")
+	hostsScript     = scripts.New(files, "hosts", "recency")
+	hostNamesScript = scripts.New(files, "host_names")
 )
 
 // hostsStep is how many hosts one script describes, so that Redis is never busy for long.
@@ -55,10 +57,10 @@ func (s *Store) HostNames(ctx context.Context) (names []string, _ error) {
 	const startAndEnd = "0"
 	for _, set := range []string{"paused", "held", "causes", "lines", "active", "failing"} {
 		for cursor, more := startAndEnd, true; more; more = cursor != startAndEnd {
-			part, err := run[struct {
+			part, err := scripts.Run[struct {
 				Names  []string `msgpack:"names"`
 				Cursor string   `msgpack:"cursor"`
-			}](ctx, s, hostNamesScript, map[string]string{"set": set, "cursor": cursor})
+			}](ctx, s.runner, hostNamesScript, map[string]string{"set": set, "cursor": cursor})
 			if err != nil {
 				return nil, err
 			}
@@ -72,9 +74,9 @@ func (s *Store) HostNames(ctx context.Context) (names []string, _ error) {
 // DescribeHosts returns the counters of each host, in the same order.
 func (s *Store) DescribeHosts(ctx context.Context, names []string) (hosts []Host, _ error) {
 	for some := range slices.Chunk(names, hostsStep) {
-		described, err := run[struct {
+		described, err := scripts.Run[struct {
 			Hosts []Host `msgpack:"hosts"`
-		}](ctx, s, hostsScript, some)
+		}](ctx, s.runner, hostsScript, some)
 		if err != nil {
 			return nil, err
 		}

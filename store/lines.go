@@ -3,16 +3,16 @@ package store
 import (
 	"context"
 	"math"
-	"slices"
 	"strings"
+
+	"github.com/redial-notifier/redial/internal/scripts"
 )
 
 var (
-	claimScript    = newScript("claim", "record", "rate")
-	dueHostsScript = newScript("due_hosts")
-	overdueScript  = newScript("overdue", "record")
-	releaseScript  = newScript("release", changingRecords...)
-	pauseScript    = newScript("pause")
+	claimScript   = scripts.New(files, "claim", "record", "rate")
+	overdueScript = scripts.New(files, "overdue", "record")
+	releaseScript = scripts.New(files, "release", scripts.ChangingRecords...)
+	pauseScript   = scripts.New(files, "pause")
 )
 
 // Claim is what a host's line gave.
@@ -25,11 +25,11 @@ type Claim struct {
 
 // Claim takes up to limit ids that may be started from a host's line, oldest first, within rate a second if that is set.
 func (s *Store) Claim(ctx context.Context, host string, limit int, rate float64) (Claim, error) {
-	return s.ClaimWithin(ctx, Room{Host: host, Limit: limit, Rate: rate, MaxBytes: math.MaxInt32})
+	return s.ClaimWithin(ctx, ClaimLimits{Host: host, Limit: limit, Rate: rate, MaxBytes: math.MaxInt32})
 }
 
-// Room is what a caller can take from a host's line.
-type Room struct {
+// ClaimLimits say what a caller can take from a host's line.
+type ClaimLimits struct {
 	Host     string  `msgpack:"host"`
 	Limit    int     `msgpack:"limit"`
 	Rate     float64 `msgpack:"rate"`
@@ -37,33 +37,12 @@ type Room struct {
 }
 
 // ClaimWithin is Claim, but stops at the first document that is too large.
-func (s *Store) ClaimWithin(ctx context.Context, room Room) (Claim, error) {
-	return run[Claim](ctx, s, claimScript, room)
-}
-
-// DueHosts is one page of the hosts whose line may have work.
-type DueHosts struct {
-	Hosts []string `msgpack:"hosts"`
-	Next  int      `msgpack:"next"` // what to skip for the next page; zero after the last
-}
-
-// DueHosts lets a caller go round all such hosts, where Overdue gives only the first page.
-func (s *Store) DueHosts(ctx context.Context, skip int) (DueHosts, error) {
-	return run[DueHosts](ctx, s, dueHostsScript, struct {
-		Skip int `msgpack:"skip"`
-	}{skip})
+func (s *Store) ClaimWithin(ctx context.Context, limits ClaimLimits) (Claim, error) {
+	return scripts.Run[Claim](ctx, s.runner, claimScript, limits)
 }
 
 // Group names records that wait aside for the same profile, the same merchant's key, or the same encryption key.
 type Group string
-
-// SealedWith returns the encryption key that the group waits for, or "" if it waits for something else.
-func (g Group) SealedWith() string {
-	if key, is := strings.CutPrefix(string(g), HoldSealedWith("")); is {
-		return key
-	}
-	return ""
-}
 
 // Needs returns the profile that the group waits for, and the merchant if it waits for a key.
 func (g Group) Needs() (profile, merchant string) {
@@ -83,28 +62,14 @@ type Overdue struct {
 
 // Overdue also takes charge of up to unqueued records whose message was never confirmed.
 func (s *Store) Overdue(ctx context.Context, unqueued int) (Overdue, error) {
-	return run[Overdue](ctx, s, overdueScript, struct {
+	return scripts.Run[Overdue](ctx, s.runner, overdueScript, struct {
 		Unqueued int `msgpack:"unqueued"`
 	}{unqueued})
 }
 
-// Groups returns a part of all the groups that wait aside, and the cursor of the next part. Both ends of the walk have the cursor zero.
-func (s *Store) Groups(ctx context.Context, cursor uint64) (groups []Group, next uint64, _ error) {
-	withScores, next, err := s.client.ZScan(ctx, s.prefix+"asides", cursor, "", 1000).Result()
-	for pair := range slices.Chunk(withScores, 2) {
-		groups = append(groups, Group(pair[0]))
-	}
-	return groups, next, awayUnlessNil(err)
-}
-
-// progress is the result of a script that does a bounded part of a job.
-type progress struct {
-	More bool `msgpack:"more"`
-}
-
 // Release returns a part of a group to the hosts' lines, and reports whether to call again.
 func (s *Store) Release(ctx context.Context, group Group) (more bool, err error) {
-	result, err := run[progress](ctx, s, releaseScript, struct {
+	result, err := scripts.Run[scripts.Progress](ctx, s.runner, releaseScript, struct {
 		Group Group `msgpack:"group"`
 	}{group})
 	return result.More, err
@@ -112,7 +77,7 @@ func (s *Store) Release(ctx context.Context, group Group) (more bool, err error)
 
 // SetPaused pauses or resumes a host, for every instance.
 func (s *Store) SetPaused(ctx context.Context, host string, paused bool, by string) error {
-	_, err := run[struct{}](ctx, s, pauseScript, struct {
+	_, err := scripts.Run[struct{}](ctx, s.runner, pauseScript, struct {
 		Host   string `msgpack:"host"`
 		Paused bool   `msgpack:"paused"`
 		By     string `msgpack:"by"`

@@ -1,100 +1,83 @@
-package store
+package store_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	. "github.com/redial-notifier/redial/internal/storetest"
+	"github.com/redial-notifier/redial/store"
 )
 
-func (b bench) hold(record Record, why string) Result {
-	b.t.Helper()
-	lease := leaseOf(record)
-	lease.Hold = why
-	result, err := b.Lease(b.ctx, lease)
-	b.gives(Held)(result, err)
-	return result
-}
-
-// overdue makes a record that fell due some time ago.
-func (b bench) overdue(id string, by time.Duration) Record {
-	record := sample(id)
-	record.State, record.Queued, record.Due = Pending, true, b.now()-by.Milliseconds()
-	b.gives(Restored)(b.Restore(b.ctx, record))
-	return record
-}
-
 func TestALineYieldsOnlyWhatIsHeldExpiredOrPastTheGraceOldestFirst(t *testing.T) {
-	b := newBench(t)
-	b.accept(sample("has its message"), 0)
-	b.lease(b.accept(sample("in flight"), 0))
-	equal(t, "in health", must(b.Overdue(b.ctx, 10)), Overdue{})
+	b := NewBench(t)
+	b.Submit(Sample("has its message"), 0)
+	b.TakeLease(b.Submit(Sample("in flight"), 0))
+	Equal(t, "in health", Must(b.Overdue(b.Ctx, 10)), store.Overdue{})
 
-	b.abandon(b.accept(sample("expired"), 0))
-	b.hold(b.overdue("held", time.Second), HoldBusy)
-	b.overdue("lost", time.Hour)
-	equal(t, "hosts", must(b.Overdue(b.ctx, 0)).Hosts, []string{host})
-	equal(t, "claimed", must(b.Claim(b.ctx, host, 2, 0)), Claim{IDs: []string{"lost", "held"}})
-	equal(t, "claimed next", must(b.Claim(b.ctx, host, 9, 0)), Claim{IDs: []string{"expired"}})
-	equal(t, "hosts", must(b.Overdue(b.ctx, 0)).Hosts, nil)
-	b.audit()
+	abandon(b, b.Submit(Sample("expired"), 0))
+	b.Hold(b.MakeOverdue("held", time.Second), store.HoldBusy)
+	b.MakeOverdue("lost", time.Hour)
+	Equal(t, "hosts", Must(b.Overdue(b.Ctx, 0)).Hosts, []string{ShopHost})
+	Equal(t, "claimed", Must(b.Claim(b.Ctx, ShopHost, 2, 0)), store.Claim{IDs: []string{"lost", "held"}})
+	Equal(t, "claimed next", Must(b.Claim(b.Ctx, ShopHost, 9, 0)), store.Claim{IDs: []string{"expired"}})
+	Equal(t, "hosts", Must(b.Overdue(b.Ctx, 0)).Hosts, nil)
+	b.Audit()
 }
 
 func TestAMessageIsParkedForAboutAsLongAsItIsOverdue(t *testing.T) {
-	b := newBench(t)
+	b := NewBench(t)
 	for overdue, want := range map[time.Duration]time.Duration{
 		0: 5 * time.Second, time.Minute: 30 * time.Second, 10 * time.Minute: 5 * time.Minute, 72 * time.Hour: time.Hour,
 	} {
-		equal(t, "parked for", b.hold(b.overdue(overdue.String(), overdue), HoldBusy).Park, want.Milliseconds())
+		Equal(t, "parked for", b.Hold(b.MakeOverdue(overdue.String(), overdue), store.HoldBusy).Park, want.Milliseconds())
 	}
 }
 
 func TestAPausedHostStartsNothingUntilItIsResumed(t *testing.T) {
-	b := newBench(t)
-	record := b.accept(sample("a"), 0)
-	equal(t, "pause", b.SetPaused(b.ctx, host, true, "ann"), nil)
-	equal(t, "held", b.hold(record, "").Record.Held, "paused")
-	equal(t, "claimed", must(b.Claim(b.ctx, host, 9, 0)).IDs, nil)
-	equal(t, "overdue", must(b.Overdue(b.ctx, 0)).Hosts, nil)
-	equal(t, "hosts", must(b.Hosts(b.ctx, "")), []Host{{Host: host, Pending: 1, Held: 1, Paused: true, PauseBy: "ann"}})
+	b := NewBench(t)
+	record := b.Submit(Sample("a"), 0)
+	Equal(t, "pause", b.SetPaused(b.Ctx, ShopHost, true, "ann"), nil)
+	Equal(t, "held", b.Hold(record, "").Record.Held, "paused")
+	Equal(t, "claimed", Must(b.Claim(b.Ctx, ShopHost, 9, 0)).IDs, nil)
+	Equal(t, "overdue", Must(b.Overdue(b.Ctx, 0)).Hosts, nil)
+	Equal(t, "hosts", Must(b.Hosts(b.Ctx, "")), []store.Host{{Host: ShopHost, Pending: 1, Held: 1, Paused: true, PauseBy: "ann"}})
 
-	equal(t, "resume", b.SetPaused(b.ctx, host, false, "ann"), nil)
-	equal(t, "overdue", must(b.Overdue(b.ctx, 0)).Hosts, []string{host})
-	equal(t, "claimed", must(b.Claim(b.ctx, host, 9, 0)).IDs, []string{"a"})
-	equal(t, "attempts", b.attempt(record, "acknowledged", false).Attempts, 1)
+	Equal(t, "resume", b.SetPaused(b.Ctx, ShopHost, false, "ann"), nil)
+	Equal(t, "overdue", Must(b.Overdue(b.Ctx, 0)).Hosts, []string{ShopHost})
+	Equal(t, "claimed", Must(b.Claim(b.Ctx, ShopHost, 9, 0)).IDs, []string{"a"})
+	Equal(t, "attempts", b.Attempt(record, "acknowledged", false).Attempts, 1)
 }
 
 func TestMessagesAndClaimsShareOneRateLimit(t *testing.T) {
-	b := newBench(t)
+	b := NewBench(t)
 	const hourly = 1.0 / 3600
-	for i, want := range []Verdict{Leased, Held} {
-		lease := leaseOf(b.accept(sample(fmt.Sprint(i)), 0))
+	for i, want := range []store.Verdict{store.Leased, store.Held} {
+		lease := LeaseOf(b.Submit(Sample(fmt.Sprint(i)), 0))
 		lease.Rate = hourly
-		b.gives(want)(b.Lease(b.ctx, lease))
-		b.gives(want)(b.Lease(b.ctx, lease))
+		b.Gives(want)(b.Lease(b.Ctx, lease))
+		b.Gives(want)(b.Lease(b.Ctx, lease))
 	}
-	equal(t, "held", b.get("1").Held, HoldRate)
-	claim := must(b.Claim(b.ctx, host, 9, hourly))
-	equal(t, "claimed", claim.IDs, nil)
-	equal(t, "a wait of most of an hour", hourMS/2 < claim.WaitMS && claim.WaitMS <= hourMS, true)
+	Equal(t, "held", b.Record("1").Held, store.HoldRate)
+	claim := Must(b.Claim(b.Ctx, ShopHost, 9, hourly))
+	Equal(t, "claimed", claim.IDs, nil)
+	Equal(t, "a wait of most of an hour", HourMS/2 < claim.WaitMS && claim.WaitMS <= HourMS, true)
 }
 
 func TestALineIsClaimedNoFasterThanItsRateAndIsNotOvertaken(t *testing.T) {
-	b := newBench(t)
+	b := NewBench(t)
 	const rate, burst, waiting = 100, 11, 40
 	for i := range waiting {
-		b.hold(b.accept(sample(fmt.Sprint(i)), 0), HoldBusy)
+		b.Hold(b.Submit(Sample(fmt.Sprint(i)), 0), store.HoldBusy)
 	}
-	newcomer := leaseOf(b.accept(sample("newcomer"), 0))
+	newcomer := LeaseOf(b.Submit(Sample("newcomer"), 0))
 	newcomer.Rate = rate
-	b.gives(Held)(b.Lease(b.ctx, newcomer))
+	b.Gives(store.Held)(b.Lease(b.Ctx, newcomer))
 
-	began, claimed := b.now(), 0
-	eventually(t, "all are claimed", func() bool {
-		claimed += len(must(b.Claim(b.ctx, host, waiting, rate)).IDs)
-		if elapsed := int(b.now() - began + 1); claimed > burst+elapsed*rate/1000 {
+	began, claimed := b.Now(), 0
+	Eventually(t, "all are claimed", func() bool {
+		claimed += len(Must(b.Claim(b.Ctx, ShopHost, waiting, rate)).IDs)
+		if elapsed := int(b.Now() - began + 1); claimed > burst+elapsed*rate/1000 {
 			t.Fatalf("%d started in %d ms", claimed, elapsed)
 		}
 		return claimed > waiting
@@ -102,63 +85,51 @@ func TestALineIsClaimedNoFasterThanItsRateAndIsNotOvertaken(t *testing.T) {
 }
 
 func TestWhatLacksAProfileOrAKeyWaitsAsideUntilReleased(t *testing.T) {
-	b := newBench(t)
-	for _, why := range []string{HoldProfile, HoldKey} {
-		b.hold(b.accept(sample(why), 0), why)
-		overdue := must(b.Overdue(b.ctx, 0))
-		equal(t, "groups", len(overdue.Aside), 1)
+	b := NewBench(t)
+	for _, why := range []string{store.HoldProfile, store.HoldKey} {
+		b.Hold(b.Submit(Sample(why), 0), why)
+		overdue := Must(b.Overdue(b.Ctx, 0))
+		Equal(t, "groups", len(overdue.Aside), 1)
 		group := overdue.Aside[0]
 		profile, merchant := group.Needs()
-		equal(t, "needs", profile+" "+merchant, map[string]string{HoldProfile: "default ", HoldKey: "default m1"}[why])
-		equal(t, "lacks its profile", group.LacksProfile(), why == HoldProfile)
-		equal(t, "claimed", must(b.Claim(b.ctx, host, 9, 0)).IDs, nil)
-		equal(t, "more", []bool{must(b.Release(b.ctx, group)), must(b.Release(b.ctx, group))}, []bool{true, false})
-		equal(t, "claimed", must(b.Claim(b.ctx, host, 9, 0)).IDs, []string{why})
-		equal(t, "attempts", b.attempt(b.get(why), "acknowledged", false).Attempts, 1)
+		Equal(t, "needs", profile+" "+merchant, map[string]string{store.HoldProfile: "default ", store.HoldKey: "default m1"}[why])
+		Equal(t, "lacks its profile", group.LacksProfile(), why == store.HoldProfile)
+		Equal(t, "claimed", Must(b.Claim(b.Ctx, ShopHost, 9, 0)).IDs, nil)
+		Equal(t, "more", []bool{Must(b.Release(b.Ctx, group)), Must(b.Release(b.Ctx, group))}, []bool{true, false})
+		Equal(t, "claimed", Must(b.Claim(b.Ctx, ShopHost, 9, 0)).IDs, []string{why})
+		Equal(t, "attempts", b.Attempt(b.Record(why), "acknowledged", false).Attempts, 1)
 	}
-	b.audit()
+	b.Audit()
 }
 
 func TestAnUnqueuedRecordIsHandedOutOnlyAfterTheGrace(t *testing.T) {
-	patient := newBench(t)
-	eager := open(t, Options{URL: shared.URL()})
-	for b, want := range map[bench][]string{patient: nil, eager: {"unqueued"}} {
-		b.accept(sample("queued"), time.Hour)
-		b.gives(Accepted)(b.Accept(b.ctx, Acceptance{Record: sample("unqueued"), Wait: time.Hour})())
-		equal(t, "unqueued", must(b.Overdue(b.ctx, 9)).Unqueued, want)
+	patient := NewBench(t)
+	eager := OpenBench(t, store.Options{URL: Shared.URL()})
+	for b, want := range map[Bench][]string{patient: nil, eager: {"unqueued"}} {
+		b.Submit(Sample("queued"), time.Hour)
+		b.Gives(store.Accepted)(b.Accept(b.Ctx, store.Acceptance{Record: Sample("unqueued"), Wait: time.Hour})())
+		Equal(t, "unqueued", Must(b.Overdue(b.Ctx, 9)).Unqueued, want)
 	}
 }
 
 func TestAClaimStopsAtADocumentThatIsTooLargeAndSaysHowLarge(t *testing.T) {
-	b := newBench(t)
-	large := sample("large")
+	b := NewBench(t)
+	large := Sample("large")
 	large.Body = make([]byte, 5000)
-	for _, record := range []Record{sample("a small one"), large, sample("the last")} {
-		b.hold(b.accept(record, 0), HoldBusy)
+	for _, record := range []store.Record{Sample("a small one"), large, Sample("the last")} {
+		b.Hold(b.Submit(record, 0), store.HoldBusy)
 	}
 	size := len(large.Head) + len(large.Body)
-	equal(t, "with little room", must(b.ClaimWithin(b.ctx, Room{Host: host, Limit: 9, MaxBytes: 100})), Claim{IDs: []string{"a small one"}, NextBytes: size})
-	equal(t, "with enough", must(b.ClaimWithin(b.ctx, Room{Host: host, Limit: 9, MaxBytes: size})), Claim{IDs: []string{"large", "the last"}})
-}
-
-func TestThePagesOfDueHostsGoRoundAllOfThem(t *testing.T) {
-	b := newBench(t)
-	const hosts = 1200
-	for i := range hosts {
-		must(b.client.ZAdd(b.ctx, b.prefix+"lines", redis.Z{Score: 1, Member: i}).Result())
-	}
-	first := must(b.DueHosts(b.ctx, 0))
-	second := must(b.DueHosts(b.ctx, first.Next))
-	equal(t, "hosts", len(slices.Compact(slices.Sorted(slices.Values(append(first.Hosts, second.Hosts...))))), hosts)
-	equal(t, "after the last page", second.Next, 0)
+	Equal(t, "with little room", Must(b.ClaimWithin(b.Ctx, store.ClaimLimits{Host: ShopHost, Limit: 9, MaxBytes: 100})), store.Claim{IDs: []string{"a small one"}, NextBytes: size})
+	Equal(t, "with enough", Must(b.ClaimWithin(b.Ctx, store.ClaimLimits{Host: ShopHost, Limit: 9, MaxBytes: size})), store.Claim{IDs: []string{"large", "the last"}})
 }
 
 func TestAResumedHostStaysListedBetweenItsLastDeliveryAndTheNextHeartbeat(t *testing.T) {
-	b := newBench(t)
-	record := b.accept(sample("a"), 0)
+	b := NewBench(t)
+	record := b.Submit(Sample("a"), 0)
 	for _, paused := range []bool{true, false} {
-		equal(t, "pausing", b.SetPaused(b.ctx, host, paused, "ann"), nil)
+		Equal(t, "pausing", b.SetPaused(b.Ctx, ShopHost, paused, "ann"), nil)
 	}
-	b.attempt(record, "acknowledged", false)
-	equal(t, "hosts", must(b.HostNames(b.ctx)), []string{host})
+	b.Attempt(record, "acknowledged", false)
+	Equal(t, "hosts", Must(b.HostNames(b.Ctx)), []string{ShopHost})
 }

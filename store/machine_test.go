@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"fmt"
@@ -8,20 +8,24 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/redial-notifier/redial/internal/scripts"
+	. "github.com/redial-notifier/redial/internal/storetest"
+	"github.com/redial-notifier/redial/store"
 )
 
 // model calls the scripts in any order, with any version that has ever existed, and repeats old calls at any later time.
 // It follows no protocol: the engine's own is tested with its real parts, in the deliverer's property test.
 type model struct {
-	bench
-	copies []Record // of every version so far, as a message would carry it
-	leases []Lease  // all that were granted
-	calls  []func() // all that were made
+	Bench
+	copies []store.Record // of every version so far, as a message would carry it
+	leases []store.Lease  // all that were granted
+	calls  []func()       // all that were made
 
-	records   map[string]storedRecord // as of the last step
-	cause     cause                   // of the step under way
-	holders   map[string]string       // the token of each id's unexpired lease
-	applied   map[string]bool         // the tokens of the operations that Redis has taken
+	records   map[string]Inspected // as of the last step
+	cause     cause                // of the step under way
+	holders   map[string]string    // the token of each id's unexpired lease
+	applied   map[string]bool      // the tokens of the operations that Redis has taken
 	lastEpoch int64
 }
 
@@ -29,19 +33,19 @@ const rungs = 3
 
 // cause is what entitles a step to move a record. A repeated script has none.
 type cause struct {
-	failed       *Finish // under a lease that stands
+	failed       *store.Finish // under a lease that stands
 	acknowledged bool
 	givenBack    bool // an attempt whose request never left
-	operation    *Operation
-	restored     *Record
+	operation    *store.Operation
+	restored     *store.Record
 }
 
 func TestTheScriptsKeepTheIndexesAndTheLadderExactInAnyOrder(t *testing.T) {
-	url := privateRedis(t).URL()
+	url := PrivateRedis(t).URL()
 	rapid.Check(t, func(t *rapid.T) {
-		m := &model{bench: open(t, Options{URL: url}), holders: map[string]string{}, applied: map[string]bool{}}
-		defer m.empty()
-		m.settleIn()
+		m := &model{Bench: OpenBench(t, store.Options{URL: url}), holders: map[string]string{}, applied: map[string]bool{}}
+		defer m.Empty()
+		m.SettleIn()
 		m.submit(t)
 		m.check(t)
 		t.Repeat(map[string]func(*rapid.T){"": m.check, "submit": m.submit, "lease": m.askLease, "lease again": m.askLease, "finish": m.finish,
@@ -68,26 +72,26 @@ func (m *model) call(script func()) {
 
 func (m *model) submit(t *rapid.T) {
 	id := oneOf(t, "id", "a", "b")
-	record, token := sample(id), NewToken()
+	record, token := Sample(id), store.NewToken()
 	if rapid.Bool().Draw(t, "follows the other") {
-		record = follower(id, map[string]string{"a": "b", "b": "a"}[id])
+		record = Follower(id, map[string]string{"a": "b", "b": "a"}[id])
 	}
-	m.call(func() { must(m.create(m.ctx, Acceptance{Record: record}, token)()) })
+	m.call(func() { Must(m.AcceptWithToken(m.Ctx, store.Acceptance{Record: record}, token)()) })
 }
 
 func (m *model) askLease(t *rapid.T) {
-	lease := leaseOf(recent(t, "copy", m.copies))
-	lease.Claimed, lease.Hold = rapid.Bool().Draw(t, "claimed"), oneOf(t, "hold", "", "", "", "", HoldBusy, HoldProfile, HoldKey)
+	lease := LeaseOf(recent(t, "copy", m.copies))
+	lease.Claimed, lease.Hold = rapid.Bool().Draw(t, "claimed"), oneOf(t, "hold", "", "", "", "", store.HoldBusy, store.HoldProfile, store.HoldKey)
 	m.call(func() {
-		if must(m.Lease(m.ctx, lease)).Verdict != Leased {
+		if Must(m.Lease(m.Ctx, lease)).Verdict != store.Leased {
 			return
 		}
 		if holder := m.holders[lease.ID]; holder != "" && holder != lease.Token {
 			t.Fatalf("two leases at once on %s", lease.ID)
 		}
-		equal(t, "the leased version", lease.Version, m.records[lease.ID].Version)
-		equal(t, "the leased state", lease.State, Pending)
-		if r := m.records[lease.ID]; r.Lease != lease.Token && m.records[r.After].State == Pending {
+		Equal(t, "the leased version", lease.Version, m.records[lease.ID].Version)
+		Equal(t, "the leased state", lease.State, store.Pending)
+		if r := m.records[lease.ID]; r.Lease != lease.Token && m.records[r.After].State == store.Pending {
 			t.Fatalf("%s was leased while %s is pending", r.ID, r.After)
 		}
 		m.holders[lease.ID], m.leases = lease.Token, append(m.leases, lease)
@@ -96,7 +100,7 @@ func (m *model) askLease(t *rapid.T) {
 
 func (m *model) finish(t *rapid.T) {
 	lease, outcome := recent(t, "lease", m.leases), oneOf(t, "outcome", "status", "status", "timeout", "interrupted", "unsent", "acknowledged")
-	finish := ending(lease, outcome, m.records[lease.ID].Rung+1 >= rungs)
+	finish := Ending(lease, outcome, m.records[lease.ID].Rung+1 >= rungs)
 	finish.Unsent = outcome == "unsent"
 	m.call(func() {
 		r := m.records[lease.ID]
@@ -107,7 +111,7 @@ func (m *model) finish(t *rapid.T) {
 		if (outcome == "status" || outcome == "timeout") && r.Lease == lease.Token && r.Version == finish.Version {
 			m.cause.failed = &finish
 		}
-		must(m.Finish(m.ctx, finish))
+		Must(m.Finish(m.Ctx, finish))
 	})
 }
 
@@ -117,35 +121,35 @@ func (m *model) useCopy(t *rapid.T) {
 		switch how {
 		case "restore":
 			m.cause.restored = &record
-			must(m.Restore(m.ctx, record))
+			Must(m.Restore(m.Ctx, record))
 		case "queued":
-			equal(t, "queued", m.Queued(m.ctx, record.Version), nil)
+			Equal(t, "queued", m.Queued(m.Ctx, record.Version), nil)
 		default:
-			must(m.Judge(m.ctx, record.Version))
+			Must(m.Judge(m.Ctx, record.Version))
 		}
 	})
 }
 
 func (m *model) operate(t *rapid.T) {
 	record := recent(t, "copy", m.copies)
-	operation := map[string]Operation{"cancel": cancel(record.ID), "retry": retry(record.ID), "retarget": retarget(record)}[oneOf(t, "action", "cancel", "retry", "retarget")]
+	operation := map[string]store.Operation{"cancel": Cancel(record.ID), "retry": Retry(record.ID), "retarget": Retarget(record)}[oneOf(t, "action", "cancel", "retry", "retarget")]
 	m.call(func() {
-		if token := operation.Event.Token; must(m.Operate(m.ctx, operation)).Verdict == Done && !m.applied[token] {
+		if token := operation.Event.Token; Must(m.Operate(m.Ctx, operation)).Verdict == store.Done && !m.applied[token] {
 			m.cause.operation, m.applied[token] = &operation, true
 		}
 	})
 }
 
 func (m *model) upkeep(*rapid.T) {
-	must(m.Survey(m.ctx, time.Now()))
-	must(m.ReleaseFollowers(m.ctx))
-	m.breakCycles()
-	overdue := must(m.Overdue(m.ctx, 9))
+	Must(m.Losses.Survey(m.Ctx, time.Now()))
+	Must(m.Followers.Release(m.Ctx))
+	m.BreakCycles()
+	overdue := Must(m.Overdue(m.Ctx, 9))
 	for _, group := range overdue.Aside {
-		must(m.Release(m.ctx, group))
+		Must(m.Release(m.Ctx, group))
 	}
 	for _, host := range overdue.Hosts {
-		must(m.Claim(m.ctx, host, 9, 0))
+		Must(m.Claim(m.Ctx, host, 9, 0))
 	}
 }
 
@@ -154,25 +158,25 @@ func (m *model) fault(t *rapid.T) {
 	case "repeat":
 		recent(t, "call", m.calls)()
 	case "time":
-		must(run[struct{}](m.ctx, m.Store, expireScript, slices.AppendSeq([]string{}, maps.Keys(m.records))))
+		Must(scripts.Run[struct{}](m.Ctx, m.Runner(), expireScript, slices.AppendSeq([]string{}, maps.Keys(m.records))))
 		clear(m.holders)
 	case "pause":
-		equal(t, "pause", m.SetPaused(m.ctx, host, true, "ann"), nil)
+		Equal(t, "pause", m.SetPaused(m.Ctx, ShopHost, true, "ann"), nil)
 	case "resume":
-		equal(t, "resume", m.SetPaused(m.ctx, host, false, "ann"), nil)
+		Equal(t, "resume", m.SetPaused(m.Ctx, ShopHost, false, "ann"), nil)
 	default:
-		m.empty()
+		m.Empty()
 		clear(m.holders)
 		clear(m.applied)
 		// Operations within one millisecond take epochs a little ahead of the clock.
-		eventually(t, "the clock passes every epoch", func() bool { return m.now() > m.lastEpoch })
+		Eventually(t, "the clock passes every epoch", func() bool { return m.Now() > m.lastEpoch })
 		m.records = nil
-		m.settleIn()
+		m.SettleIn()
 	}
 }
 
 // expireScript ends every lease and every claim's reservation, as time would.
-var expireScript = newTestScript(`
+var expireScript = NewScript(`
 for _, id in ipairs(input) do
   local r = load(id)
   local was = snapshot(r)
@@ -184,11 +188,12 @@ for _, id in ipairs(input) do
     redis.call('ZADD', P .. kind .. ':' .. name, start, id)
     redis.call('ZADD', P .. kind .. 's', 'LT', start, name)
   end
-end`)
+end
+return reply({})`)
 
 // check holds the invariants after every step.
 func (m *model) check(*rapid.T) {
-	records := m.audit()
+	records := m.Audit()
 	for _, id := range slices.Sorted(maps.Keys(records)) {
 		r := records[id]
 		was, existed := m.records[id]
@@ -196,7 +201,7 @@ func (m *model) check(*rapid.T) {
 			m.checkMove(was, r)
 		}
 		if r.Version != was.Version && !final(r.State) {
-			message := m.get(id)
+			message := m.Record(id)
 			message.Queued, message.Held = true, ""
 			m.copies = append(m.copies, message)
 		}
@@ -205,32 +210,32 @@ func (m *model) check(*rapid.T) {
 	m.records, m.cause = records, cause{}
 }
 
-func final(state string) bool { return state == Delivered || state == Cancelled }
+func final(state string) bool { return state == store.Delivered || state == store.Cancelled }
 
 // checkMove works out the state and rung that the step's cause entitles a record to.
-func (m *model) checkMove(was, r storedRecord) {
+func (m *model) checkMove(was, r Inspected) {
 	state, rung := was.State, was.Rung
 	switch c := m.cause; {
 	case c.failed != nil && c.failed.ID == r.ID && was.Resume == 0:
 		if c.failed.Last {
-			state = Exhausted
+			state = store.Exhausted
 		} else {
 			rung++
 		}
 	case c.operation != nil && c.operation.ID == r.ID && c.operation.Cancel:
-		state = Cancelled
-	case c.operation != nil && c.operation.ID == r.ID && was.State != Pending:
-		state, rung = Pending, 0
-	case c.acknowledged && r.State == Delivered:
-		state = Delivered
+		state = store.Cancelled
+	case c.operation != nil && c.operation.ID == r.ID && was.State != store.Pending:
+		state, rung = store.Pending, 0
+	case c.acknowledged && r.State == store.Delivered:
+		state = store.Delivered
 	case c.restored != nil && c.restored.Version == r.Version &&
 		(r.Epoch > was.Epoch || r.Epoch == was.Epoch && r.Step > was.Step && !final(was.State)):
 		state, rung = c.restored.State, c.restored.Rung
 	case was.Interruptions == 9 && r.Interruptions == 10:
-		state = Exhausted
+		state = store.Exhausted
 	}
-	equal(m.t, "state and rung of "+r.ID, fmt.Sprint(r.State, " ", r.Rung), fmt.Sprint(state, " ", rung))
+	Equal(m.T, "state and rung of "+r.ID, fmt.Sprint(r.State, " ", r.Rung), fmt.Sprint(state, " ", rung))
 	if r.Epoch < was.Epoch || r.Epoch == was.Epoch && r.Step < was.Step || r.Attempts < was.Attempts && !m.cause.givenBack {
-		m.t.Fatalf("%+v went back to %+v", was, r)
+		m.T.Fatalf("%+v went back to %+v", was, r)
 	}
 }

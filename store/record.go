@@ -1,9 +1,6 @@
 package store
 
-import (
-	"crypto/rand"
-	"strings"
-)
+import "crypto/rand"
 
 // The states of a record.
 const (
@@ -21,11 +18,8 @@ const (
 	HoldProfile = "profile"
 	HoldKey     = "key"
 	HoldAfter   = "after"
-	HoldSealed  = "sealed" // see HoldSealedWith
+	HoldSealed  = "sealed" // is followed by a colon, and the id of the encryption key that the worker lacks
 )
-
-// HoldSealedWith is the hold of a record whose content is sealed with a key that its worker lacks.
-func HoldSealedWith(key string) string { return HoldSealed + ":" + key }
 
 // Version names one state of one notification. Acceptance and each operator's action start an epoch,
 // and each of a worker's transitions raises the step.
@@ -64,15 +58,6 @@ type Record struct {
 	Document
 }
 
-// HeldFor is Held without the name of any key.
-func (r Record) HeldFor() string {
-	reason, _, _ := strings.Cut(r.Held, ":")
-	return reason
-}
-
-// IsCatchingUp reports whether the record's next attempt is an extra one that CatchUp asked for.
-func (r Record) IsCatchingUp() bool { return r.Resume > 0 && !r.Operator }
-
 // ResultsOwner owns the records that carry results to a URL. They have a cap of their own, and give no result.
 const ResultsOwner = "redial:results"
 
@@ -103,11 +88,8 @@ type Event struct {
 
 	ReplyCharset string // as the reply declared it; empty for none
 	ReplyCut     bool   // Reply is only the start of it
-	CatchUp      bool   // it was an extra attempt that CatchUp asked for
+	CatchUp      bool   // it was an extra attempt that a catch-up asked for
 }
-
-// Texts points to the fields that may quote the notification or its merchant. They are sealed and erased with the content.
-func (e *Event) Texts() [3]*string { return [3]*string{&e.Reply, &e.Error, &e.URL} }
 
 // NewToken makes the mark of one lease or action.
 func NewToken() string { return rand.Text()[:8] }
@@ -144,6 +126,12 @@ type Result struct {
 
 	// These two are set only if the script has just ended the record.
 
-	Followed bool // others wait for it, so ReleaseFollowers has work
-	Owed     Owed // its result, which is left to the caller for some seconds; zero if there is none
+	Followed    bool        // others wait for it, and can now be released
+	OutboxEntry OutboxEntry // its result, which is left to the caller for some seconds; zero if there is none
+}
+
+// OutboxEntry is the report of a notification's end, as it waits in the outbox.
+type OutboxEntry struct {
+	Key    string `msgpack:"key"`
+	Packed string `msgpack:"packed"` // opaque to importers
 }

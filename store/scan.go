@@ -4,13 +4,14 @@ import (
 	"context"
 	"math"
 	"strings"
+
+	"github.com/redial-notifier/redial/internal/scripts"
 )
 
 var (
-	scanScript  = newScript("scan", "record", "listing")
-	siftScript  = newScript("sift", "record", "listing")
-	headsScript = newScript("heads", "record")
-	countScript = newScript("count")
+	scanScript         = scripts.NewRead(files, "scan", "record", "listing")
+	scanByPrefixScript = scripts.NewRead(files, "scan_by_prefix", "record", "listing")
+	countScript        = scripts.New(files, "count")
 )
 
 // Position is a place in the order of creation. The zero Position sets no bound.
@@ -75,33 +76,24 @@ func (scan Scan) input() scanInput {
 // Scan returns records without their bodies. Fewer than the limit means that there are no more.
 // A damaged record has no head, and one that only an index still listed has no state either.
 func (s *Store) Scan(ctx context.Context, scan Scan) ([]Record, error) {
-	found, err := run[headed](ctx, s, scanScript, scan.input())
+	found, err := scripts.Run[headed](ctx, s.runner, scanScript, scan.input())
 	return found.join(), err
 }
 
-// Sift is Scan for the records whose reference starts with a prefix. No index serves that, so it looks at a few thousand.
+// ScanByPrefix is Scan for the records whose reference starts with a prefix. No index serves that, so it looks at a few thousand.
 // Unless it has reached the end, through is the Created up to which it has looked, inclusive.
-func (s *Store) Sift(ctx context.Context, scan Scan, prefix string) (_ []Record, through int64, _ error) {
+func (s *Store) ScanByPrefix(ctx context.Context, scan Scan, prefix string) (_ []Record, through int64, _ error) {
 	input := scan.input()
 	input.Prefix = prefix
-	found, err := run[headed](ctx, s, siftScript, input)
+	found, err := scripts.Run[headed](ctx, s.runner, scanByPrefixScript, input)
 	return found.join(), found.Through, err
-}
-
-// Heads returns the records that have these ids, as Scan does. Keep them to some hundreds.
-func (s *Store) Heads(ctx context.Context, ids []string) ([]Record, error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	found, err := run[headed](ctx, s, headsScript, ids)
-	return found.join(), err
 }
 
 // headed is records and their heads, as the scripts give them.
 type headed struct {
 	Records []storedRecord `msgpack:"records"`
 	Heads   [][]byte       `msgpack:"heads"`
-	Through int64          `msgpack:"through"` // as in Sift
+	Through int64          `msgpack:"through"` // as in ScanByPrefix
 }
 
 func (h headed) join() []Record {
@@ -115,8 +107,8 @@ func (h headed) join() []Record {
 
 // Count returns how many records a Scan would give if it had no limit, without reading any. Its positions must have no ID.
 func (s *Store) Count(ctx context.Context, scan Scan) (int, error) {
-	counted, err := run[struct {
+	counted, err := scripts.Run[struct {
 		Total int `msgpack:"total"`
-	}](ctx, s, countScript, scan.input())
+	}](ctx, s.runner, countScript, scan.input())
 	return counted.Total, err
 }

@@ -4,15 +4,11 @@
 package store
 
 import (
-	"context"
 	"crypto/x509"
-	"errors"
-	"fmt"
-	"strconv"
-	"sync"
+	"embed"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/redial-notifier/redial/internal/scripts"
 )
 
 // Options say where Redis is.
@@ -25,81 +21,29 @@ type Options struct {
 	Grace time.Duration
 }
 
+// ErrNewerFormat is the cause of an error about a record that only a later release can read.
+var ErrNewerFormat = scripts.ErrNewerFormat
+
+//go:embed lua
+var files embed.FS
+
 // Store is one namespace's data in Redis.
 type Store struct {
-	client redis.UniversalClient
-	prefix string
-	grace  string
-
-	// Reads of documents have a lane of their own, so that large ones on a slow link delay no change.
-	changes, reads  chan *request
-	confirmed, paid removals // from the unqueued marks, and from the outbox
-	stop            context.CancelFunc
-	stopped         <-chan struct{}
-	running         sync.WaitGroup
+	runner *scripts.Runner
 }
 
 // Open checks the options; it does not wait for Redis. The caller must Close the store.
 func Open(options Options) (*Store, error) {
-	client, err := newClient(options)
+	runner, err := scripts.Open(scripts.Options(options))
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	s := &Store{client: client, prefix: "{" + options.Namespace + "}:", grace: strconv.FormatInt(options.Grace.Milliseconds(), 10),
-		changes: make(chan *request, maxPipeline), reads: make(chan *request, maxPipeline), stop: stop, stopped: ctx.Done()}
-	s.running.Go(func() { s.pipeline(ctx, s.changes) })
-	s.running.Go(func() { s.pipeline(ctx, s.reads) })
-	return s, nil
+	return &Store{runner: runner}, nil
 }
 
 // Close fails the calls that are still waiting, and drops the connections.
-func (s *Store) Close() {
-	s.stop()
-	_ = s.client.Close()
-	s.running.Wait()
-}
+func (s *Store) Close() { s.runner.Close() }
 
-func newClient(options Options) (redis.UniversalClient, error) {
-	// The parsers' own errors may quote the password.
-	malformed := errors.New("is not a URL of the form redis[s]://user:password@host:port/db, or has an unknown parameter")
-	switch options.Mode {
-	case "", "single":
-		o, err := redis.ParseURL(options.URL)
-		if err != nil {
-			return nil, malformed
-		}
-		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
-		if o.TLSConfig != nil {
-			o.TLSConfig.RootCAs = options.RootCAs
-		}
-		return redis.NewClient(o), nil
-	case "sentinel":
-		o, err := redis.ParseFailoverURL(options.URL)
-		if err != nil {
-			return nil, malformed
-		}
-		if o.MasterName == "" {
-			return nil, errors.New("needs ?master_name=NAME under Sentinel")
-		}
-		if o.ReplicaOnly || o.RouteRandomly || o.RouteByLatency { // the library panics at the last two
-			return nil, errors.New("cannot have replica_only, route_randomly or route_by_latency: the scripts run only on the master")
-		}
-		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
-		if o.TLSConfig != nil {
-			o.TLSConfig.RootCAs, o.TLSConfig.ServerName = options.RootCAs, "" // each node has its own name
-		}
-		return redis.NewFailoverClient(o), nil
-	case "cluster":
-		o, err := redis.ParseClusterURL(options.URL)
-		if err != nil {
-			return nil, malformed
-		}
-		o.ContextTimeoutEnabled, o.DialerRetries = true, 1
-		if o.TLSConfig != nil {
-			o.TLSConfig.RootCAs, o.TLSConfig.ServerName = options.RootCAs, ""
-		}
-		return redis.NewClusterClient(o), nil
-	}
-	return nil, fmt.Errorf("has the mode %q, which is none of single, sentinel and cluster", options.Mode)
-}
+// Runner lets Redial's internal packages run their scripts in the store's pipeline.
+// It is not for importers: what it returns may change in any release.
+func (s *Store) Runner() *scripts.Runner { return s.runner }

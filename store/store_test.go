@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"context"
@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/localstack"
+	. "github.com/redial-notifier/redial/internal/storetest"
 	"github.com/redial-notifier/redial/internal/testproxy"
+	"github.com/redial-notifier/redial/store"
 )
 
 func TestOpenRefusesBadOptionsWithoutQuotingThePassword(t *testing.T) {
@@ -22,7 +24,7 @@ func TestOpenRefusesBadOptionsWithoutQuotingThePassword(t *testing.T) {
 		{"sentinel", "redis://user:secret@127.0.0.1:1?master_name=a&route_by_latency=true", "only on the master"},
 		{"ring", "redis://user:secret@127.0.0.1:1", `"ring"`},
 	} {
-		_, err := Open(Options{Mode: c.mode, URL: c.url})
+		_, err := store.Open(store.Options{Mode: c.mode, URL: c.url})
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s %s: %v, want %s", c.mode, c.url, err, c.want)
 		}
@@ -30,44 +32,44 @@ func TestOpenRefusesBadOptionsWithoutQuotingThePassword(t *testing.T) {
 }
 
 func TestScriptsAreSentAgainAfterAScriptFlush(t *testing.T) {
-	b := open(t, Options{URL: privateRedis(t).URL()})
+	b := OpenBench(t, store.Options{URL: PrivateRedis(t).URL()})
 	for _, id := range []string{"a", "b"} {
-		must(b.client.ScriptFlush(b.ctx).Result())
-		waits := make([]func() (Result, error), 20)
+		Must(b.Client.ScriptFlush(b.Ctx).Result())
+		waits := make([]func() (store.Result, error), 20)
 		for i := range waits {
-			waits[i] = b.Accept(b.ctx, Acceptance{Record: sample(id + strings.Repeat("+", i))})
+			waits[i] = b.Accept(b.Ctx, store.Acceptance{Record: Sample(id + strings.Repeat("+", i))})
 		}
 		for _, wait := range waits {
-			equal(t, "state", b.attempt(b.gives(Accepted)(wait()), "acknowledged", false).State, Delivered)
+			Equal(t, "state", b.Attempt(b.Gives(store.Accepted)(wait()), "acknowledged", false).State, store.Delivered)
 		}
 	}
 }
 
 func TestOutOfMemoryRefusesOnlyAcceptance(t *testing.T) {
-	b := open(t, Options{URL: privateRedis(t).URL()})
-	record := b.accept(sample("a"), 0)
-	must(b.client.ConfigSet(b.ctx, "maxmemory", "1").Result())
-	must(b.client.ScriptFlush(b.ctx).Result())
-	if _, err := b.Accept(b.ctx, Acceptance{Record: sample("b")})(); err == nil || !strings.Contains(err.Error(), "OOM") {
+	b := OpenBench(t, store.Options{URL: PrivateRedis(t).URL()})
+	record := b.Submit(Sample("a"), 0)
+	Must(b.Client.ConfigSet(b.Ctx, "maxmemory", "1").Result())
+	Must(b.Client.ScriptFlush(b.Ctx).Result())
+	if _, err := b.Accept(b.Ctx, store.Acceptance{Record: Sample("b")})(); err == nil || !strings.Contains(err.Error(), "OOM") {
 		t.Fatalf("accept: %v", err)
 	}
-	equal(t, "records", b.page(Scan{Limit: 9}), []string{"a"})
-	b.gives(Done)(b.Operate(b.ctx, retry(b.attempt(record, "status", false).ID)))
-	b.attempt(b.get("a"), "acknowledged", false)
-	b.sweep(0)
-	equal(t, "keys", b.keys(), nil)
-	b.overdue("restored", 0)
-	must(b.Beat(b.ctx, Heartbeat{Name: "one", Beat: 1}))
-	equal(t, "pending", must(b.Summary(b.ctx)).Counts[Pending], 1)
+	Equal(t, "records", b.Page(store.Scan{Limit: 9}), []string{"a"})
+	b.Gives(store.Done)(b.Operate(b.Ctx, Retry(b.Attempt(record, "status", false).ID)))
+	b.Attempt(b.Record("a"), "acknowledged", false)
+	b.SweepAll(0)
+	Equal(t, "keys", b.Keys(), nil)
+	b.MakeOverdue("restored", 0)
+	Must(b.Beat(b.Ctx, store.Heartbeat{Name: "one", Beat: 1}))
+	Equal(t, "pending", Must(b.Summary(b.Ctx)).Counts[store.Pending], 1)
 }
 
 func TestCallsFailWhileRedisIsAwayAndItsRecordsOutliveAKill(t *testing.T) {
 	// Under everysec, Redis answers before it writes while the disk is busy, and a kill then loses what it has answered.
-	server := privateRedis(t, "--appendfsync", "always")
-	b := open(t, Options{URL: server.URL()})
-	record := b.accept(sample("a"), 0)
+	server := PrivateRedis(t, "--appendfsync", "always")
+	b := OpenBench(t, store.Options{URL: server.URL()})
+	record := b.Submit(Sample("a"), 0)
 	fails := func(when string, patience time.Duration) {
-		ctx, cancel := context.WithTimeout(b.ctx, patience)
+		ctx, cancel := context.WithTimeout(b.Ctx, patience)
 		defer cancel()
 		if _, err := b.Summary(ctx); err == nil || !strings.HasPrefix(err.Error(), "Redis: ") {
 			t.Fatalf("%s: %v", when, err)
@@ -77,24 +79,24 @@ func TestCallsFailWhileRedisIsAwayAndItsRecordsOutliveAKill(t *testing.T) {
 	fails("frozen", 50*time.Millisecond)
 	server.Kill()
 	fails("killed", time.Hour)
-	equal(t, "restart", server.Restart(b.ctx), nil)
-	eventually(t, "Redis answers", func() bool { _, err := b.Summary(b.ctx); return err == nil })
-	equal(t, "record", b.get("a"), record)
+	Equal(t, "restart", server.Restart(b.Ctx), nil)
+	Eventually(t, "Redis answers", func() bool { _, err := b.Summary(b.Ctx); return err == nil })
+	Equal(t, "record", b.Record("a"), record)
 	b.Close()
 	fails("closed", time.Hour)
 }
 
 func TestAnAcceptanceWhoseReplyIsLostIsRepeatedAndStillAccepted(t *testing.T) {
-	direct := newBench(t)
-	proxy := testproxy.Start(t, localstack.Loopback(shared.Port))
-	b := open(t, Options{URL: "redis://" + proxy.Address, Namespace: strings.Trim(direct.prefix, "{}:")})
-	b.accept(sample("first"), 0) // connects, and loads the script
+	direct := NewBench(t)
+	proxy := testproxy.Start(t, localstack.Loopback(Shared.Port))
+	b := OpenBench(t, store.Options{URL: "redis://" + proxy.Address, Namespace: strings.Trim(direct.Prefix, "{}:")})
+	b.Submit(Sample("first"), 0) // connects, and loads the script
 
 	heal := proxy.DropReplies()
-	wait := b.Accept(b.ctx, Acceptance{Record: sample("a")})
-	eventually(t, "the script has run", func() bool { return len(direct.page(Scan{Limit: 9})) == 2 })
+	wait := b.Accept(b.Ctx, store.Acceptance{Record: Sample("a")})
+	Eventually(t, "the script has run", func() bool { return len(direct.Page(store.Scan{Limit: 9})) == 2 })
 	heal() // closes the connection whose reply it dropped
-	equal(t, "version", b.gives(Accepted)(wait()).Version, direct.get("a").Version)
+	Equal(t, "version", b.Gives(store.Accepted)(wait()).Version, direct.Record("a").Version)
 }
 
 // clusterNode returns the arguments that make a server the node of a cluster.
@@ -102,18 +104,18 @@ func clusterNode() []string {
 	return []string{"--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(localstack.FreePort()), "--cluster-announce-ip", "127.0.0.1"}
 }
 
-func (b bench) takeEverySlot() {
-	must(b.client.ClusterAddSlotsRange(b.ctx, 0, 16383).Result())
-	eventually(b.t, "the cluster is up", func() bool {
-		return strings.Contains(must(b.client.ClusterInfo(b.ctx).Result()), "cluster_state:ok")
+func takeEverySlot(b Bench) {
+	Must(b.Client.ClusterAddSlotsRange(b.Ctx, 0, 16383).Result())
+	Eventually(b.T, "the cluster is up", func() bool {
+		return strings.Contains(Must(b.Client.ClusterInfo(b.Ctx).Result()), "cluster_state:ok")
 	})
 }
 
 func TestAClusterLetsTheScriptsReachEveryKeyOfTheNamespace(t *testing.T) {
-	server := privateRedis(t, clusterNode()...)
-	open(t, Options{URL: server.URL()}).takeEverySlot()
-	b := open(t, Options{URL: "redis://" + localstack.Loopback(server.Port), Mode: "cluster"})
-	equal(t, "state", b.attempt(b.attempt(b.accept(sample("a"), 0), "status", false), "status", true).State, Exhausted)
-	equal(t, "warnings", must(b.Warnings(b.ctx)), nil)
-	b.audit()
+	server := PrivateRedis(t, clusterNode()...)
+	takeEverySlot(OpenBench(t, store.Options{URL: server.URL()}))
+	b := OpenBench(t, store.Options{URL: "redis://" + localstack.Loopback(server.Port), Mode: "cluster"})
+	Equal(t, "state", b.Attempt(b.Attempt(b.Submit(Sample("a"), 0), "status", false), "status", true).State, store.Exhausted)
+	Equal(t, "warnings", Must(b.Warnings(b.Ctx)), nil)
+	b.Audit()
 }

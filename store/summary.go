@@ -1,8 +1,12 @@
 package store
 
-import "context"
+import (
+	"context"
 
-var summaryScript = newScript("summary", "archive")
+	"github.com/redial-notifier/redial/internal/scripts"
+)
+
+var summaryScript = scripts.New(files, "summary", "archive")
 
 // Summary is the namespace's counters.
 type Summary struct {
@@ -31,8 +35,8 @@ type Summary struct {
 	Archive   ArchiveProgress `msgpack:"archive"`
 
 	HasSealed    bool   `msgpack:"has_sealed"`    // as in Pulse
-	Resealing    string `msgpack:"resealing"`     // the Progress of the last NoteResealing that still stands
-	AuditWaiting int    `msgpack:"audit_waiting"` // entries that KeepAudit has kept
+	Resealing    string `msgpack:"resealing"`     // how far the sealing of all content under one key has come; opaque to the store
+	AuditWaiting int    `msgpack:"audit_waiting"` // entries of the audit trail that wait for the database
 }
 
 // ResultCounts say how many results Redis holds, and how many found no room.
@@ -41,6 +45,18 @@ type ResultCounts struct {
 	Pending   int   `msgpack:"pending"` // the records of ResultsOwner
 	Dropped   int   `msgpack:"dropped"`
 	DroppedAt int64 `msgpack:"dropped_at"` // the latest
+}
+
+// ArchiveProgress says how far the copying of ended records to the database has come.
+type ArchiveProgress struct {
+	Name    string `msgpack:"name"`    // of the database; empty until one is enrolled
+	Waiting int    `msgpack:"waiting"` // entries in the list
+	Oldest  int64  `msgpack:"oldest"`  // when the first of them was listed
+	// Since is when the database was enrolled, or last found restored. Backlog was waiting then, and Copied counts from then.
+	Since      int64 `msgpack:"since"`
+	Backlog    int   `msgpack:"backlog"`
+	Copied     int   `msgpack:"copied"`
+	RestoredAt int64 `msgpack:"restored_at"`
 }
 
 // Count is a named number.
@@ -64,5 +80,5 @@ type Instance struct {
 
 // Summary reads the counters in a time that does not grow with the number of records.
 func (s *Store) Summary(ctx context.Context) (Summary, error) {
-	return run[Summary](ctx, s, summaryScript, struct{}{})
+	return scripts.Run[Summary](ctx, s.runner, summaryScript, struct{}{})
 }

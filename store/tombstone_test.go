@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"fmt"
@@ -6,89 +6,72 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	. "github.com/redial-notifier/redial/internal/storetest"
+	"github.com/redial-notifier/redial/store"
 )
 
-func newBenchAtFormat2(t *testing.T) bench {
-	t.Parallel()
-	b := open(t, Options{URL: shared.URL()})
-	must(b.Format(b.ctx, 2))
-	return b
-}
-
-func (b bench) sweepUpTo(passed int64) {
-	for more := true; more; {
-		more = must(b.Sweep(b.ctx, 0, passed))
-	}
-}
-
-func (b bench) tombstones() (count int64) {
-	for _, key := range must(b.client.Keys(b.ctx, b.prefix+"t:*").Result()) {
-		count += must(b.client.HLen(b.ctx, key).Result())
-	}
-	return count
-}
-
 func TestContentGoesOnTimeAndItsTombstoneAnswersForIt(t *testing.T) {
-	b := newBenchAtFormat2(t)
-	message := b.accept(sample("a"), 30*24*time.Hour)
-	b.gives(Done)(b.Operate(b.ctx, cancel("a")))
-	b.sweepUpTo(0) // however far behind the workers are
-	equal(t, "keys besides the tombstone", slices.DeleteFunc(b.keys(), func(key string) bool {
-		return strings.HasPrefix(key, b.prefix+"t:") || key == b.prefix+"tombstones" || key == b.prefix+"namespace"
+	b := NewBenchAtFormat2(t)
+	message := b.Submit(Sample("a"), 30*24*time.Hour)
+	b.Gives(store.Done)(b.Operate(b.Ctx, Cancel("a")))
+	b.SweepUpTo(0) // however far behind the workers are
+	Equal(t, "keys besides the tombstone", slices.DeleteFunc(b.Keys(), func(key string) bool {
+		return strings.HasPrefix(key, b.Prefix+"t:") || key == b.Prefix+"tombstones" || key == b.Prefix+"namespace"
 	}), nil)
 
-	equal(t, "its message needs no successor", b.gives(Stale)(b.Lease(b.ctx, leaseOf(message))).Queued, true)
-	b.gives(Stale)(b.Judge(b.ctx, message.Version))
-	b.gives(Done)(b.Restore(b.ctx, message))
-	b.gives(Done)(b.Finish(b.ctx, ending(leaseOf(message), "acknowledged", false)))
-	b.gives(Missing)(b.Operate(b.ctx, retry("a")))
-	repeated := b.gives(Repeated)(b.Accept(b.ctx, Acceptance{Record: sample("a")})())
-	equal(t, "a repeat", repeated.State+" "+repeated.Owner, "cancelled billing")
-	other := sample("a")
+	Equal(t, "its message needs no successor", b.Gives(store.Stale)(b.Lease(b.Ctx, LeaseOf(message))).Queued, true)
+	b.Gives(store.Stale)(b.Judge(b.Ctx, message.Version))
+	b.Gives(store.Done)(b.Restore(b.Ctx, message))
+	b.Gives(store.Done)(b.Finish(b.Ctx, Ending(LeaseOf(message), "acknowledged", false)))
+	b.Gives(store.Missing)(b.Operate(b.Ctx, Retry("a")))
+	repeated := b.Gives(store.Repeated)(b.Accept(b.Ctx, store.Acceptance{Record: Sample("a")})())
+	Equal(t, "a repeat", repeated.State+" "+repeated.Owner, "cancelled billing")
+	other := Sample("a")
 	other.Digest = "other"
-	b.gives(Conflict)(b.Accept(b.ctx, Acceptance{Record: other})())
-	equal(t, "records", b.page(Scan{Limit: 9}), nil)
+	b.Gives(store.Conflict)(b.Accept(b.Ctx, store.Acceptance{Record: other})())
+	Equal(t, "records", b.Page(store.Scan{Limit: 9}), nil)
 }
 
 func TestATombstoneWaitsAWholeTierAfterTheLastPublishCanHaveLanded(t *testing.T) {
-	b := newBenchAtFormat2(t)
-	parked := b.hold(b.accept(sample("a"), 0), HoldBusy)
-	cancelled := b.gives(Done)(b.Operate(b.ctx, cancel("a")))
-	b.sweepUpTo(0)
+	b := NewBenchAtFormat2(t)
+	parked := b.Hold(b.Submit(Sample("a"), 0), store.HoldBusy)
+	cancelled := b.Gives(store.Done)(b.Operate(b.Ctx, Cancel("a")))
+	b.SweepUpTo(0)
 	// An alarm kept the parking publish back. It lands only now, and so comes back later than was reckoned at first.
-	eventually(t, "time has passed", func() bool { return b.now() > cancelled.Finished+100 })
-	landed := b.now()
-	b.sweepUpTo(landed)
-	b.sweepUpTo(landed + parked.Park)
-	equal(t, "tombstones while the message may be in its tier", b.tombstones(), 1)
-	b.sweepUpTo(farFuture)
-	equal(t, "keys at last", b.keys(), []string{b.prefix + "namespace"})
+	Eventually(t, "time has passed", func() bool { return b.Now() > cancelled.Finished+100 })
+	landed := b.Now()
+	b.SweepUpTo(landed)
+	b.SweepUpTo(landed + parked.Park)
+	Equal(t, "tombstones while the message may be in its tier", b.Tombstones(), 1)
+	b.SweepUpTo(FarFuture)
+	Equal(t, "keys at last", b.Keys(), []string{b.Prefix + "namespace"})
 }
 
 func TestATombstoneOutlastsAMessageThatWasParkedDuringItsAttempt(t *testing.T) {
-	b := newBenchAtFormat2(t)
-	b.gives(Missing)(b.WillPark(b.ctx, "a", time.Hour))
-	lease := leaseOf(b.accept(sample("a"), 0))
-	b.gives(Leased)(b.Lease(b.ctx, lease))
-	b.gives(Done)(b.WillPark(b.ctx, "a", time.Hour))
-	equal(t, "the attempt still counts", b.gives(Done)(b.Finish(b.ctx, ending(lease, "acknowledged", false))).State, Delivered)
-	landed := b.now() + 1
-	b.sweepUpTo(landed)
-	b.sweepUpTo(landed + hourMS - 1000)
-	equal(t, "tombstones while the message may be in its tier", b.tombstones(), 1)
-	b.sweepUpTo(farFuture)
-	equal(t, "tombstones at last", b.tombstones(), 0)
+	b := NewBenchAtFormat2(t)
+	b.Gives(store.Missing)(b.Lines.WillPark(b.Ctx, "a", time.Hour))
+	lease := LeaseOf(b.Submit(Sample("a"), 0))
+	b.Gives(store.Leased)(b.Lease(b.Ctx, lease))
+	b.Gives(store.Done)(b.Lines.WillPark(b.Ctx, "a", time.Hour))
+	Equal(t, "the attempt still counts", b.Gives(store.Done)(b.Finish(b.Ctx, Ending(lease, "acknowledged", false))).State, store.Delivered)
+	landed := b.Now() + 1
+	b.SweepUpTo(landed)
+	b.SweepUpTo(landed + HourMS - 1000)
+	Equal(t, "tombstones while the message may be in its tier", b.Tombstones(), 1)
+	b.SweepUpTo(FarFuture)
+	Equal(t, "tombstones at last", b.Tombstones(), 0)
 }
 
 func TestEveryTombstoneGoesInTheEndAndItsIDIsFreeAgain(t *testing.T) {
-	b := newBenchAtFormat2(t)
+	b := NewBenchAtFormat2(t)
 	const count = 300 // more than one batch of records, and of shards
 	for i := range count {
-		b.attempt(b.accept(sample(fmt.Sprint(i)), 0), "acknowledged", false)
+		b.Attempt(b.Submit(Sample(fmt.Sprint(i)), 0), "acknowledged", false)
 	}
-	b.sweepUpTo(0)
-	equal(t, "tombstones", b.tombstones(), count)
-	b.sweepUpTo(farFuture)
-	equal(t, "keys", b.keys(), []string{b.prefix + "namespace"})
-	b.accept(sample("0"), 0)
+	b.SweepUpTo(0)
+	Equal(t, "tombstones", b.Tombstones(), count)
+	b.SweepUpTo(FarFuture)
+	Equal(t, "keys", b.Keys(), []string{b.Prefix + "namespace"})
+	b.Submit(Sample("0"), 0)
 }

@@ -5,17 +5,17 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/redial-notifier/redial/internal/scripts"
 )
 
 var (
-	acceptScript   = newGrowingScript("accept", changingRecords...)
-	restoreScript  = newScript("restore", changingRecords...)
-	judgeScript    = newScript("judge", readingRecords...)
-	leaseScript    = newScript("lease", append(changingRecords, "rate", "predecessor")...)
-	parkedScript   = newScript("parked", changingRecords...)
-	setAsideScript = newScript("set_aside", "record")
-	finishScript   = newScript("finish", changingRecords...)
-	operateScript  = newScript("operate", append(changingRecords, "pins")...)
+	acceptScript  = scripts.NewGrowing(files, "accept", scripts.ChangingRecords...)
+	restoreScript = scripts.New(files, "restore", scripts.ChangingRecords...)
+	judgeScript   = scripts.New(files, "judge", scripts.ReadingRecords...)
+	leaseScript   = scripts.New(files, "lease", append(scripts.ChangingRecords, "rate", "predecessor")...)
+	finishScript  = scripts.New(files, "finish", scripts.ChangingRecords...)
+	operateScript = scripts.New(files, "operate", append(scripts.ChangingRecords, "pins")...)
 )
 
 // Acceptance is a new notification. Its first attempt is due after Wait, and no earlier than NotBefore.
@@ -36,29 +36,27 @@ func (s *Store) Accept(ctx context.Context, a Acceptance) func() (Result, error)
 
 // create takes the token by which a repeated script knows the record as its own.
 func (s *Store) create(ctx context.Context, a Acceptance, token string) func() (Result, error) {
-	r := newRequest(ctx, acceptScript)
+	r := s.runner.NewRequest(ctx, acceptScript)
 	wait, rung := a.Wait.Milliseconds(), a.Rung.Milliseconds()
-	r.inputs.texts(&token)
-	r.inputs.longs(&wait, &a.NotBefore, &rung)
-	r.inputs.ints(&a.MaxPending)
-	a.Record.write(&r.inputs)
-	r.attach(a.Record.Document)
-	s.submit(r)
-	return sync.OnceValues(func() (Result, error) { return s.awaitVerdict(r) })
+	r.Inputs.Texts(&token)
+	r.Inputs.Longs(&wait, &a.NotBefore, &rung)
+	r.Inputs.Ints(&a.MaxPending)
+	EncodeRecord(r, a.Record)
+	r.Submit()
+	return sync.OnceValues(func() (Result, error) { return AwaitResult(r) })
 }
 
 // Restore rebuilds a Missing record from a pending or exhausted copy. Its verdict is Restored, or Done if there was no need.
 func (s *Store) Restore(ctx context.Context, record Record) (Result, error) {
-	r := newRequest(ctx, restoreScript)
-	record.write(&r.inputs)
-	r.attach(record.Document)
-	return s.awaitVerdict(s.submit(r))
+	r := s.runner.NewRequest(ctx, restoreScript)
+	EncodeRecord(r, record)
+	return AwaitResult(r.Submit())
 }
 
 // Judge says how a message in hand stands to its record: Current, Stale, Missing or Conflict.
 // It notes a current one as Queued does.
 func (s *Store) Judge(ctx context.Context, version Version) (Result, error) {
-	return decide(ctx, s, judgeScript, version, Document{})
+	return AwaitResult(scripts.Start(ctx, s.runner, judgeScript, version))
 }
 
 // Lease asks to start an attempt. Asking again with the same Token renews it.
@@ -71,8 +69,8 @@ type Lease struct {
 	Rate       float64 // the host's limit per second, or zero
 	Alert      bool    // as in Finish, for a record that is set aside
 	// BodySize is that of the message in hand, or zero. If the record's differs, the verdict is Missing, so that it is restored.
-	BodySize int
-	Results  int // as in Finish
+	BodySize    int
+	OutboxLimit int // as in Finish
 
 	// Host, if set, is the one that is really called. The record is listed under it, whatever the verdict.
 	Host     string
@@ -82,22 +80,14 @@ type Lease struct {
 
 // Lease gives the verdict Leased, Early, Held, Stale, Missing or Conflict.
 func (s *Store) Lease(ctx context.Context, lease Lease) (Result, error) {
-	r := newRequest(ctx, leaseScript)
-	lease.fields(&r.inputs)
-	r.inputs.texts(&lease.Token, &lease.Hold, &lease.Host, &lease.MovedURL)
-	r.inputs.longs(&lease.DurationMS)
-	r.inputs.ints(&lease.BodySize, &lease.Results)
-	r.inputs.floats(&lease.Rate)
-	r.inputs.flags(&lease.Claimed, &lease.Alert, &lease.Retired)
-	return s.awaitVerdict(s.submit(r))
-}
-
-// WillPark must come before a record's message is put in a tier that no other script has named. Its verdict is Done or Missing.
-func (s *Store) WillPark(ctx context.Context, id string, tier time.Duration) (Result, error) {
-	return decide(ctx, s, parkedScript, struct {
-		ID   string `msgpack:"id"`
-		Tier int64  `msgpack:"tier"`
-	}{id, tier.Milliseconds()}, Document{})
+	r := s.runner.NewRequest(ctx, leaseScript)
+	lease.fields(&r.Inputs)
+	r.Inputs.Texts(&lease.Token, &lease.Hold, &lease.Host, &lease.MovedURL)
+	r.Inputs.Longs(&lease.DurationMS)
+	r.Inputs.Ints(&lease.BodySize, &lease.OutboxLimit)
+	r.Inputs.Floats(&lease.Rate)
+	r.Inputs.Flags(&lease.Claimed, &lease.Alert, &lease.Retired)
+	return AwaitResult(r.Submit())
 }
 
 // Finish is the result of a leased attempt, and what follows if it failed.
@@ -112,24 +102,24 @@ type Finish struct {
 	Alert  bool
 	// Unsent gives the attempt back, because its request never left: it is not counted, and leaves no event.
 	Unsent bool
-	// RetryAfterMS, unless it is zero, is how long CatchUp is to leave the record's host alone.
+	// RetryAfterMS, unless it is zero, is how long catch-up is to leave the record's host alone.
 	RetryAfterMS int64
 	// SameRung has a failure wait on the record's present rung again.
 	SameRung bool
-	// Results, unless it is zero, has an end put its result in the outbox, if that holds fewer than this.
-	Results int
+	// OutboxLimit, unless it is zero, has an end put its result in the outbox, if that holds fewer than this.
+	OutboxLimit int
 }
 
 // Finish gives the verdict Climbed, Done, Missing or Conflict.
 func (s *Store) Finish(ctx context.Context, finish Finish) (Result, error) {
-	r := newRequest(ctx, finishScript)
-	finish.fields(&r.inputs)
-	r.inputs.texts(&finish.URL)
-	r.inputs.longs(&finish.WaitMS, &finish.RungMS, &finish.RetryAfterMS)
-	r.inputs.ints(&finish.Results)
-	r.inputs.flags(&finish.Last, &finish.SameRung, &finish.Stop, &finish.Alert, &finish.Unsent)
-	finish.Event.fields(&r.inputs)
-	return s.awaitVerdict(s.submit(r))
+	r := s.runner.NewRequest(ctx, finishScript)
+	finish.fields(&r.Inputs)
+	r.Inputs.Texts(&finish.URL)
+	r.Inputs.Longs(&finish.WaitMS, &finish.RungMS, &finish.RetryAfterMS)
+	r.Inputs.Ints(&finish.OutboxLimit)
+	r.Inputs.Flags(&finish.Last, &finish.SameRung, &finish.Stop, &finish.Alert, &finish.Unsent)
+	finish.Event.fields(&r.Inputs)
+	return AwaitResult(r.Submit())
 }
 
 // Operation is an operator's retry or cancel.
@@ -141,11 +131,11 @@ type Operation struct {
 	OnlyState string `msgpack:"only_state"` // or several, with commas
 	OnlyEpoch *int64 `msgpack:"only_epoch"`
 	// Pin, if set, is the one that lists the record as PinEntry. It counts the operation, once, and the Result may have no Record.
-	Pin      string   `msgpack:"pin"`
-	PinEntry PinEntry `msgpack:"pin_entry"`
+	Pin      string `msgpack:"pin"`
+	PinEntry string `msgpack:"pin_entry"`
 	// LacksMeans has the pin count a retry as held, as it does anyway if the host is paused.
-	LacksMeans bool `msgpack:"lacks_means"`
-	Results    int  `msgpack:"results"` // as in Finish
+	LacksMeans  bool `msgpack:"lacks_means"`
+	OutboxLimit int  `msgpack:"outbox_limit"` // as in Finish
 	// Host, if set, is the one that a retry will really call. The record is listed under it.
 	Host string `msgpack:"host"`
 	// HostAsOf, if set, is the epoch at which Host was worked out. A record that has been retargeted since keeps its own.
@@ -164,21 +154,8 @@ func (s *Store) Operate(ctx context.Context, operation Operation) (Result, error
 	}{Operation: operation}
 	moved := operation.Retarget
 	if moved == nil {
-		return decide(ctx, s, operateScript, input, Document{})
+		return AwaitResult(scripts.Start(ctx, s.runner, operateScript, input))
 	}
 	input.Moved, input.Host, input.HeadSize, input.Epoch = true, cmp.Or(operation.Host, moved.Host), len(moved.Head), moved.Epoch
-	return decide(ctx, s, operateScript, input, moved.Document)
-}
-
-// Aside names a record that could not be used.
-type Aside struct {
-	ID      string `msgpack:"id"`
-	Damaged bool   `msgpack:"damaged"` // it, or its document, cannot be read
-	Line    string `msgpack:"line"`    // the host from whose line it was claimed, if it was
-}
-
-// SetAside has a damaged record rebuilt by the next of its messages, and takes an id out of a line that cannot start it.
-func (s *Store) SetAside(ctx context.Context, aside Aside) error {
-	_, err := run[struct{}](ctx, s, setAsideScript, aside)
-	return err
+	return AwaitResult(scripts.Start(ctx, s.runner, operateScript, input, moved.Head, moved.Body))
 }

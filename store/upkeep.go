@@ -3,13 +3,15 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/redial-notifier/redial/internal/scripts"
 )
 
 var (
-	heartbeatScript = newScript("heartbeat", "recency", "failing", "archive")
-	sweepScript     = newScript("sweep", append(changingRecords, "archive", "burial")...)
-	mendScript      = newScript("mend")
-	alertsScript    = newScript("alerts")
+	heartbeatScript = scripts.New(files, "heartbeat", "recency", "failing", "archive")
+	sweepScript     = scripts.New(files, "sweep", append(scripts.ChangingRecords, "archive", "burial")...)
+	mendScript      = scripts.New(files, "mend")
+	alertsScript    = scripts.New(files, "alerts")
 )
 
 // Heartbeat is an instance's report.
@@ -71,35 +73,44 @@ type Pulse struct {
 	// InArchive says that a listed instance has a database, and that records have moved there.
 	InArchive bool `msgpack:"in_archive"`
 	// OthersKeys has a line for each other live instance, with its EncryptionKeys and spaces between them.
+	// It is not a slice, because importers may compare two Pulses with ==.
 	OthersKeys string `msgpack:"others_keys"`
 	HasSealed  bool   `msgpack:"has_sealed"` // some instance has sealed with a key
 }
 
+// Losses are the times of the losses that are not made good yet. Each is zero if there is none.
+type Losses struct {
+	RedisLostAt    int64 `msgpack:"redis_lost_at"`
+	RedisWholeAt   int64 `msgpack:"redis_whole_at"` // when the last message of that time is due to surface, once that is known
+	RabbitMQLostAt int64 `msgpack:"rabbitmq_lost_at"`
+}
+
 // Beat lists the instance as live.
 func (s *Store) Beat(ctx context.Context, heartbeat Heartbeat) (Pulse, error) {
-	return run[Pulse](ctx, s, heartbeatScript, heartbeat)
+	return scripts.Run[Pulse](ctx, s.runner, heartbeatScript, heartbeat)
 }
 
 // Sweep deletes some finished records that are past their retention, and reports whether to call again.
 // From format 2 on, each leaves a tombstone until passed shows that none of its messages is left.
 // Under format 1 the whole record stays until then.
 func (s *Store) Sweep(ctx context.Context, retention time.Duration, passed int64) (more bool, err error) {
-	result, err := run[progress](ctx, s, sweepScript, burial{Retention: retention.Milliseconds(), Passed: passed, Records: true})
-	return result.More, err
+	return s.sweep(ctx, sweepInput{Retention: retention.Milliseconds(), Passed: passed, Records: true})
 }
 
 // SweepTombstones is Sweep for an instance that leaves the records to the archive.
 func (s *Store) SweepTombstones(ctx context.Context, retention time.Duration, passed int64) (more bool, err error) {
-	result, err := run[progress](ctx, s, sweepScript, burial{Retention: retention.Milliseconds(), Passed: passed})
-	return result.More, err
+	return s.sweep(ctx, sweepInput{Retention: retention.Milliseconds(), Passed: passed})
 }
 
-// burial is the input of the scripts that make and remove tombstones.
-type burial struct {
+type sweepInput struct {
 	Retention int64 `msgpack:"retention"`
 	Passed    int64 `msgpack:"passed"`
 	Records   bool  `msgpack:"records"`
-	Hot       int64 `msgpack:"hot"`
+}
+
+func (s *Store) sweep(ctx context.Context, input sweepInput) (more bool, _ error) {
+	result, err := scripts.Run[scripts.Progress](ctx, s.runner, sweepScript, input)
+	return result.More, err
 }
 
 // MendStep is a step in mending the exhausted queue.
@@ -127,7 +138,7 @@ type Mending struct {
 
 // Mend takes a step of the pass that token names. A pass that is not renewed for ten seconds is taken over.
 func (s *Store) Mend(ctx context.Context, step MendStep, token string) (Mending, error) {
-	return run[Mending](ctx, s, mendScript, struct {
+	return scripts.Run[Mending](ctx, s.runner, mendScript, struct {
 		Step  MendStep `msgpack:"step"`
 		Token string   `msgpack:"token"`
 	}{step, token})
@@ -143,9 +154,9 @@ type Alert struct {
 
 // Alerts returns some alerts that are due. If sent is given, that host is first struck off and left quiet for a while.
 func (s *Store) Alerts(ctx context.Context, sent *Alert, quiet time.Duration) ([]Alert, error) {
-	result, err := run[struct {
+	result, err := scripts.Run[struct {
 		Alerts []Alert `msgpack:"alerts"`
-	}](ctx, s, alertsScript, struct {
+	}](ctx, s.runner, alertsScript, struct {
 		Sent  *Alert `msgpack:"sent"`
 		Quiet int64  `msgpack:"quiet"`
 	}{sent, quiet.Milliseconds()})
@@ -154,5 +165,5 @@ func (s *Store) Alerts(ctx context.Context, sent *Alert, quiet time.Duration) ([
 
 // ForgetTier takes a pruned tier off the list.
 func (s *Store) ForgetTier(ctx context.Context, tier time.Duration) error {
-	return awayUnlessNil(s.client.ZRem(ctx, s.prefix+"tiers", tier.Milliseconds()).Err())
+	return scripts.AwayUnlessNil(s.runner.Client.ZRem(ctx, s.runner.Prefix+"tiers", tier.Milliseconds()).Err())
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/redial-notifier/redial/internal/scripts"
 )
 
 const unreadSettings = "Redial could not read Redis's settings, so it cannot tell whether Redis may evict records or forget changes: " +
@@ -12,11 +14,11 @@ const unreadSettings = "Redial could not read Redis's settings, so it cannot tel
 
 // Warnings names the settings of this Redis that can lose data. It reads INFO, as hosted Redis hides CONFIG.
 func (s *Store) Warnings(ctx context.Context) ([]string, error) {
-	var node redis.Cmdable = s.client
-	if cluster, ok := s.client.(*redis.ClusterClient); ok {
-		master, err := cluster.MasterForKey(ctx, s.prefix)
+	var node redis.Cmdable = s.runner.Client
+	if cluster, ok := s.runner.Client.(*redis.ClusterClient); ok {
+		master, err := cluster.MasterForKey(ctx, s.runner.Prefix)
 		if err != nil {
-			return nil, &AwayError{err}
+			return nil, &scripts.AwayError{Err: err}
 		}
 		node = master
 	}
@@ -24,7 +26,7 @@ func (s *Store) Warnings(ctx context.Context) ([]string, error) {
 	if redis.HasErrorPrefix(err, "NOPERM") || redis.HasErrorPrefix(err, "unknown command") { // by an ACL, or by rename-command
 		return []string{unreadSettings}, nil
 	} else if err != nil {
-		return nil, &AwayError{err}
+		return nil, &scripts.AwayError{Err: err}
 	}
 	return warningsIn(info), nil
 }

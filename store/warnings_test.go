@@ -1,16 +1,19 @@
-package store
+package store_test
 
 import (
 	"strings"
 	"testing"
+
+	. "github.com/redial-notifier/redial/internal/storetest"
+	"github.com/redial-notifier/redial/store"
 )
 
 func TestWarningsNameEvictionAndMissingPersistence(t *testing.T) {
-	b := open(t, Options{URL: privateRedis(t).URL()})
-	equal(t, "warnings", must(b.Warnings(b.ctx)), nil)
+	b := OpenBench(t, store.Options{URL: PrivateRedis(t).URL()})
+	Equal(t, "warnings", Must(b.Warnings(b.Ctx)), nil)
 	for i, setting := range [][2]string{{"maxmemory-policy", "allkeys-lru"}, {"appendonly", "no"}} {
-		must(b.client.ConfigSet(b.ctx, setting[0], setting[1]).Result())
-		if warnings := must(b.Warnings(b.ctx)); len(warnings) != i+1 || !strings.Contains(warnings[i], setting[0]) {
+		Must(b.Client.ConfigSet(b.Ctx, setting[0], setting[1]).Result())
+		if warnings := Must(b.Warnings(b.Ctx)); len(warnings) != i+1 || !strings.Contains(warnings[i], setting[0]) {
 			t.Errorf("with %v: %q", setting, warnings)
 		}
 	}
@@ -19,29 +22,29 @@ func TestWarningsNameEvictionAndMissingPersistence(t *testing.T) {
 func TestAVolatilePolicyGetsNoWarningAsItCanEvictOnlyStatistics(t *testing.T) {
 	for _, policy := range []string{"volatile-lru", "volatile-ttl"} {
 		t.Run(policy, func(t *testing.T) {
-			b := open(t, Options{URL: privateRedis(t, "--maxmemory-policy", policy).URL()})
-			equal(t, "warnings", must(b.Warnings(b.ctx)), nil)
-			b.loadFixture("format1.txt")
-			must(b.Format(b.ctx, 2))
-			b.attempt(b.attempt(b.accept(sample("buried"), 0), "status", false), "acknowledged", false)
-			b.sweepUpTo(0)
-			equal(t, "there are tombstones", b.tombstones() > 0, true)
-			b.attempt(b.accept(sample("waiting"), 0), "status", false)
-			must(b.Beat(b.ctx, Heartbeat{Name: "one", Beat: 1, Tallies: map[string]Tally{otherHost: {Failed: 1}}}))
+			b := OpenBench(t, store.Options{URL: PrivateRedis(t, "--maxmemory-policy", policy).URL()})
+			Equal(t, "warnings", Must(b.Warnings(b.Ctx)), nil)
+			loadFixture(b, "format1.txt")
+			Must(b.Format.Raise(b.Ctx, 2))
+			b.Attempt(b.Attempt(b.Submit(Sample("buried"), 0), "status", false), "acknowledged", false)
+			b.SweepUpTo(0)
+			Equal(t, "there are tombstones", b.Tombstones() > 0, true)
+			b.Attempt(b.Submit(Sample("waiting"), 0), "status", false)
+			Must(b.Beat(b.Ctx, store.Heartbeat{Name: "one", Beat: 1, Tallies: map[string]store.Tally{OtherHost: {Failed: 1}}}))
 
-			before := b.keys()
-			must(b.client.ConfigSet(b.ctx, "maxmemory", "1").Result())
-			eventually(t, "Redis has evicted all that it may", func() bool { return strings.Contains(must(b.client.Info(b.ctx).Result()), ",expires=0,") })
+			before := b.Keys()
+			Must(b.Client.ConfigSet(b.Ctx, "maxmemory", "1").Result())
+			Eventually(t, "Redis has evicted all that it may", func() bool { return strings.Contains(Must(b.Client.Info(b.Ctx).Result()), ",expires=0,") })
 			evicted := 0
 			for _, key := range before {
-				if name := strings.TrimPrefix(key, b.prefix); must(b.client.Exists(b.ctx, key).Result()) == 0 {
+				if name := strings.TrimPrefix(key, b.Prefix); Must(b.Client.Exists(b.Ctx, key).Result()) == 0 {
 					evicted++
 					if !strings.HasPrefix(name, "minute:") && !strings.HasPrefix(name, "host:") {
 						t.Errorf("%s was evicted", name)
 					}
 				}
 			}
-			equal(t, "some statistics were evicted", evicted > 0, true)
+			Equal(t, "some statistics were evicted", evicted > 0, true)
 		})
 	}
 }
@@ -52,9 +55,9 @@ func TestSettingsThatCannotBeReadGetAWarning(t *testing.T) {
 		"renamed":   {"--rename-command", "INFO", "HIDDEN"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := open(t, Options{URL: privateRedis(t, append(arguments, "--maxmemory-policy", "allkeys-lru")...).URL()})
-			equal(t, "warnings", must(b.Warnings(b.ctx)), []string{unreadSettings})
+			b := OpenBench(t, store.Options{URL: PrivateRedis(t, append(arguments, "--maxmemory-policy", "allkeys-lru")...).URL()})
+			Equal(t, "warnings", Must(b.Warnings(b.Ctx)), []string{store.UnreadSettings})
 		})
 	}
-	equal(t, "with lines left out", warningsIn("# Server\r\nredis_version:7.2.0\r\naof_enabled:1\r\n"), []string{unreadSettings})
+	Equal(t, "with lines left out", store.WarningsIn("# Server\r\nredis_version:7.2.0\r\naof_enabled:1\r\n"), []string{store.UnreadSettings})
 }

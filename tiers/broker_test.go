@@ -95,7 +95,7 @@ func TestAPublishWhoseConfirmIsLostIsNotSuccessAndIsRepeated(t *testing.T) {
 	b.awaitDepthFromOutside(Ready, 1)
 	brief, cancel := context.WithTimeout(b.ctx, 50*time.Millisecond)
 	defer cancel()
-	if b.Landed(brief) == nil {
+	if b.AwaitPublished(brief) == nil {
 		t.Error("the publishes count as landed with no confirm")
 	}
 	heal() // closes the connections whose replies it dropped

@@ -49,9 +49,9 @@ func (b *Broker) TakeEntered() map[time.Duration]Entered {
 	return taken
 }
 
-// Waiting is Depth for a caller that acts on a zero. It checks a zero by asking the queue for a message, which it leaves there.
+// ExactDepth is Depth for a caller that acts on a zero. It checks a zero by asking the queue for a message, which it leaves there.
 // A queue that does not exist holds none.
-func (b *Broker) Waiting(ctx context.Context, queue Queue) (int, error) {
+func (b *Broker) ExactDepth(ctx context.Context, queue Queue) (int, error) {
 	depth, err := b.Depth(ctx, queue)
 	if errors.Is(err, ErrNoQueue) {
 		return 0, nil

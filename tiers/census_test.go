@@ -11,7 +11,7 @@ func TestWhatEntersATierIsCountedOnceAndCountingItsMessagesTakesNone(t *testing.
 	for _, queue := range []Queue{Tier(time.Hour), Tier(time.Hour), Ready} {
 		b.ok(b.Publish(b.ctx, queue, []byte("{}")))
 	}
-	b.ok(b.Landed(b.ctx))
+	b.ok(b.AwaitPublished(b.ctx))
 	entered := b.TakeEntered()
 	if hour := entered[time.Hour]; len(entered) != 1 || hour.Messages != 2 || hour.Since.Before(began) {
 		t.Errorf("%+v", entered)
@@ -19,7 +19,7 @@ func TestWhatEntersATierIsCountedOnceAndCountingItsMessagesTakesNone(t *testing.
 	equal(t, "the next time", b.TakeEntered(), nil)
 	for queue, want := range map[Queue]int{Tier(time.Hour): 2, Exhausted: 0, Tier(time.Minute): 0} {
 		for range 2 {
-			equal(t, b.name(queue), must(b.Waiting(b.ctx, queue)), want)
+			equal(t, b.name(queue), must(b.ExactDepth(b.ctx, queue)), want)
 		}
 	}
 }

@@ -33,9 +33,9 @@ func (b *Broker) PublishResult(ctx context.Context, id string, body []byte) erro
 	return b.publish(ctx, func() Queue { return Results }, message)
 }
 
-// Landed waits until the broker has taken every message that was written to it before the call.
+// AwaitPublished waits until the broker has taken every message that was written to it before the call.
 // That includes those whose publisher gave up: an alarm keeps them in the socket, and they reach their queues when it ends.
-func (b *Broker) Landed(ctx context.Context) error {
+func (b *Broker) AwaitPublished(ctx context.Context) error {
 	s, err := b.session(ctx)
 	if err != nil {
 		return err

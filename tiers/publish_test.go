@@ -110,7 +110,7 @@ func TestAPublishThatTheBrokerRefusedIsNotStillOnItsWay(t *testing.T) {
 	b := newBench(t)
 	s := must(b.session(b.ctx))
 	equal(t, "refused", errors.Is(s.publish(b.ctx, b.fullTier(), document(nil)), errUnconfirmed), true)
-	b.ok(b.Landed(b.ctx))
+	b.ok(b.AwaitPublished(b.ctx))
 }
 
 func TestRefusalsRenewTheChannelAndDisturbNoOtherQueue(t *testing.T) {

@@ -106,7 +106,7 @@ func TestOnlyTheChosenRejectionsAreRemovedAndTheBrokerHasLetThemGo(t *testing.T)
 	left, _ := listAll(b, b.Broker, 300)
 	equal(t, "left", left, slices.Concat(ids[:20], ids[270:]))
 	equal(t, "cleared", len(must(b.Rejections(b.ctx, 50, true))), 50)
-	equal(t, "the broker's count", must(b.Waiting(b.ctx, Rejected)), 0)
+	equal(t, "the broker's count", must(b.ExactDepth(b.ctx, Rejected)), 0)
 }
 
 func TestARejectionKeepsWhatIntakeReadsAndAnExpiredMessageCannotForgeIt(t *testing.T) {
@@ -153,5 +153,5 @@ func TestRepeatingTheRemovalOfARejectionThatHasCopiesRemovesNothingMore(t *testi
 		b.ok(b.PickRejected(b.ctx, []string{key}, func(Rejection, Message) bool { picked++; return true }))
 		equal(t, "picked", picked, want)
 	}
-	equal(t, "left", must(b.Waiting(b.ctx, Rejected)), 1)
+	equal(t, "left", must(b.ExactDepth(b.ctx, Rejected)), 1)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/localstack"
 	"github.com/redial-notifier/redial/store"
 )
@@ -73,13 +74,13 @@ func open(t tester, url string) archive {
 	return archive{db, t.Context()}
 }
 
-func (a archive) put(ended ...store.Ended) int64 {
+func (a archive) put(ended ...ledger.WholeRecord) int64 {
 	return must(a.Put(a.ctx, ended, func(record store.Record) bool { return string(record.Body) != "damaged" })).Commits
 }
 
-func (a archive) get(id string) store.Ended {
+func (a archive) get(id string) ledger.WholeRecord {
 	reading := must(a.Read(a.ctx, Read{Read: store.Read{ID: id, History: true, MaxBytes: 8 << 20}}))
-	return store.Ended{Record: reading.Record, History: reading.History}
+	return ledger.WholeRecord{Record: reading.Record, History: reading.History}
 }
 
 func (a archive) report(by Grouping) []Line {
@@ -90,13 +91,13 @@ func (a archive) report(by Grouping) []Line {
 var firstDay = time.Date(2024, 2, 28, 0, 0, 0, 0, time.UTC).UnixMicro()
 
 // sample was created so many microseconds after firstDay, and had one attempt.
-func sample(id, state string, after int64) store.Ended {
+func sample(id, state string, after int64) ledger.WholeRecord {
 	outcome := "status"
 	if state == store.Delivered {
 		outcome = "acknowledged"
 	}
 	created := firstDay + after
-	return store.Ended{History: []store.Event{{Token: "first", Number: 1, At: created / 1000, Outcome: outcome}},
+	return ledger.WholeRecord{History: []store.Event{{Token: "first", Number: 1, At: created / 1000, Outcome: outcome}},
 		Record: store.Record{Version: store.Version{ID: id, Digest: "digest", State: state, Epoch: 1, Step: 1}, Queued: true, Created: created,
 			Finished: created/1000 + 1, Attempts: 1, Host: "shop.example", Profile: "default", Merchant: "m1", Reference: "order " + id,
 			Outcome: outcome, Document: store.Document{Head: []byte("{}"), Body: fmt.Append(nil, "body of ", id)}}}

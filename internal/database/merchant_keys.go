@@ -4,11 +4,11 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/internal/ledger"
 )
 
 // KeysAfter answers as the store's KeysAfter does.
-func (db *DB) KeysAfter(ctx context.Context, version int64, limit int) (page store.KeysPage, _ error) {
+func (db *DB) KeysAfter(ctx context.Context, version int64, limit int) (page ledger.KeysPage, _ error) {
 	if err := statement(db, "latest_keys", struct{}{}).one(ctx, db.lookups, &page.Latest); err != nil || page.Latest <= version {
 		return page, err
 	}
@@ -16,7 +16,7 @@ func (db *DB) KeysAfter(ctx context.Context, version int64, limit int) (page sto
 		Version int64
 		Limit   int
 	}{version, limit}).each(ctx, db.lookups, func(rows *sql.Rows) error {
-		var change store.MerchantKeys
+		var change ledger.MerchantKeys
 		err := rows.Scan(&change.Merchant, &change.Version, &change.Sealed)
 		page.Changes, page.Latest = append(page.Changes, change), max(page.Latest, change.Version) // a change may have come between the two queries
 		return err
@@ -25,7 +25,7 @@ func (db *DB) KeysAfter(ctx context.Context, version int64, limit int) (page sto
 }
 
 // AppendKeys does as the store's AppendKeys does. No two of the changes may be of one merchant.
-func (db *DB) AppendKeys(ctx context.Context, latest int64, changes []store.MerchantKeys) (appended bool, _ error) {
+func (db *DB) AppendKeys(ctx context.Context, latest int64, changes []ledger.MerchantKeys) (appended bool, _ error) {
 	puts := bulk{name: "put_keys"}
 	for _, change := range changes {
 		puts.add(blob(change.Merchant), change.Version, blob(change.Sealed))

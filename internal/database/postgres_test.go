@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -62,7 +63,7 @@ func TestInstancesWriteAtOnceWhateverTheServersDefaultIsolation(t *testing.T) {
 	for instance, db := range []*DB{a.DB, twin} {
 		writing.Go(func() (err error) {
 			for i := 0; i < 30 && err == nil; i++ {
-				_, err = db.Put(a.ctx, []store.Ended{sample(fmt.Sprint(instance, "-", i), store.Delivered, 0)}, nil)
+				_, err = db.Put(a.ctx, []ledger.WholeRecord{sample(fmt.Sprint(instance, "-", i), store.Delivered, 0)}, nil)
 			}
 			return err
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -17,7 +18,7 @@ func keyOf(r store.Record) key { return key{r.ID, r.Created} }
 
 // archivedRow is what Put needs to know of a row that exists already. It has no body.
 type archivedRow struct {
-	store.Ended
+	ledger.WholeRecord
 	counting counting
 }
 
@@ -31,7 +32,7 @@ type Committed struct {
 // Put archives records and corrects the totals, in one transaction.
 // It may be repeated: a row never goes back to an earlier version, keeps every event that it had, and stays erased.
 // isWhole is asked before a record's document replaces that of its row.
-func (db *DB) Put(ctx context.Context, batch []store.Ended, isWhole func(store.Record) bool) (committed Committed, err error) {
+func (db *DB) Put(ctx context.Context, batch []ledger.WholeRecord, isWhole func(store.Record) bool) (committed Committed, err error) {
 	latest := make(map[key]int, len(batch)) // a record may be listed twice, and what was read later is newer
 	for i, ended := range batch {
 		latest[keyOf(ended.Record)] = i
@@ -51,7 +52,7 @@ func (db *DB) Put(ctx context.Context, batch []store.Ended, isWhole func(store.R
 				committed.Unerased = append(committed.Unerased, store.Position{ID: ended.Record.ID, Created: ended.Record.Created})
 			}
 			if exists {
-				ended = newer(old.Ended, ended, isWhole)
+				ended = newer(old.WholeRecord, ended, isWhole)
 				changes.add(groupsOf(old.Record), old.counting, -1)
 				if err := statement(db, "update", newUpdate(ended)).run(ctx, tx); err != nil {
 					return err
@@ -69,7 +70,7 @@ func (db *DB) Put(ctx context.Context, batch []store.Ended, isWhole func(store.R
 	return committed, err
 }
 
-func (db *DB) readExisting(ctx context.Context, tx *sql.Tx, batch []store.Ended) (map[key]archivedRow, error) {
+func (db *DB) readExisting(ctx context.Context, tx *sql.Tx, batch []ledger.WholeRecord) (map[key]archivedRow, error) {
 	ids, existing := bulk{name: "existing"}, map[key]archivedRow{}
 	for _, ended := range batch {
 		ids.add(ended.Record.ID)
@@ -85,7 +86,7 @@ func (db *DB) readExisting(ctx context.Context, tx *sql.Tx, batch []store.Ended)
 }
 
 // newer returns what a row becomes when its record is archived again. It has no head if the row is to keep its document.
-func newer(old, next store.Ended, isWhole func(store.Record) bool) store.Ended {
+func newer(old, next ledger.WholeRecord, isWhole func(store.Record) bool) ledger.WholeRecord {
 	given := next.Record
 	next.History = JoinHistories(old.History, next.History)
 	attempts := max(old.Record.Attempts, next.Record.Attempts)
@@ -115,7 +116,7 @@ type update struct {
 	Details, History          []byte
 }
 
-func newUpdate(e store.Ended) update {
+func newUpdate(e ledger.WholeRecord) update {
 	r := e.Record
 	r.Body = blob(r.Body)
 	return update{Record: r, Host: blob(r.Host), Merchant: blob(r.Merchant), Reference: blob(r.Reference), Counting: int64(countingOf(e)),

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -43,7 +44,7 @@ func TestAReplayCorrectsItsRowAndTheTotalsAndNothingTakesThemBack(t *testing.T) 
 		replayed.History = []store.Event{{Token: "second", Number: 2, Outcome: "acknowledged"}}
 		want := replayed
 		want.History = slices.Concat(first.History, replayed.History)
-		for i, again := range []store.Ended{replayed, replayed, first} {
+		for i, again := range []ledger.WholeRecord{replayed, replayed, first} {
 			equal(t, "commits", a.put(again), int64(i+2))
 			equal(t, "the row", a.get("a"), want)
 			equal(t, "by host", a.report(ByHost), []Line{{Key: "new.example", Delivered: 1}})
@@ -83,7 +84,7 @@ func TestTwoInstancesThatPutTheSameRecordsAtOnceCountThemOnce(t *testing.T) {
 		for _, db := range []*DB{a.DB, twin} {
 			putting.Go(func() error {
 				for i := range 20 {
-					if _, err := db.Put(a.ctx, []store.Ended{sample(fmt.Sprint(i), store.Delivered, 0)}, func(store.Record) bool { return true }); err != nil &&
+					if _, err := db.Put(a.ctx, []ledger.WholeRecord{sample(fmt.Sprint(i), store.Delivered, 0)}, func(store.Record) bool { return true }); err != nil &&
 						!strings.Contains(err.Error(), "SQLITE_BUSY") { // the other has then put it
 						return err
 					}
@@ -103,7 +104,7 @@ func TestExpiryDeletesInBatchesAndTheSizeLevelsOff(t *testing.T) {
 		other.put(sample("old", store.Delivered, 0))
 		var sizes []int
 		for day := range int64(16) {
-			var batch []store.Ended
+			var batch []ledger.WholeRecord
 			for i := range int64(perDay) {
 				ended := sample(fmt.Sprint(day, "-", i), store.Delivered, day*dayMicroseconds+i*1000)
 				ended.Record.Body = bytes.Repeat([]byte("x"), 1024)

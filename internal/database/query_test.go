@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -25,7 +26,7 @@ var (
 )
 
 // fill archives random records, some of them again after a replay, and returns each as it should now be.
-func fill(t *rapid.T, a archive) (rows []store.Ended) {
+func fill(t *rapid.T, a archive) (rows []ledger.WholeRecord) {
 	states := rapid.SampledFrom([]string{store.Delivered, store.Delivered, store.Cancelled, store.Exhausted})
 	for i := range rapid.IntRange(20, 70).Draw(t, "rows") {
 		ended := sample(fmt.Sprintf("%c%d", "aB_-"[i%4], i), states.Draw(t, "state"), offsets.Draw(t, "created"))
@@ -95,9 +96,9 @@ func drawScan(t *rapid.T) (scan Scan) {
 	return scan
 }
 
-func matching(rows []store.Ended, scan Scan) (ids []string) {
+func matching(rows []ledger.WholeRecord, scan Scan) (ids []string) {
 	is := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
-	for _, row := range slices.SortedFunc(slices.Values(rows), func(a, b store.Ended) int {
+	for _, row := range slices.SortedFunc(slices.Values(rows), func(a, b ledger.WholeRecord) int {
 		return cmp.Or(cmp.Compare(a.Record.Created, b.Record.Created), cmp.Compare(a.Record.ID, b.Record.ID))
 	}) {
 		r := row.Record
@@ -121,7 +122,7 @@ func TestAReportCountsExactlyTheRowsOfItsPeriod(t *testing.T) {
 			expired := (firstDay + offsets.Draw(t, "expired")/3) / 1000
 			for must(a.Expire(a.ctx, expired, 3)) > 0 {
 			}
-			rows = slices.DeleteFunc(rows, func(row store.Ended) bool { return row.Record.Finished < expired })
+			rows = slices.DeleteFunc(rows, func(row ledger.WholeRecord) bool { return row.Record.Finished < expired })
 			for _, by := range slices.Repeat([]Grouping{ByDay, ByMerchant, ByHost}, 3) {
 				since := firstDay + offsets.Draw(t, "since") + rapid.Int64Range(-1, 1).Draw(t, "nudge")
 				until := since + offsets.Draw(t, "length")
@@ -131,7 +132,7 @@ func TestAReportCountsExactlyTheRowsOfItsPeriod(t *testing.T) {
 	})
 }
 
-func countByHand(rows []store.Ended, by Grouping, since, until int64) []Line {
+func countByHand(rows []ledger.WholeRecord, by Grouping, since, until int64) []Line {
 	lines := map[string]Line{}
 	for _, row := range rows {
 		r := row.Record

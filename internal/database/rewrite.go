@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -17,7 +18,7 @@ type Rewriting struct {
 	// NeedsBody says whether Change is to get a row's body. Without it, Change cannot change the document.
 	NeedsBody func(store.Record) bool
 	// Change may change a row's document and texts, and reports whether it has.
-	Change func(*store.Ended) bool
+	Change func(*ledger.WholeRecord) bool
 }
 
 // Rewrite takes a step in one transaction, so that no other write comes between a row's reading and its writing.
@@ -35,17 +36,17 @@ func (db *DB) Rewrite(ctx context.Context, step Rewriting) (last store.Position,
 	return last, err
 }
 
-func (db *DB) readOnward(ctx context.Context, tx *sql.Tx, step Rewriting) (found []store.Ended, _ error) {
+func (db *DB) readOnward(ctx context.Context, tx *sql.Tx, step Rewriting) (found []ledger.WholeRecord, _ error) {
 	err := statement(db, "walk", step).each(ctx, tx, func(rows *sql.Rows) error {
 		var history []byte
 		record, err := scanRecord(rows, &history)
-		found = append(found, store.Ended{Record: record, History: unpackHistory(history)})
+		found = append(found, ledger.WholeRecord{Record: record, History: unpackHistory(history)})
 		return err
 	})
 	return found, err
 }
 
-func (db *DB) rewriteRow(ctx context.Context, tx *sql.Tx, step Rewriting, row *store.Ended) error {
+func (db *DB) rewriteRow(ctx context.Context, tx *sql.Tx, step Rewriting, row *ledger.WholeRecord) error {
 	needsBody := step.NeedsBody(row.Record)
 	if needsBody {
 		if err := statement(db, "body", row.Record).one(ctx, tx, &row.Record.Body); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -27,7 +28,7 @@ func blob[Bytes string | []byte](value Bytes) []byte {
 }
 
 // columnsOf returns a row's values in the order of insert.sql. Users' text is stored as bytes, since PostgreSQL's text cannot hold NUL.
-func columnsOf(e store.Ended) []any {
+func columnsOf(e ledger.WholeRecord) []any {
 	r := e.Record
 	return []any{r.ID, r.Created, dayOf(r.Created), blob(r.Merchant), blob(r.Reference), r.State, r.Finished, int64(countingOf(e)), blob(r.Host),
 		packDetails(r), packHistory(e.History), blob(r.Head), blob(r.Body)}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
-	"github.com/redial-notifier/redial/store"
+	"github.com/redial-notifier/redial/internal/ledger"
 )
 
 // schemaVersion is the number of the last file in each folder of migrations.
@@ -54,7 +54,7 @@ func (db *DB) Migrate(ctx context.Context) error {
 }
 
 // Probe says which archive this is. It fails unless the archive can be read, and its schema is the one that this release knows.
-func (db *DB) Probe(ctx context.Context) (probed store.Database, _ error) {
+func (db *DB) Probe(ctx context.Context) (probed ledger.Database, _ error) {
 	if err := db.dialect.check(); err != nil {
 		return probed, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -24,7 +25,7 @@ const (
 	countings
 )
 
-func countingOf(e store.Ended) counting {
+func countingOf(e ledger.WholeRecord) counting {
 	isFirstAcknowledged := func(event store.Event) bool { return event.Number == 1 && event.Outcome == "acknowledged" }
 	switch {
 	case strings.HasPrefix(e.Record.Owner, "redial:"):

@@ -1,13 +1,13 @@
 -- Records an attempt and moves the ladder, if the attempt's lease and version still stand.
 -- Inputs: id, digest, state, epoch, step as leased; url; wait (before the next rung); rung (that wait without jitter or Retry-After);
--- retry_after (for which catch-up leaves the host alone); results;
+-- retry_after (for which catch-up leaves the host alone); outbox_limit;
 -- last (no rung is left); same_rung (it waits on this rung again); stop (exhaust it whatever is left);
 -- alert (count an exhaustion for the alert webhook); unsent (the request never left); and then the event's fields.
 -- Verdicts: climbed (the record waits on its next rung), done, missing, conflict.
 local EVENT_NUMBER, EVENT_OUTCOME = 2, 5
 input = reused_input
 input.id, input.digest, input.state, input.epoch, input.step,
-  input.url, input.wait, input.rung, input.retry_after, input.results, input.last, input.same_rung, input.stop, input.alert, input.unsent = ...
+  input.url, input.wait, input.rung, input.retry_after, input.outbox_limit, input.last, input.same_rung, input.stop, input.alert, input.unsent = ...
 input.event = {select(16, ...)}
 input.outcome, input.error = input.event[EVENT_OUTCOME], input.event[EVENT_ERROR]
 local r = load_or_tombstone(input.id)

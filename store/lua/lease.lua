@@ -1,11 +1,11 @@
 -- Decides whether an attempt may start, and if so counts it and leases the record.
 -- Inputs: id, digest, state, epoch, step; token; hold (why the caller cannot send now); duration;
--- body_size (of the message in hand, or 0); rate; claimed (from the line, with no message in hand); alert; results;
+-- body_size (of the message in hand, or 0); rate; claimed (from the line, with no message in hand); alert; outbox_limit;
 -- host, moved_url and retired, which say what the standing rules make of its target.
 -- Verdicts: leased; early; held, with how long to park the message; stale, missing, conflict.
 input = reused_input
 input.id, input.digest, input.state, input.epoch, input.step,
-  input.token, input.hold, input.host, input.moved_url, input.duration, input.body_size, input.results, input.rate,
+  input.token, input.hold, input.host, input.moved_url, input.duration, input.body_size, input.outbox_limit, input.rate,
   input.claimed, input.alert, input.retired = ...
 local r = load_or_tombstone(input.id)
 local was = snapshot(r)

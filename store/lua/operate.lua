@@ -1,6 +1,6 @@
 -- An operator's retry, retarget or cancel: a new epoch, which makes every earlier message stale.
 -- Inputs: id, event, cancel; only_state (some states, with commas) and only_epoch, which the record must still have;
--- at_now, pin, pin_entry, lacks_means, host, host_as_of and results, as in Go's Operation. For a retarget also retarget, head_size and epoch
+-- at_now, pin, pin_entry, lacks_means, host, host_as_of and outbox_limit, as in Go's Operation. For a retarget also retarget, head_size and epoch
 -- (that of the record whose document was changed), and the new document.
 -- Verdicts: done, missing, skipped (not as expected), conflict (delivered), stale (changed meanwhile).
 local r = load(input.id)

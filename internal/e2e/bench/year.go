@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 )
@@ -49,7 +50,7 @@ func (b *bench) newHistory(e engine, namespace string) *history {
 // grow adds rows whose bodies cannot be compressed.
 func (h *history) grow(to, bodySize int) {
 	for h.rows < to {
-		var batch []store.Ended
+		var batch []ledger.WholeRecord
 		for ; h.rows < to && len(batch) < 4000; h.rows++ {
 			batch = append(batch, h.row(h.rows, bodySize))
 		}
@@ -58,11 +59,11 @@ func (h *history) grow(to, bodySize int) {
 	}
 }
 
-func (h *history) row(n, bodySize int) store.Ended {
+func (h *history) row(n, bodySize int) ledger.WholeRecord {
 	created, merchant, body := h.began.Add(time.Duration(n)*h.gap), mathrand.IntN(yearMerchants), make([]byte, bodySize)
 	must(rand.Read(body))
 	host, hash := fmt.Sprintf("shop-%d.example", merchant), sha256.Sum256(body)
-	return store.Ended{
+	return ledger.WholeRecord{
 		Record: store.Record{Version: store.Version{ID: uuid.Must(uuid.NewV7()).String(), Digest: rand.Text()[:20], State: store.Delivered, Epoch: created.UnixMilli(), Step: 1},
 			Created: created.UnixMicro(), Due: created.UnixMilli(), Finished: created.UnixMilli() + 50, Attempts: 1, Host: host, Profile: "default",
 			Merchant: fmt.Sprint("merchant-", merchant), Reference: fmt.Sprint("order-", firstOrder+n), Owner: "billing", Outcome: "acknowledged",

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
 )
@@ -36,10 +37,12 @@ var (
 
 // Archive is an instance's use of its database. It is also there, and mostly does nothing, if the instance has none.
 type Archive struct {
-	db    *database.DB // nil if there is none
-	store *store.Store
-	log   *slog.Logger
-	began time.Time
+	db     *database.DB // nil if there is none
+	store  *store.Store
+	ledger ledger.Archive
+	heads  ledger.Heads
+	log    *slog.Logger
+	began  time.Time
 
 	probedOnce                *wait.Latch // opens after the first pass of Watch
 	problemLog, unansweredLog rate.Sometimes
@@ -60,8 +63,8 @@ type standing struct {
 }
 
 // New takes nil for no database.
-func New(db *database.DB, records *store.Store, log *slog.Logger) *Archive {
-	a := &Archive{db: db, store: records, log: log, began: time.Now(), probedOnce: wait.NewLatch(),
+func New(db *database.DB, records *store.Store, inRedis ledger.Archive, heads ledger.Heads, log *slog.Logger) *Archive {
+	a := &Archive{db: db, store: records, ledger: inRedis, heads: heads, log: log, began: time.Now(), probedOnce: wait.NewLatch(),
 		problemLog: rate.Sometimes{Interval: 30 * time.Second}, unansweredLog: rate.Sometimes{Interval: 30 * time.Second}}
 	if db != nil {
 		a.unreadable = errNotConnected
@@ -129,7 +132,7 @@ func (a *Archive) Watch(ctx context.Context) error {
 	if err != nil {
 		return nil // probe has logged it
 	}
-	_, err = a.enrol(ctx, store.Enrolment{Database: probed})
+	_, err = a.enrol(ctx, ledger.Enrolment{Database: probed})
 	return err
 }
 
@@ -149,7 +152,7 @@ func (a *Archive) migrate(ctx context.Context) (done bool) {
 	return err == nil
 }
 
-func (a *Archive) probe(ctx context.Context) (store.Database, error) {
+func (a *Archive) probe(ctx context.Context) (ledger.Database, error) {
 	waiting, cancel := context.WithTimeout(ctx, probePatience)
 	defer cancel()
 	probed, err := a.db.Probe(waiting)
@@ -161,12 +164,12 @@ func (a *Archive) probe(ctx context.Context) (store.Database, error) {
 }
 
 // enrol asks Redis whether a database is the namespace's. Its error is Redis's.
-func (a *Archive) enrol(ctx context.Context, enrolment store.Enrolment) (store.Standing, error) {
+func (a *Archive) enrol(ctx context.Context, enrolment ledger.Enrolment) (ledger.EnrolResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
 	// Once Redis has lost its data, a database that was refused before must not take the place of the true one.
 	enrolment.MayBeFirst = a.known().foreign == nil
-	answer, err := a.store.Enrol(ctx, enrolment)
+	answer, err := a.ledger.Enrol(ctx, enrolment)
 	if err != nil {
 		return answer, err
 	}
@@ -192,6 +195,6 @@ func (a *Archive) Adopt(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", a.Name(), err)
 	}
-	_, err = a.enrol(ctx, store.Enrolment{Database: probed, Adopt: true})
+	_, err = a.enrol(ctx, ledger.Enrolment{Database: probed, Adopt: true})
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -57,7 +58,7 @@ func (r *Archiver) round(ctx context.Context) (more bool, _ error) {
 	if err != nil {
 		return false, nil
 	}
-	turn, err := a.enrol(ctx, store.Enrolment{Database: probed, Instance: r.Instance})
+	turn, err := a.enrol(ctx, ledger.Enrolment{Database: probed, Instance: r.Instance})
 	if err != nil || !turn.HasTurn {
 		a.change(func(s *standing) { s.unwritable = nil })
 		return false, err
@@ -76,10 +77,10 @@ func (r *Archiver) round(ctx context.Context) (more bool, _ error) {
 	}
 	a.change(func(s *standing) { s.unwritable = cmp.Or(copyErr, expireErr) })
 	if copyErr != nil { // the trouble may be this instance's alone
-		return moreExpired, a.store.EndTurn(ctx)
+		return moreExpired, a.ledger.EndTurn(ctx)
 	}
 	if len(b.receipts) > 0 {
-		if err := a.store.NoteArchived(ctx, committed, b.receipts); err != nil {
+		if err := a.ledger.NoteArchived(ctx, committed, b.receipts); err != nil {
 			return false, err
 		}
 	}
@@ -96,24 +97,24 @@ func (r *Archiver) purgeIfOwed(ctx context.Context) {
 
 // batch is the records at the front of Redis's list.
 type batch struct {
-	ended    []store.Ended
-	receipts []store.Receipt
+	ended    []ledger.WholeRecord
+	receipts []ledger.Receipt
 	more     bool
 }
 
 func (r *Archiver) gather(ctx context.Context) (batch, error) {
 	b, limit := batch{more: true}, r.copying.of(batchRecords)
 	for taken, bytes := 0, 0; b.more && taken < limit && bytes < batchBytes; {
-		page, err := r.Archive.store.ReadEnded(ctx, taken, limit-taken)
+		page, err := r.Archive.ledger.ReadEnded(ctx, taken, limit-taken)
 		if err != nil {
 			return batch{}, err
 		}
-		for _, ended := range page.Ended {
+		for _, ended := range page.Records {
 			if !fits(ended.Record) {
 				r.Archive.log.Warn("a record is not archived, as its id or its names could never have been accepted", "created", time.UnixMicro(ended.Record.Created))
 				continue
 			}
-			b.ended, bytes = append(b.ended, stored.Reseal(r.Keys, ended).Ended), bytes+sizeOf(ended)
+			b.ended, bytes = append(b.ended, stored.Reseal(r.Keys, ended).WholeRecord), bytes+sizeOf(ended)
 		}
 		b.more = page.More
 		if page.Receipt.Taken > 0 {
@@ -130,7 +131,7 @@ func fits(record store.Record) bool {
 	return wire.IsID(record.ID) && max(len(record.Host), len(record.Merchant), len(record.Reference)) <= maxIndexed
 }
 
-func sizeOf(ended store.Ended) int {
+func sizeOf(ended ledger.WholeRecord) int {
 	size := len(ended.Record.Head) + len(ended.Record.Body)
 	for _, event := range ended.History {
 		size += len(event.Reply) + len(event.Error) + len(event.URL)
@@ -139,7 +140,7 @@ func sizeOf(ended store.Ended) int {
 }
 
 // put returns the database as it stands after the commit.
-func (r *Archiver) put(ctx context.Context, before store.Database, ended []store.Ended) (after store.Database, err error) {
+func (r *Archiver) put(ctx context.Context, before ledger.Database, ended []ledger.WholeRecord) (after ledger.Database, err error) {
 	after = before
 	if len(ended) == 0 {
 		return after, nil
@@ -167,7 +168,7 @@ func (r *Archiver) moveOut(ctx context.Context) (more bool, err error) {
 	current := r.Settings.Load()
 	for range movesPerRound {
 		// An id is free again after its retention, so its record cannot stay for longer than that.
-		more, err = r.Archive.store.MoveOut(ctx, min(current.Archive.Hot, current.Retention), current.Retention, r.DrainedUpTo())
+		more, err = r.Archive.ledger.MoveOut(ctx, min(current.Archive.Hot, current.Retention), current.Retention, r.DrainedUpTo())
 		if err != nil || !more {
 			break
 		}

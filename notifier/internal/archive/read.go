@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -43,7 +44,7 @@ func (a *Archive) Usable(ctx context.Context) (*database.DB, error) {
 	if !a.known().isEnrolled { // Redis was away at the first pass
 		probed, err := a.probe(ctx)
 		if err == nil {
-			_, err = a.enrol(ctx, store.Enrolment{Database: probed})
+			_, err = a.enrol(ctx, ledger.Enrolment{Database: probed})
 		}
 		if err != nil {
 			return nil, err
@@ -75,9 +76,9 @@ func (a *Archive) Read(ctx context.Context, read database.Read) (store.Reading, 
 
 // Recall returns the row of a record, if there is one and the database gives it promptly. It is for a caller that goes on either way.
 // A document that is larger than maxBytes comes without its body.
-func (a *Archive) Recall(ctx context.Context, record store.Record, maxBytes int) (_ store.Ended, found bool) {
+func (a *Archive) Recall(ctx context.Context, record store.Record, maxBytes int) (_ ledger.WholeRecord, found bool) {
 	if !a.IsOn() || !wire.IsID(record.ID) {
-		return store.Ended{}, false
+		return ledger.WholeRecord{}, false
 	}
 	waiting, cancel := context.WithTimeout(ctx, probePatience)
 	defer cancel()
@@ -89,7 +90,8 @@ func (a *Archive) Recall(ctx context.Context, record store.Record, maxBytes int)
 	if err != nil && ctx.Err() == nil {
 		a.unansweredLog.Do(func() { a.log.Warn("going on without the archive's copy of a record", "id", record.ID, "error", err) })
 	}
-	return store.Ended{Record: reading.Record, History: reading.History}, err == nil && reading.Verdict == store.Done && reading.Record.Digest == record.Digest
+	row := ledger.WholeRecord{Record: reading.Record, History: reading.History}
+	return row, err == nil && reading.Verdict == store.Done && reading.Record.Digest == record.Digest
 }
 
 // Report is the database's.

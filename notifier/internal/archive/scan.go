@@ -52,7 +52,7 @@ func (a *Archive) scanRedis(ctx context.Context, scan database.Scan) (_ []store.
 		records, err := a.store.Scan(ctx, scan.Scan)
 		return records, len(records) == scan.Limit, err
 	}
-	records, through, err := a.store.Sift(ctx, scan.Scan, scan.ReferencePrefix)
+	records, through, err := a.store.ScanByPrefix(ctx, scan.Scan, scan.ReferencePrefix)
 	if through == 0 || len(records) == scan.Limit {
 		return records, len(records) == scan.Limit, err
 	}
@@ -80,7 +80,7 @@ func (a *Archive) preferRedis(ctx context.Context, inHand, rows []store.Record) 
 	for i, row := range rows {
 		ids[i] = row.ID
 	}
-	current, err := a.store.Heads(ctx, ids)
+	current, err := a.heads.Read(ctx, ids)
 	for _, record := range current {
 		if i := slices.IndexFunc(rows, func(row store.Record) bool { return positionOf(row) == positionOf(record) }); i >= 0 {
 			rows[i] = record

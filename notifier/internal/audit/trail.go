@@ -17,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -36,7 +37,7 @@ const (
 type Trail struct {
 	settings *settings.Current
 	archive  *archive.Archive
-	store    *store.Store
+	buffer   ledger.AuditBuffer
 	log      *slog.Logger
 	expiring rate.Sometimes
 
@@ -47,8 +48,8 @@ type Trail struct {
 }
 
 // New returns a trail whose Pass is to be repeated.
-func New(current *settings.Current, archived *archive.Archive, records *store.Store, log *slog.Logger) *Trail {
-	return &Trail{settings: current, archive: archived, store: records, log: log, expiring: rate.Sometimes{Interval: 10 * time.Second},
+func New(current *settings.Current, archived *archive.Archive, buffer ledger.AuditBuffer, log *slog.Logger) *Trail {
+	return &Trail{settings: current, archive: archived, buffer: buffer, log: log, expiring: rate.Sometimes{Interval: 10 * time.Second},
 		runs: map[string]*run{}, flood: newFlood()}
 }
 
@@ -111,7 +112,7 @@ func (t *Trail) keepInRedis(ctx context.Context, row database.AuditRow) error {
 	encoded, _ := json.Marshal(row) // it has only texts and numbers
 	ctx, cancel := context.WithTimeout(ctx, savePatience)
 	defer cancel()
-	return t.store.KeepAudit(ctx, row.ID, string(encoded))
+	return t.buffer.Keep(ctx, row.ID, string(encoded))
 }
 
 // Pass moves the rows that wait towards the database, and deletes those that have expired. It returns only Redis's errors.
@@ -152,7 +153,7 @@ func (t *Trail) saveUnsaved(ctx context.Context) {
 func (t *Trail) moveFromRedis(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*wait.Patience)
 	defer cancel()
-	kept, err := t.store.KeptAudit(ctx, batchRows)
+	kept, err := t.buffer.Kept(ctx, batchRows)
 	if len(kept) == 0 {
 		return err
 	}
@@ -166,7 +167,7 @@ func (t *Trail) moveFromRedis(ctx context.Context) error {
 	if t.commit(ctx, wait.Patience, rows) != nil {
 		return nil // the archive logs the database's troubles
 	}
-	return t.store.ForgetAudit(ctx, slices.Collect(maps.Keys(kept)))
+	return t.buffer.Forget(ctx, slices.Collect(maps.Keys(kept)))
 }
 
 func (t *Trail) expire(ctx context.Context) {

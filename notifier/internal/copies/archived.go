@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -73,7 +74,8 @@ func (c *Copies) BringBack(ctx context.Context, archived Loaded) error {
 	defer cancel()
 	record := archived.Entry.ToRecord()
 	record.Queued = record.State != store.Exhausted
-	result, err := c.Store.Revive(ctx, store.Revival{Ended: stored.Reseal(c.Keys, store.Ended{Record: record, History: archived.History}).Ended})
+	resealed := stored.Reseal(c.Keys, ledger.WholeRecord{Record: record, History: archived.History})
+	result, err := c.Repairs.Revive(ctx, ledger.Revival{WholeRecord: resealed.WholeRecord})
 	if result.Verdict == store.Stale || result.Verdict == store.Conflict {
 		return fmt.Errorf("%w: id: Redis knows a later end of %s than the archive gave; read it again", failure.ErrConflict, record.ID)
 	}
@@ -87,11 +89,11 @@ func (c *Copies) reviveLost(ctx context.Context, e stored.Entry) (revived bool, 
 	if !found { // if that is because ctx has ended, the record must not be rebuilt without its row
 		return false, ctx.Err()
 	}
-	row = stored.Reseal(c.Keys, row).Ended
+	row = stored.Reseal(c.Keys, row).WholeRecord
 	// Of an exhausted version, only the message in hand is known to exist.
 	row.Record.Queued = row.Record.State != store.Exhausted || row.Record.Version == e.Version
 	result, err := c.Redis.RetryUntilAnswered(ctx, func(ctx context.Context) (store.Result, error) {
-		return c.Store.Revive(ctx, store.Revival{Ended: row, Lost: true})
+		return c.Repairs.Revive(ctx, ledger.Revival{WholeRecord: row, Lost: true})
 	})
 	return result.Verdict == store.Restored, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/budget"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/health"
@@ -22,11 +23,15 @@ import (
 // Store is the part of *store.Store that Copies uses.
 type Store interface {
 	Read(context.Context, store.Read) (store.Reading, error)
-	SetAside(context.Context, store.Aside) error
 	Queued(context.Context, store.Version) error
 	QueuedLater(store.Version)
 	Restore(context.Context, store.Record) (store.Result, error)
-	Revive(context.Context, store.Revival) (store.Result, error)
+}
+
+// Repairs is ledger.Repairs, unless a test injects faults.
+type Repairs interface {
+	MarkDamaged(context.Context, ledger.Damage) error
+	Revive(context.Context, ledger.Revival) (store.Result, error)
 }
 
 // Broker is the part of *tiers.Broker that Copies uses.
@@ -40,6 +45,7 @@ type Broker interface {
 // Copies writes to one store from the other. A method that publishes returns nil only once the broker has confirmed.
 type Copies struct {
 	Store   Store
+	Repairs Repairs
 	Broker  Broker
 	Archive *archive.Archive
 	Keys    *seal.Ring

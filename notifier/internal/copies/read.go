@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -43,7 +44,7 @@ func (c *Copies) LoadClaimed(ctx context.Context, host, id string) (stored.Entry
 	if err == nil && loaded.Entry.State == store.Pending && loaded.Entry.Host == host {
 		return loaded.Entry, true
 	}
-	_ = c.Store.SetAside(ctx, store.Aside{ID: id, Line: host, Damaged: err != nil}) // or else at its next claim
+	_ = c.Repairs.MarkDamaged(ctx, ledger.Damage{ID: id, Line: host, Unreadable: err != nil}) // or else at its next claim
 	return stored.Entry{}, false
 }
 
@@ -101,7 +102,7 @@ func (c *Copies) DecodeHead(ctx context.Context, record store.Record) (stored.En
 func (c *Copies) decode(ctx context.Context, record store.Record, from func(*seal.Ring, store.Record) (stored.Entry, error)) (stored.Entry, error) {
 	e, err := from(c.Keys, record)
 	if err != nil {
-		_ = c.Store.SetAside(ctx, store.Aside{ID: record.ID, Damaged: true}) // or else when it is next read
+		_ = c.Repairs.MarkDamaged(ctx, ledger.Damage{ID: record.ID, Unreadable: true}) // or else when it is next read
 	}
 	return e, err
 }

@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
+	"github.com/redial-notifier/redial/internal/scripts"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -45,14 +47,14 @@ func newActor(s *system, current *settings.Settings) *actor {
 	a.settings.Store(current)
 	quiet := slog.New(slog.DiscardHandler)
 	redis := &health.Redis{Log: quiet}
-	a.copies = &copies.Copies{Store: a, Broker: a, Archive: s.Archive, Keys: s.Keys, Redis: redis, Metrics: s.Metrics, Log: quiet, MayShare: s.Copies.MayShare}
-	a.deliverer = New(Needs{Settings: a.settings, Store: a, Redis: redis, Broker: s.Broker, Copies: a.copies,
+	a.copies = &copies.Copies{Store: a, Repairs: a, Broker: a, Archive: s.Archive, Keys: s.Keys, Redis: redis, Metrics: s.Metrics, Log: quiet, MayShare: s.Copies.MayShare}
+	a.deliverer = New(Needs{Settings: a.settings, Store: a, Lines: a, Followers: a, Redis: redis, Broker: s.Broker, Copies: a.copies,
 		Slots: slots.New(4, 1<<20), Metrics: s.Metrics, Tallies: s.Tallies, Log: quiet})
 	context.AfterFunc(a.ctx, a.deliverer.stopFinishing)
 	return a
 }
 
-var errInjected = &store.AwayError{Err: errors.New("an injected fault")}
+var errInjected = &scripts.AwayError{Err: errors.New("an injected fault")}
 
 // call makes a call once the test allows it. After a crash, no call reaches a store.
 func call[Answer any](a *actor, do func(context.Context) (Answer, error)) (nothing Answer, _ error) {
@@ -93,8 +95,8 @@ func (a *actor) Accept(_ context.Context, acceptance store.Acceptance) func() (s
 	}
 }
 
-func (a *actor) Revive(_ context.Context, revival store.Revival) (store.Result, error) {
-	return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Store.Revive(ctx, revival) })
+func (a *actor) Revive(_ context.Context, revival ledger.Revival) (store.Result, error) {
+	return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Ledger.Repairs.Revive(ctx, revival) })
 }
 
 // Hosts only adds to an action's answer, so no fault is injected into it.
@@ -131,16 +133,16 @@ func (a *actor) Read(_ context.Context, read store.Read) (store.Reading, error) 
 	return call(a, func(ctx context.Context) (store.Reading, error) { return a.system.Store.Read(ctx, read) })
 }
 
-func (a *actor) DueHosts(_ context.Context, skip int) (store.DueHosts, error) {
-	return call(a, func(ctx context.Context) (store.DueHosts, error) { return a.system.Store.DueHosts(ctx, skip) })
+func (a *actor) DueHosts(_ context.Context, skip int) (ledger.DueHosts, error) {
+	return call(a, func(ctx context.Context) (ledger.DueHosts, error) { return a.system.Ledger.Lines.DueHosts(ctx, skip) })
 }
 
-func (a *actor) ClaimWithin(_ context.Context, room store.Room) (store.Claim, error) {
-	return call(a, func(ctx context.Context) (store.Claim, error) { return a.system.Store.ClaimWithin(ctx, room) })
+func (a *actor) ClaimWithin(_ context.Context, limits store.ClaimLimits) (store.Claim, error) {
+	return call(a, func(ctx context.Context) (store.Claim, error) { return a.system.Store.ClaimWithin(ctx, limits) })
 }
 
-func (a *actor) ReleaseFollowers(context.Context) (store.Readied, error) {
-	return call(a, a.system.Store.ReleaseFollowers)
+func (a *actor) Release(context.Context) (ledger.WokenHosts, error) {
+	return call(a, a.system.Ledger.Followers.Release)
 }
 
 func (a *actor) QueuedLater(version store.Version) {
@@ -148,15 +150,15 @@ func (a *actor) QueuedLater(version store.Version) {
 }
 
 func (a *actor) WillPark(_ context.Context, id string, tier time.Duration) (store.Result, error) {
-	return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Store.WillPark(ctx, id, tier) })
+	return call(a, func(ctx context.Context) (store.Result, error) { return a.system.Ledger.Lines.WillPark(ctx, id, tier) })
 }
 
 func (a *actor) Queued(_ context.Context, version store.Version) error {
 	return callForError(a, func(ctx context.Context) error { return a.system.Store.Queued(ctx, version) })
 }
 
-func (a *actor) SetAside(_ context.Context, aside store.Aside) error {
-	return callForError(a, func(ctx context.Context) error { return a.system.Store.SetAside(ctx, aside) })
+func (a *actor) MarkDamaged(_ context.Context, damage ledger.Damage) error {
+	return callForError(a, func(ctx context.Context) error { return a.system.Ledger.Repairs.MarkDamaged(ctx, damage) })
 }
 
 func (a *actor) Publish(_ context.Context, queue tiers.Queue, body []byte) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
@@ -91,10 +92,10 @@ func endingOf(result webhook.Result) slots.Ending {
 
 func newLease(current *settings.Settings, j *job, means settings.Means, slot *slots.Slot) store.Lease {
 	lease := store.Lease{Version: j.entry.Version, Token: store.NewToken(), Claimed: j.message == nil, BodySize: j.entry.BodySize(),
-		Rate: current.Limits(j.entry.Host).Rate, Alert: current.AlertsAbout(j.entry.Owner), Results: current.Results.OutboxLimit()}
+		Rate: current.Limits(j.entry.Host).Rate, Alert: current.AlertsAbout(j.entry.Owner), OutboxLimit: current.Results.OutboxLimit()}
 	switch {
 	case j.entry.MissingKey != "":
-		lease.Hold = store.HoldSealedWith(j.entry.MissingKey)
+		lease.Hold = ledger.HoldSealedWith(j.entry.MissingKey)
 	case means.Lacking != "":
 		lease.Hold = means.Lacking
 	case slot == nil, j.slotHost != j.entry.Host:
@@ -163,12 +164,12 @@ func newFinish(current *settings.Settings, r *request) (_ store.Finish, nextRung
 	profile := cmp.Or(current.Profiles[e.Profile], r.profile)
 	finish := store.Finish{Version: e.Version, URL: e.SealText(cmp.Or(r.route.MovedURL, wire.MaskURL(e.Notification.NotifyURL))),
 		Last: e.Rung+1 >= len(profile.Ladder), Stop: r.result.Stop, Alert: current.AlertsAbout(e.Owner), Unsent: r.result.Unsent,
-		Results: current.Results.OutboxLimit(),
+		OutboxLimit: current.Results.OutboxLimit(),
 		Event: store.Event{Token: r.token, Number: e.Attempts, At: r.at, DurationMS: r.took.Milliseconds(),
 			Outcome: string(r.result.Outcome), Status: r.result.Status, RemoteIP: r.result.RemoteIP,
 			Reply: string(r.result.Reply), ReplyCharset: r.result.ReplyCharset, ReplyCut: r.result.ReplyCut,
 			Error: r.result.Error, Operator: e.Operator, CatchUp: e.IsCatchingUp(), URL: r.route.MovedURL}}
-	for _, text := range finish.Event.Texts() {
+	for _, text := range ledger.TextsOf(&finish.Event) {
 		*text = e.SealText(*text)
 	}
 	if current.CatchUp.IsOn() {

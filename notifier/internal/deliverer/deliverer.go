@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/results"
@@ -28,26 +29,36 @@ import (
 // Store is the part of *store.Store that the deliverer uses.
 type Store interface {
 	Lease(context.Context, store.Lease) (store.Result, error)
-	WillPark(ctx context.Context, id string, tier time.Duration) (store.Result, error)
 	Finish(context.Context, store.Finish) (store.Result, error)
-	DueHosts(ctx context.Context, skip int) (store.DueHosts, error)
-	ClaimWithin(context.Context, store.Room) (store.Claim, error)
-	ReleaseFollowers(context.Context) (store.Readied, error)
+	ClaimWithin(context.Context, store.ClaimLimits) (store.Claim, error)
+}
+
+// Lines is the part of ledger.Lines that the deliverer uses.
+type Lines interface {
+	DueHosts(ctx context.Context, skip int) (ledger.DueHosts, error)
+	WillPark(ctx context.Context, id string, tier time.Duration) (store.Result, error)
+}
+
+// Followers is the part of ledger.Followers that the deliverer uses.
+type Followers interface {
+	Release(context.Context) (ledger.WokenHosts, error)
 }
 
 // Needs are what a Deliverer works with.
 type Needs struct {
-	Settings *settings.Current
-	Store    Store
-	Redis    *health.Redis
-	Broker   *tiers.Broker
-	Copies   *copies.Copies
-	Results  *results.Reporter
-	Slots    *slots.Slots
-	Metrics  *telemetry.Metrics
-	Tallies  *telemetry.Tallies
-	Tracer   telemetry.Tracer
-	Log      *slog.Logger
+	Settings  *settings.Current
+	Store     Store
+	Lines     Lines
+	Followers Followers
+	Redis     *health.Redis
+	Broker    *tiers.Broker
+	Copies    *copies.Copies
+	Results   *results.Reporter
+	Slots     *slots.Slots
+	Metrics   *telemetry.Metrics
+	Tallies   *telemetry.Tallies
+	Tracer    telemetry.Tracer
+	Log       *slog.Logger
 }
 
 // Deliverer makes the attempts of one instance.

@@ -18,9 +18,9 @@ func (d *Deliverer) releaseFollowers(ctx context.Context) {
 		case <-tick.C:
 		case <-d.predecessorEnded:
 		}
-		readied, _ := d.Store.ReleaseFollowers(ctx) // after an error, the next tick comes back
-		d.lines.wake(readied.Hosts...)
-		if readied.More {
+		woken, _ := d.Followers.Release(ctx) // after an error, the next tick comes back
+		d.lines.wake(woken.Hosts...)
+		if woken.More {
 			d.noteFollowersMayGo()
 		}
 	}

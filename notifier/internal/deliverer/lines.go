@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -71,14 +72,14 @@ func (d *Deliverer) followLines(ctx context.Context) {
 	tick := time.NewTicker(lineTick)
 	defer tick.Stop()
 	// Each tick reads the next page of hosts, so that thousands that hang cannot hide one that does not.
-	var page store.DueHosts
+	var page ledger.DueHosts
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
 			var err error
-			page, err = d.Store.DueHosts(ctx, page.Next)
+			page, err = d.Lines.DueHosts(ctx, page.Next)
 			if err != nil {
 				d.Redis.NoteFailure(ctx, err)
 			}
@@ -106,7 +107,7 @@ func (d *Deliverer) drain(ctx context.Context, host string, start func(attempt f
 			return
 		}
 		// After an error nothing is claimed, and the next tick comes back.
-		claim, _ = d.Store.ClaimWithin(ctx, store.Room{Host: host, Limit: len(taken), Rate: limits.Rate, MaxBytes: taken[0].MaxBytes()})
+		claim, _ = d.Store.ClaimWithin(ctx, store.ClaimLimits{Host: host, Limit: len(taken), Rate: limits.Rate, MaxBytes: taken[0].MaxBytes()})
 		for _, unused := range taken[len(claim.IDs):] {
 			unused.Release()
 		}

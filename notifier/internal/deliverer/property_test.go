@@ -24,7 +24,7 @@ import (
 // system is the real parts on the real stores, stepped one call at a time, with what has been promised so far.
 type system struct {
 	*enginetest.World
-	ledger
+	witness
 	draw      *rapid.T
 	faulty    bool
 	merchants [2]*enginetest.Merchant // where notifications are submitted to, and where an operator moves them
@@ -42,7 +42,7 @@ func TestThePromisesHoldUnderAnyOrderOfStepsAndFaults(t *testing.T) {
 	reply := func(*http.Request) int { return int(status.Load()) }
 	merchants := [2]*enginetest.Merchant{w.Merchant(reply), w.Merchant(reply)}
 	rapid.Check(t, func(t *rapid.T) {
-		s := &system{World: w, ledger: newLedger(rapid.Bool().Draw(t, "loses Redis")), draw: t, faulty: true, merchants: merchants,
+		s := &system{World: w, witness: newWitness(rapid.Bool().Draw(t, "loses Redis")), draw: t, faulty: true, merchants: merchants,
 			status: status, queues: &heldQueues{world: w, published: map[store.Version]bool{}}}
 		w.Copies.MayShare.Store(rapid.IntRange(0, 3).Draw(t, "shares messages") > 0)
 		w.Keys.SetKeys(nil)
@@ -202,7 +202,7 @@ func (s *system) submit(id string) {
 func (s *system) operate(id, action string) {
 	promise := s.promiseFor(id)
 	s.spawn(*s.Settings.Load(), func(a *actor) {
-		actions := desk.Actions{Settings: a.settings, Store: a, Broker: s.Broker, Copies: a.copies, Trail: audit.New(a.settings, s.Archive, s.Store, a.copies.Log), Log: a.copies.Log,
+		actions := desk.Actions{Settings: a.settings, Store: a, Broker: s.Broker, Copies: a.copies, Trail: audit.New(a.settings, s.Archive, s.Ledger.AuditBuffer, a.copies.Log), Log: a.copies.Log,
 			Records: desk.Records{Settings: a.settings, Copies: a.copies}}
 		var err error
 		switch action {

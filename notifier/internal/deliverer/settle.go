@@ -3,6 +3,7 @@ package deliverer
 import (
 	"context"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -22,7 +23,7 @@ func (d *Deliverer) settle(ctx context.Context, j *job, o outcome) (settled bool
 	}
 	switch o.kind {
 	case held:
-		d.Metrics.CountParking(o.result.Record.HeldFor())
+		d.Metrics.CountParking(ledger.HeldFor(o.result.Record))
 		if record := o.result.Record; record.Held == store.HoldBusy || record.Held == store.HoldRate {
 			d.lines.wake(record.Host) // so that it starts as soon as its host allows, and not at the next tick
 		}
@@ -50,8 +51,8 @@ func (d *Deliverer) announceEnd(ended store.Result) {
 	if ended.Followed {
 		d.noteFollowersMayGo()
 	}
-	if ended.Owed.Key != "" {
-		d.Results.Report(ended.Owed)
+	if ended.OutboxEntry.Key != "" {
+		d.Results.Report(ended.OutboxEntry)
 	}
 }
 

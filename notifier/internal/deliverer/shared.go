@@ -54,7 +54,7 @@ func (d *Deliverer) letGo(ctx context.Context, j *job, timeout time.Duration) (p
 	hops := tiers.Hops()
 	outlasting, _ := slices.BinarySearch(hops, timeout) // the longest hop is far longer than any timeout
 	noted, err := d.Redis.RetryUntilAnswered(ctx, func(ctx context.Context) (store.Result, error) {
-		return d.Store.WillPark(ctx, j.entry.ID, hops[outlasting])
+		return d.Lines.WillPark(ctx, j.entry.ID, hops[outlasting])
 	})
 	if err != nil || noted.Verdict != store.Done || d.Copies.Park(ctx, *j.message, hops[outlasting]) != nil {
 		return false

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
@@ -62,7 +63,7 @@ type subject struct {
 	onlyEpoch   *int64
 	onlyCreated int64  // keeps a retry from a later notification with the same id; any if zero
 	pin         string // counts what becomes of it
-	pinEntry    store.PinEntry
+	pinEntry    ledger.PinEntry
 	after       string // the id of another subject of the same page, which is to be changed first
 }
 
@@ -246,13 +247,13 @@ func (a Actions) cancel(ctx context.Context, caller Caller, s subject) (changed 
 
 func newOperation(caller Caller, s subject, action string) store.Operation {
 	return store.Operation{ID: s.id, Cancel: action == actionCancel, OnlyState: s.onlyStates, OnlyEpoch: s.onlyEpoch, Pin: s.pin,
-		PinEntry: s.pinEntry, AtNow: true, Event: store.Event{Token: store.NewToken(), Operator: true, Action: action, By: caller.Name}}
+		PinEntry: string(s.pinEntry), AtNow: true, Event: store.Event{Token: store.NewToken(), Operator: true, Action: action, By: caller.Name}}
 }
 
 func (a Actions) operate(ctx context.Context, operation store.Operation) (store.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	operation.Results = a.Settings.Load().Results.OutboxLimit()
+	operation.OutboxLimit = a.Settings.Load().Results.OutboxLimit()
 	result, err := a.Store.Operate(ctx, operation)
 	switch {
 	case failure.IsAway(err):

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -28,7 +29,7 @@ const (
 
 // Bulk retries, cancels or erases what a filter matches, a page for each call. It is the only walk that changes many notifications.
 type Bulk struct {
-	Store   *store.Store
+	Pins    ledger.Pins
 	Records Records
 	Actions Actions
 	Eraser  Eraser

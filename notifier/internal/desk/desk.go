@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
@@ -26,6 +27,7 @@ import (
 type Needs struct {
 	Settings    *settings.Current
 	Store       *store.Store
+	Ledger      ledger.Ledger // each subject is given its share
 	Broker      *tiers.Broker
 	Archive     *archive.Archive
 	Copies      *copies.Copies
@@ -59,22 +61,24 @@ func New(n Needs) Desk {
 	records := Records{Settings: n.Settings, Store: n.Store, Archive: n.Archive, Copies: n.Copies, Trail: n.Trail, ScanTime: time.Second}
 	overview := Overview{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Instance: n.Instance, DrainedUpTo: n.DrainedUpTo}
 	actions := Actions{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Copies: n.Copies, Records: records, Trail: n.Trail, Log: n.Log}
-	eraser := Eraser{Settings: n.Settings, Store: n.Store, Archive: n.Archive, Copies: n.Copies, Records: records, Trail: n.Trail}
-	bulk := Bulk{Store: n.Store, Records: records, Actions: actions, Eraser: eraser, Trail: n.Trail, MostArchived: 500_000}
+	eraser := Eraser{Settings: n.Settings, Store: n.Store, Erasures: n.Ledger.Erasures, Heads: n.Ledger.Heads, Outbox: n.Ledger.Outbox,
+		Repairs: n.Ledger.Repairs, Archive: n.Archive, Copies: n.Copies, Records: records, Trail: n.Trail}
+	bulk := Bulk{Pins: n.Ledger.Pins, Records: records, Actions: actions, Eraser: eraser, Trail: n.Trail, MostArchived: 500_000}
 	return Desk{
 		Records:  records,
 		Actions:  actions,
 		Eraser:   eraser,
 		Bulk:     bulk,
-		Hosts:    Hosts{Settings: n.Settings, Keys: n.Copies.Keys, Store: n.Store, Trail: n.Trail, Log: n.Log},
+		Hosts:    Hosts{Settings: n.Settings, Keys: n.Copies.Keys, Store: n.Store, CatchUp: n.Ledger.CatchUp, Trail: n.Trail, Log: n.Log},
 		Rejected: Rejected{Broker: n.Broker, Intake: n.Intake, Trail: n.Trail, Log: n.Log},
 		Ladders:  Ladders{Settings: n.Settings, Store: n.Store, Broker: n.Broker, Overview: overview, DrainedUpTo: n.DrainedUpTo, Trail: n.Trail, Log: n.Log},
 		Overview: overview,
 		Archive:  Archive{Store: n.Store, Archive: n.Archive, Trail: n.Trail},
-		Sessions: Sessions{Store: n.Store, Redis: n.Instance.Redis},
-		Portal:   Portal{Settings: n.Settings, Encryption: n.Copies.Keys, Store: n.Store, Bulk: bulk, Keyring: n.Keyring, Trail: n.Trail},
-		Resealer: resealing.Resealer{Keys: n.Copies.Keys, Store: n.Store, Broker: n.Broker, Archive: n.Archive, Copies: n.Copies,
-			Keeper: n.Keeper, Trail: n.Trail, Instances: overview.instances},
+		Sessions: Sessions{Ledger: n.Ledger.ConsoleSessions, Redis: n.Instance.Redis},
+		Portal: Portal{Settings: n.Settings, Encryption: n.Copies.Keys, Sessions: n.Ledger.PortalSessions, Throttle: n.Ledger.Throttle,
+			Bulk: bulk, Keyring: n.Keyring, Trail: n.Trail},
+		Resealer: resealing.Resealer{Keys: n.Copies.Keys, Store: n.Store, Ledger: n.Ledger.Resealing, Outbox: n.Ledger.Outbox, Broker: n.Broker,
+			Archive: n.Archive, Copies: n.Copies, Keeper: n.Keeper, Trail: n.Trail, Instances: overview.instances},
 	}
 }
 

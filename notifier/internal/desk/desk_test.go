@@ -17,7 +17,7 @@ import (
 func TestMain(m *testing.M) { enginetest.Main(m) }
 
 func newDesk(w *enginetest.World) Desk {
-	return New(Needs{Settings: w.Settings, Store: w.Store, Broker: w.Broker, Archive: w.Archive, Copies: w.Copies, Trail: w.Trail(), Instance: w.Instance("one"),
+	return New(Needs{Settings: w.Settings, Store: w.Store, Ledger: w.Ledger, Broker: w.Broker, Archive: w.Archive, Copies: w.Copies, Trail: w.Trail(), Instance: w.Instance("one"),
 		DrainedUpTo: func() int64 { return 0 }, Log: w.Log})
 }
 
@@ -93,8 +93,8 @@ func TestADamagedRecordIsListedWithTheReasonAndStopsNoOtherOnItsPage(t *testing.
 func TestTheStatusNamesALossAnIdleInstanceAndOneOfAnEarlierRelease(t *testing.T) {
 	w := enginetest.New(t, 0)
 	enginetest.Must(w.Store.Beat(t.Context(), store.Heartbeat{Name: "old", Beat: 1, About: `{"name":"old","not_consuming":"wrong password"}`}))
-	now := enginetest.Must(w.Store.Format(t.Context(), 2)).Now
-	w.Check(w.Store.NoteRabbitMQLoss(t.Context(), now))
+	now := enginetest.Must(w.Ledger.Format.Raise(t.Context(), 2)).Now
+	w.Check(w.Ledger.Losses.NoteRabbitMQ(t.Context(), now))
 	status := enginetest.Must(newDesk(w).Overview.Status(t.Context()))
 	enginetest.Equal(t, "lost", status.OneCopy[0].Lost, wire.StoreRabbitMQ)
 	for _, want := range []string{"one copy", "old is not consuming: wrong password", "earlier release"} {

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
@@ -23,6 +24,10 @@ const notComplete = "stopped by an error, after some or all of it may have been 
 type Eraser struct {
 	Settings *settings.Current
 	Store    *store.Store
+	Erasures ledger.Erasures
+	Heads    ledger.Heads
+	Outbox   ledger.Outbox
+	Repairs  ledger.Repairs
 	Archive  *archive.Archive
 	Copies   *copies.Copies
 	Records  Records
@@ -88,7 +93,7 @@ func (b Bulk) erasePage(ctx context.Context, caller Caller, j job, subjects []su
 	var counting errgroup.Group
 	for _, s := range subjects {
 		if s.pin != "" {
-			counting.Go(func() error { return b.Store.CountChanged(ctx, s.pin, s.pinEntry) })
+			counting.Go(func() error { return b.Pins.CountChanged(ctx, s.pin, s.pinEntry) })
 		}
 	}
 	return result, counting.Wait()

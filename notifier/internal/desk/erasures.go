@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -27,12 +28,12 @@ var errPrematureErasure = errors.New("an instance of an earlier release is runni
 // erasures are those of one request, which the database commits together.
 type erasures struct {
 	Eraser
-	caller Caller
-	db     *database.DB        // nil if there is none
-	owed   map[string][]string // the keys in the outbox, by id
+	caller   Caller
+	db       *database.DB        // nil if there is none
+	inOutbox map[string][]string // the keys of the results there, by id
 
 	mu     sync.Mutex
-	erased []store.Ended
+	erased []ledger.WholeRecord
 }
 
 // begin fails, before anything is changed, while the database is known to be away.
@@ -53,7 +54,7 @@ func (e Eraser) begin(ctx context.Context, caller Caller) (_ *erasures, err erro
 // erase erases the notifications at these places, and then commits.
 func (b *erasures) erase(ctx context.Context, places []store.Position) error {
 	ctx = context.WithoutCancel(ctx) // a caller that hangs up must not leave half of it done
-	if err := b.findOwed(ctx, places); err != nil {
+	if err := b.findInOutbox(ctx, places); err != nil {
 		return err
 	}
 	erasing, failed := errgroup.WithContext(ctx)
@@ -72,14 +73,14 @@ func (b *erasures) erase(ctx context.Context, places []store.Position) error {
 	return nil
 }
 
-func (b *erasures) findOwed(ctx context.Context, places []store.Position) (err error) {
+func (b *erasures) findInOutbox(ctx context.Context, places []store.Position) (err error) {
 	ids := map[string]bool{}
 	for _, place := range places {
 		ids[place.ID] = true
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*wait.Patience)
 	defer cancel()
-	b.owed, err = b.Store.OwedAbout(ctx, ids)
+	b.inOutbox, err = b.Outbox.KeysAbout(ctx, ids)
 	return err
 }
 
@@ -91,7 +92,7 @@ func (b *erasures) uses(ctx context.Context, id string) (uses []int64, _ error) 
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
 	// Redis goes first. A record leaves it only after its row is committed.
-	inRedis, err := b.Store.Heads(ctx, []string{id})
+	inRedis, err := b.Heads.Read(ctx, []string{id})
 	if err == nil && b.db != nil {
 		uses, err = b.db.Uses(ctx, id)
 	}
@@ -158,8 +159,8 @@ func (b *erasures) eraseOne(ctx context.Context, place use) error {
 		} else if err != nil && !failure.IsUnreadable(err) {
 			return err
 		}
-		erasure := store.Erasure{ID: place.ID, Created: place.Created, Head: loaded.Entry.ErasedHead(), Results: b.Settings.Load().Results.OutboxLimit(),
-			Owed: b.owed[place.ID], Hosts: loaded.Entry.HostsCalled(loaded.History),
+		erasure := ledger.Erasure{ID: place.ID, Created: place.Created, Head: loaded.Entry.ErasedHead(), OutboxLimit: b.Settings.Load().Results.OutboxLimit(),
+			OutboxKeys: b.inOutbox[place.ID], Hosts: loaded.Entry.HostsCalled(loaded.History),
 			Event: store.Event{Token: store.NewToken(), At: loaded.Result.Now, Operator: true, Action: actionErase, By: b.caller.Name}}
 		if loaded.IsArchived {
 			return b.eraseArchived(ctx, erasure, loaded, place)
@@ -171,14 +172,14 @@ func (b *erasures) eraseOne(ctx context.Context, place use) error {
 	}
 }
 
-func (b *erasures) eraseArchived(ctx context.Context, erasure store.Erasure, loaded copies.Loaded, place use) error {
-	row := store.Ended{Record: loaded.Entry.Record, History: loaded.History}
+func (b *erasures) eraseArchived(ctx context.Context, erasure ledger.Erasure, loaded copies.Loaded, place use) error {
+	row := ledger.WholeRecord{Record: loaded.Entry.Record, History: loaded.History}
 	row.Record.Head = erasure.Head
 	row = erasure.Applied(row)
 	if place.isLatest {
 		reviving, cancel := context.WithTimeout(ctx, wait.Patience)
 		defer cancel()
-		if _, err := b.Store.Revive(reviving, store.Revival{Ended: row}); err != nil {
+		if _, err := b.Repairs.Revive(reviving, ledger.Revival{WholeRecord: row}); err != nil {
 			return err
 		}
 	}
@@ -190,10 +191,10 @@ func (b *erasures) eraseArchived(ctx context.Context, erasure store.Erasure, loa
 	return err
 }
 
-func (b *erasures) eraseInRedis(ctx context.Context, erasure store.Erasure) (found bool, _ error) {
+func (b *erasures) eraseInRedis(ctx context.Context, erasure ledger.Erasure) (found bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	switch result, err := b.Store.Erase(ctx, erasure); {
+	switch result, err := b.Erasures.Erase(ctx, erasure); {
 	case result.Verdict == store.Premature:
 		return false, errPrematureErasure
 	case result.Verdict != store.Done:
@@ -201,12 +202,12 @@ func (b *erasures) eraseInRedis(ctx context.Context, erasure store.Erasure) (fou
 	}
 	left, err := b.Store.Read(ctx, store.Read{ID: erasure.ID, History: true, MaxBytes: math.MaxInt32})
 	if left.Record.Erased != 0 { // or else it has been archived and has left already
-		b.add(store.Ended{Record: left.Record, History: left.History})
+		b.add(ledger.WholeRecord{Record: left.Record, History: left.History})
 	}
 	return true, err
 }
 
-func (b *erasures) add(erased store.Ended) {
+func (b *erasures) add(erased ledger.WholeRecord) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.erased = append(b.erased, erased)

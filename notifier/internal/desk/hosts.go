@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -24,6 +25,7 @@ type Hosts struct {
 	Settings *settings.Current
 	Keys     *seal.Ring
 	Store    *store.Store
+	CatchUp  ledger.CatchUp
 	Trail    *audit.Trail
 	Log      *slog.Logger
 }
@@ -133,7 +135,7 @@ const namedTroubles = 50
 // Troubles is for the metrics. They need no token, so they name hosts only if catch-up has been asked for.
 func (h Hosts) Troubles(ctx context.Context) (telemetry.Troubles, error) {
 	catchUp := h.Settings.Load().CatchUp
-	found, err := h.Store.Troubles(ctx, catchUp.FailingAfter, namedTroubles)
+	found, err := h.CatchUp.Troubles(ctx, catchUp.FailingAfter, namedTroubles)
 	troubles := telemetry.Troubles{Failing: found.FailingTotal}
 	if err != nil || !catchUp.IsOn() {
 		return troubles, err

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/keyring"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
-	"github.com/redial-notifier/redial/store"
 )
 
 // merchantPrefix begins a merchant's name in a history and in the audit trail. No token's name has a colon.
@@ -25,11 +25,12 @@ type Merchant struct {
 	caller  Caller
 	session string // its name in Redis
 
-	store   *store.Store
-	records Records
-	actions Actions
-	bulk    Bulk
-	ring    *keyring.Ring
+	sessions ledger.PortalSessions
+	throttle ledger.Throttle
+	records  Records
+	actions  Actions
+	bulk     Bulk
+	ring     *keyring.Ring
 }
 
 // Name is the merchant's, as its notifications spell it.
@@ -127,7 +128,7 @@ func (m Merchant) Replay(ctx context.Context) (more bool, _ error) {
 func (m Merchant) takeTurn(ctx context.Context, action string, aMinute int) error {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	granted, err := m.store.TakeTurn(ctx, action+":"+m.Name(), aMinute)
+	granted, err := m.throttle.AllowPerMinute(ctx, action+":"+m.Name(), aMinute)
 	if err == nil && !granted {
 		return failure.ErrTooOften
 	}
@@ -167,5 +168,5 @@ func (m Merchant) Keys() (wire.MerchantKeys, error) {
 func (m Merchant) SignOut(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	return m.store.EndPortalSession(ctx, m.session)
+	return m.sessions.End(ctx, m.session)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -26,7 +27,7 @@ var errNoPin = fmt.Errorf("%w: pin: no such count is known, so the run cannot go
 
 // run is a pin with its job.
 type run struct {
-	store.Pin
+	ledger.Pin
 	job
 	name string
 }
@@ -109,13 +110,13 @@ func (b Bulk) notePage(ctx context.Context, caller Caller, r *run, result wire.B
 	}
 }
 
-func (b Bulk) openPin(ctx context.Context, name, request string, take int) (store.Pin, error) {
+func (b Bulk) openPin(ctx context.Context, name, request string, take int) (ledger.Pin, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	return existing(b.Store.OpenPin(ctx, name, request, take))
+	return existing(b.Pins.Open(ctx, name, request, take))
 }
 
-func existing(pin store.Pin, err error) (store.Pin, error) {
+func existing(pin ledger.Pin, err error) (ledger.Pin, error) {
 	if err == nil && pin.Request == "" {
 		err = errNoPin
 	}
@@ -133,16 +134,16 @@ func (b Bulk) count(ctx context.Context, caller Caller, r *run) error {
 			return &wire.InvalidError{Field: "filter", Reason: fmt.Sprintf("matches more than %d, which is too many to bring back from the archive "+
 				"in one run; narrow it, as with since and until", b.MostArchived)}
 		}
-		page := store.PinPage{Name: r.name, From: r.Cursor, To: cursor}
+		page := ledger.PinPage{Name: r.name, From: r.Cursor, To: cursor}
 		if r.Action == actionErase { // or the pin would keep the reference for an hour after it was erased
 			page.Request, _ = r.veiled().sealFor(b.Records.Copies.Keys, r.name) // it was encoded before
 		}
 		for _, record := range withoutErased(records) {
-			page.Records = append(page.Records, store.NewPinned(record))
+			page.Entries = append(page.Entries, ledger.NewPinEntry(record))
 			b.note(&page.PinNotes, record, r.To)
 		}
 		adding, cancel := context.WithTimeout(ctx, wait.Patience)
-		r.Pin, err = existing(b.Store.AddToPin(adding, page))
+		r.Pin, err = existing(b.Pins.Add(adding, page))
 		cancel()
 		if err != nil || time.Now().After(deadline) {
 			return err
@@ -152,7 +153,7 @@ func (b Bulk) count(ctx context.Context, caller Caller, r *run) error {
 }
 
 // note counts what an operator should know about a record before it is changed.
-func (b Bulk) note(notes *store.PinNotes, record store.Record, to wire.Retarget) {
+func (b Bulk) note(notes *ledger.PinNotes, record store.Record, to wire.Retarget) {
 	if isScheduled(b.Records.Copies.Keys, record) {
 		notes.Scheduled++
 	}
@@ -180,8 +181,8 @@ func (b Bulk) changeNext(ctx context.Context, caller Caller, r *run) (_ wire.Bul
 	}
 	if r.Action == actionRetry {
 		subjects, err = b.ordererFor(r.Filter).predecessorsFirst(ctx, subjects, func(ctx context.Context, record store.Record) (subject, bool, error) {
-			entry := store.NewPinned(record).Entry
-			isLeft, err := b.Store.IsPinned(ctx, r.name, entry)
+			entry := ledger.NewPinEntry(record)
+			isLeft, err := b.Pins.IsLeft(ctx, r.name, entry)
 			return r.subjectOf(entry), isLeft, err
 		})
 	}
@@ -191,7 +192,7 @@ func (b Bulk) changeNext(ctx context.Context, caller Caller, r *run) (_ wire.Bul
 	return b.change(ctx, caller, r.job, subjects[:min(len(subjects), len(r.Next))]) // those that predecessors displace stay in the pin
 }
 
-func (r *run) subjectOf(entry store.PinEntry) subject {
+func (r *run) subjectOf(entry ledger.PinEntry) subject {
 	counted := entry.Record()
 	// A move of the pending and the exhausted must not miss one that went from the first to the second meanwhile.
 	if counted.State == store.Pending && slices.Contains(r.Filter.States(), wire.Exhausted) {
@@ -210,7 +211,7 @@ func (b Bulk) passOver(ctx context.Context, s subject, refusal string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	return b.Store.PassOver(ctx, s.pin, s.pinEntry, refusal)
+	return b.Pins.PassOver(ctx, s.pin, s.pinEntry, refusal)
 }
 
 func (r *run) present() wire.Run {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
@@ -16,7 +17,6 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
-	"github.com/redial-notifier/redial/store"
 )
 
 // Portal gives out the links to the merchants' portal, and knows whose a session is.
@@ -26,7 +26,8 @@ import (
 type Portal struct {
 	Settings   *settings.Current
 	Encryption *seal.Ring
-	Store      *store.Store
+	Sessions   ledger.PortalSessions
+	Throttle   ledger.Throttle
 	Bulk       Bulk
 	Keyring    *keyring.Ring
 	Trail      *audit.Trail
@@ -63,8 +64,8 @@ func (p Portal) Link(ctx context.Context, caller Caller, merchant string, reques
 	encoded, _ := json.Marshal(granted) // it has only a text and a time
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	session := store.PortalSession{Name: name, Merchant: merchant, Grant: p.Encryption.SealText(string(encoded), "portal "+name), LifeMS: life.Milliseconds()}
-	if err := p.Store.AddPortalSession(ctx, session); err != nil {
+	session := ledger.PortalSession{Name: name, Merchant: merchant, Grant: p.Encryption.SealText(string(encoded), "portal "+name), LifeMS: life.Milliseconds()}
+	if err := p.Sessions.Add(ctx, session); err != nil {
 		return wire.PortalLink{}, err
 	}
 	p.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: "portal_link", Target: merchant, Detail: "valid for " + wire.Duration(life).String()})
@@ -89,13 +90,13 @@ func (p Portal) Resume(ctx context.Context, session string) (Merchant, error) {
 		return Merchant{}, err
 	}
 	return Merchant{caller: Caller{Name: merchantPrefix + granted.Merchant, merchant: granted.Merchant}, session: name,
-		store: p.Store, records: p.Bulk.Records, actions: p.Bulk.Actions, bulk: p.Bulk, ring: p.Keyring}, nil
+		sessions: p.Sessions, throttle: p.Throttle, records: p.Bulk.Records, actions: p.Bulk.Actions, bulk: p.Bulk, ring: p.Keyring}, nil
 }
 
 func (p Portal) readGrant(ctx context.Context, name string) (granted grant, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	kept, err := p.Store.PortalGrant(ctx, name)
+	kept, err := p.Sessions.Grant(ctx, name)
 	if err != nil {
 		return grant{}, err
 	}
@@ -116,11 +117,11 @@ func (p Portal) EndAll(ctx context.Context, caller Caller, merchant string) (lin
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
 	for more := true; more; {
-		part, err := p.Store.EndPortalSessions(ctx, merchant)
+		ended, again, err := p.Sessions.EndSome(ctx, merchant)
 		if err != nil {
 			return links, err
 		}
-		links.Ended, more = links.Ended+part.Ended, part.More
+		links.Ended, more = links.Ended+ended, again
 	}
 	p.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: "end_sessions", Target: merchant})
 	return links, nil

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/internal/scripts"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/resealing"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -78,7 +79,7 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 func (o Overview) Health(latest error) wire.Health {
 	outages := o.Instance.Outages()
 	isKnown := slices.ContainsFunc(outages, func(outage wire.Outage) bool { return outage.Store == wire.StoreRedis })
-	if away, is := errors.AsType[*store.AwayError](latest); is && !isKnown {
+	if away, is := errors.AsType[*scripts.AwayError](latest); is && !isKnown {
 		outages = slices.Insert(outages, 0, health.RedisOutage(away))
 	}
 	return wire.Health{Outages: outages, Losses: lossWarnings(oneCopy(o.Instance.Redis.Losses()))}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/resealing"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -94,7 +95,7 @@ func heldWarnings(current *settings.Settings, groups []store.Count) (warnings []
 		case lacking == store.HoldProfile:
 			warnings = append(warnings, fmt.Sprintf("%d held: the profile %q is not in the config", counted.Value, profile))
 		case lacking == store.HoldSealed:
-			warnings = append(warnings, fmt.Sprintf("%d held: their content is %v", counted.Value, &seal.MissingKeyError{ID: group.SealedWith()}))
+			warnings = append(warnings, fmt.Sprintf("%d held: their content is %v", counted.Value, &seal.MissingKeyError{ID: ledger.KeyAwaitedBy(group)}))
 		case lacking == store.HoldKey:
 			warnings = append(warnings, fmt.Sprintf("%d held: the profile %q has no key for the merchant %q", counted.Value, profile, merchant))
 		}

@@ -14,9 +14,9 @@ import (
 func (w *World) UseSQLite() (*database.DB, *archive.Archiver) {
 	db := Must(database.Open("sqlite:"+filepath.Join(w.TempDir(), "redial.db"), w.Settings.Load().Namespace))
 	w.Cleanup(db.Close)
-	Must(w.Store.Format(w.Context(), 2))
+	Must(w.Ledger.Format.Raise(w.Context(), 2))
 	w.Reconfigure(func(s *settings.Settings) { s.Archive.Keep = time.Hour })
-	w.Archive = archive.New(db, w.Store, w.Log)
+	w.Archive = archive.New(db, w.Store, w.Ledger.Archive, w.Ledger.Heads, w.Log)
 	w.Copies.Archive = w.Archive
 	return db, &archive.Archiver{Archive: w.Archive, Settings: w.Settings, Keys: w.Keys, Instance: "one", DrainedUpTo: func() int64 { return 0 }}
 }

@@ -59,7 +59,7 @@ func (w *World) EmptyRedis() {
 func (w *World) Name(queue tiers.Queue) string { return queue.Name(w.Settings.Load().Namespace) }
 
 // Depth counts a queue's messages.
-func (w *World) Depth(queue tiers.Queue) int { return Must(w.Broker.Waiting(w.Context(), queue)) }
+func (w *World) Depth(queue tiers.Queue) int { return Must(w.Broker.ExactDepth(w.Context(), queue)) }
 
 // Take waits for a queue's first message, and removes it.
 func (w *World) Take(queue tiers.Queue) tiers.Message {

@@ -19,6 +19,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/redial-notifier/redial/internal/budget"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/localstack"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/internal/webhook"
@@ -70,6 +71,7 @@ type World struct {
 	Settings *settings.Current
 	Keys     *seal.Ring // is empty
 	Store    *store.Store
+	Ledger   ledger.Ledger
 	Broker   *tiers.Broker
 	Redis    *health.Redis
 	Archive  *archive.Archive // has no database
@@ -95,14 +97,15 @@ func New(t *testing.T, ladder ...time.Duration) *World {
 
 	w.Store = Must(store.Open(store.Options{Namespace: namespace, URL: servers.Redis.URL()}))
 	t.Cleanup(w.Store.Close)
+	w.Ledger = ledger.New(w.Store)
 	w.Broker = Must(tiers.New(tiers.Options{Namespace: namespace, URLs: []string{servers.RabbitMQ.URL()}, Logger: w.Log,
 		Tiers: func() []time.Duration { return w.Settings.Load().Tiers }}))
 	w.Start(w.Broker.Run)
 	w.Check(w.Broker.Await(t.Context()))
 	w.Redis = &health.Redis{Log: w.Log, RetryPause: 10 * time.Millisecond}
-	w.Archive = archive.New(nil, w.Store, w.Log)
-	w.Copies = &copies.Copies{Store: w.Store, Broker: w.Broker, Archive: w.Archive, Keys: w.Keys, Redis: w.Redis, Memory: budget.NewPool(1 << 20),
-		Metrics: w.Metrics, Log: w.Log, MayShare: &atomic.Bool{}}
+	w.Archive = archive.New(nil, w.Store, w.Ledger.Archive, w.Ledger.Heads, w.Log)
+	w.Copies = &copies.Copies{Store: w.Store, Repairs: w.Ledger.Repairs, Broker: w.Broker, Archive: w.Archive, Keys: w.Keys, Redis: w.Redis,
+		Memory: budget.NewPool(1 << 20), Metrics: w.Metrics, Log: w.Log, MayShare: &atomic.Bool{}}
 
 	w.RawRedis = redis.NewClient(&redis.Options{Addr: localstack.Loopback(servers.Redis.Port)})
 	connection := Must(amqp.Dial(servers.RabbitMQ.URL()))
@@ -144,4 +147,6 @@ func (w *World) Instance(name string) *health.Instance {
 }
 
 // Trail returns an audit trail on the world's Archive as it is now.
-func (w *World) Trail() *audit.Trail { return audit.New(w.Settings, w.Archive, w.Store, w.Log) }
+func (w *World) Trail() *audit.Trail {
+	return audit.New(w.Settings, w.Archive, w.Ledger.AuditBuffer, w.Log)
+}

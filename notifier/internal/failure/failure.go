@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/redial-notifier/redial/internal/scripts"
 	"github.com/redial-notifier/redial/notifier/wire"
-	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
 
@@ -51,14 +51,14 @@ func ReusedID(id string) error {
 
 // IsBad reports whether an error is about one notification, so that trying again cannot cure it.
 func IsBad(err error) bool {
-	return is[*wire.InvalidError](err) || IsUnreadable(err) || is[*store.RecordError](err) || errors.Is(err, ErrConflict)
+	return is[*wire.InvalidError](err) || IsUnreadable(err) || is[*scripts.RecordError](err) || errors.Is(err, ErrConflict)
 }
 
 // IsUnreadable reports whether an error is an *UnreadableError.
 func IsUnreadable(err error) bool { return is[*UnreadableError](err) }
 
 // IsAway reports whether an error is about a store, so that the same call may succeed later.
-func IsAway(err error) bool { return is[*store.AwayError](err) || is[*tiers.AwayError](err) }
+func IsAway(err error) bool { return is[*scripts.AwayError](err) || is[*tiers.AwayError](err) }
 
 func is[Kind error](err error) bool {
 	_, found := errors.AsType[Kind](err)

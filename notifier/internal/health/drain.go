@@ -51,7 +51,7 @@ func (w *DrainWatch) confirm(consumer *tiers.Consumer) {
 func isEmpty(ctx context.Context, broker *tiers.Broker) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if broker.Err() != nil || broker.Landed(ctx) != nil {
+	if broker.Err() != nil || broker.AwaitPublished(ctx) != nil {
 		return false
 	}
 	drained, err := broker.Drained(ctx, tiers.Ready)

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/scripts"
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/health"
@@ -23,7 +24,7 @@ func TestAScriptIsRepeatedWhileRedisIsAwayButNotForABadRecord(t *testing.T) {
 	_, err := w.Redis.RetryUntilAnswered(t.Context(), func(ctx context.Context) (store.Result, error) {
 		tries++
 		if tries < 3 {
-			return store.Result{}, &store.AwayError{Err: errors.New("down")}
+			return store.Result{}, &scripts.AwayError{Err: errors.New("down")}
 		}
 		return w.Store.Judge(ctx, store.Version{ID: "newer"})
 	})

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
-	"github.com/redial-notifier/redial/store"
 )
 
 // redisPatience is short, as a change needs Redis only to be heard of sooner.
@@ -73,7 +73,7 @@ func (k *Keeper) tryChange(ctx context.Context, db keyStore, p plan) (isDone boo
 	}
 	// The time keeps a database that has been restored from giving out a version a second time.
 	version := max(latest, k.Ring.Latest(), time.Now().UnixMicro())
-	var changes []store.MerchantKeys
+	var changes []ledger.MerchantKeys
 	for merchant, keys := range planned {
 		version++
 		changes = append(changes, keys.seal(sealing, merchant, version))

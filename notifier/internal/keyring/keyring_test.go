@@ -11,10 +11,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
 	"github.com/redial-notifier/redial/notifier/wire"
-	"github.com/redial-notifier/redial/store"
 )
 
 func TestMain(m *testing.M) { enginetest.Main(m) }
@@ -35,7 +35,7 @@ func newWorld(t *testing.T) *enginetest.World {
 // newKeeper is that of another instance, which has read nothing yet.
 func newKeeper(w *enginetest.World) *Keeper {
 	ring := NewRing(w.Keys, w.Log)
-	return &Keeper{Ring: ring, Leveller: NewLeveller(ring, w.Store, w.Archive), Settings: w.Settings, Archive: w.Archive, Trail: w.Trail()}
+	return &Keeper{Ring: ring, Leveller: NewLeveller(ring, w.Ledger.SigningKeys, w.Archive), Settings: w.Settings, Archive: w.Archive, Trail: w.Trail()}
 }
 
 func add(w *enginetest.World, k *Keeper, merchant string) wire.NewKey {
@@ -64,8 +64,8 @@ func TestRedisGetsNoChangeWithoutAllThatCameBeforeIt(t *testing.T) {
 	}
 	seen := k.Ring.Latest()
 	w.EmptyRedis()
-	later := []store.MerchantKeys{{Merchant: "late", Version: seen + 1}}
-	enginetest.Equal(t, "appended to an emptied Redis", enginetest.Must(w.Store.AppendKeys(w.Context(), seen, later)), false)
+	later := []ledger.MerchantKeys{{Merchant: "late", Version: seen + 1}}
+	enginetest.Equal(t, "appended to an emptied Redis", enginetest.Must(w.Ledger.SigningKeys.AppendKeys(w.Context(), seen, later)), false)
 
 	w.Check(k.Leveller.PassRedis(w.Context()))
 	started := newKeeper(w)

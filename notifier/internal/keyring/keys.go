@@ -10,12 +10,12 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
-	"github.com/redial-notifier/redial/store"
 )
 
 // key is one signing key as it is stored. The names are short because every instance holds all merchants' keys.
@@ -74,18 +74,18 @@ func (s keySet) behind(newer ...key) (keySet, error) {
 }
 
 // bindingOf ties sealed keys to their merchant and their version, so that an earlier value cannot be passed off as the latest.
-func bindingOf(change store.MerchantKeys) string {
+func bindingOf(change ledger.MerchantKeys) string {
 	return "keys " + strconv.FormatInt(change.Version, 10) + " of " + change.Merchant
 }
 
-func (s keySet) seal(with *seal.Key, merchant string, version int64) store.MerchantKeys {
-	change := store.MerchantKeys{Merchant: merchant, Version: version}
+func (s keySet) seal(with *seal.Key, merchant string, version int64) ledger.MerchantKeys {
+	change := ledger.MerchantKeys{Merchant: merchant, Version: version}
 	plain, _ := msgpack.Marshal(s) // it has only texts and numbers
 	change.Sealed = string(with.Seal(plain, bindingOf(change)))
 	return change
 }
 
-func open(encryption *seal.Ring, change store.MerchantKeys) (keys keySet, _ error) {
+func open(encryption *seal.Ring, change ledger.MerchantKeys) (keys keySet, _ error) {
 	plain, err := encryption.Open([]byte(change.Sealed), bindingOf(change))
 	if err != nil {
 		return nil, fmt.Errorf("%w: the merchant's keys are %w", failure.ErrNotConfigured, err)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
-	"github.com/redial-notifier/redial/store"
 )
 
 // firstProbePatience bounds the wait for a database at a start, as that may be migrating for hours.
@@ -14,14 +14,14 @@ const firstProbePatience = 2 * time.Second
 // Leveller keeps a Ring and both stores level. So each instance hears of the others' changes, a Redis that is emptied gets its
 // copy back, and a database that is restored forgets no change.
 type Leveller struct {
-	redis   *store.Store
+	redis   ledger.SigningKeys
 	archive *archive.Archive
 
 	inRedis, inDatabase *replica
 }
 
 // NewLeveller returns one whose two passes are to be repeated apart, so that one store's trouble does not delay the other.
-func NewLeveller(ring *Ring, redis *store.Store, archived *archive.Archive) *Leveller {
+func NewLeveller(ring *Ring, redis ledger.SigningKeys, archived *archive.Archive) *Leveller {
 	inDatabase := newReplica(ring)
 	inDatabase.takesOnlyWhatOpens = true
 	return &Leveller{redis: redis, archive: archived, inRedis: newReplica(ring), inDatabase: inDatabase}

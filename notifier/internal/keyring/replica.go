@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
-	"github.com/redial-notifier/redial/store"
 )
 
 // pageSize is how many merchants one call to a store carries. With RSA keys that is about 2 MB.
@@ -14,8 +14,8 @@ const pageSize = 1000
 
 // keyStore is Redis or the database.
 type keyStore interface {
-	KeysAfter(ctx context.Context, version int64, limit int) (store.KeysPage, error)
-	AppendKeys(ctx context.Context, latest int64, changes []store.MerchantKeys) (appended bool, _ error)
+	KeysAfter(ctx context.Context, version int64, limit int) (ledger.KeysPage, error)
+	AppendKeys(ctx context.Context, latest int64, changes []ledger.MerchantKeys) (appended bool, _ error)
 }
 
 // replica keeps a ring level with one store.
@@ -81,7 +81,7 @@ func (r *replica) read(ctx context.Context, from keyStore) (latest int64, _ erro
 func (r *replica) fill(ctx context.Context, to keyStore, after, latest int64) (isWhole bool, _ error) {
 	lacking := r.ring.after(after)
 	if r.takesOnlyWhatOpens {
-		lacking = slices.DeleteFunc(lacking, func(change store.MerchantKeys) bool { return !r.ring.canOpen(change.Sealed) })
+		lacking = slices.DeleteFunc(lacking, func(change ledger.MerchantKeys) bool { return !r.ring.canOpen(change.Sealed) })
 	}
 	for changes := range slices.Chunk(lacking, pageSize) {
 		waiting, cancel := context.WithTimeout(ctx, wait.Patience)

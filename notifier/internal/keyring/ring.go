@@ -16,10 +16,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier/wire"
-	"github.com/redial-notifier/redial/store"
 )
 
 // Ring is an instance's copy of every merchant's keys. They stay sealed in it, and are opened for each use.
@@ -34,7 +34,7 @@ type Ring struct {
 	gaps atomic.Int64
 }
 
-// sealedKeys is store.MerchantKeys without the merchant, of whom there may be very many.
+// sealedKeys is ledger.MerchantKeys without the merchant, of whom there may be very many.
 type sealedKeys struct {
 	version int64
 	sealed  string
@@ -54,7 +54,7 @@ func (r *Ring) Latest() int64 {
 
 // take adds the changes that the ring lacks. One that has been tampered with is passed over, so that it never replaces good keys
 // in the other store. One whose encryption key is missing cannot be checked, so it yields to a copy of its version that opens.
-func (r *Ring) take(changes []store.MerchantKeys) {
+func (r *Ring) take(changes []ledger.MerchantKeys) {
 	for _, change := range changes {
 		_, err := r.encryption.Open([]byte(change.Sealed), bindingOf(change))
 		if errors.Is(err, seal.ErrTampered) {
@@ -79,21 +79,21 @@ func (r *Ring) take(changes []store.MerchantKeys) {
 func (r *Ring) canOpen(sealed string) bool { return r.encryption.Has(seal.KeyOf(sealed)) }
 
 // matching returns the merchants' last changes that are wanted, in no order.
-func (r *Ring) matching(isWanted func(sealedKeys) bool) (changes []store.MerchantKeys) {
+func (r *Ring) matching(isWanted func(sealedKeys) bool) (changes []ledger.MerchantKeys) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	for merchant, kept := range r.byMerchant {
 		if isWanted(kept) {
-			changes = append(changes, store.MerchantKeys{Merchant: merchant, Version: kept.version, Sealed: kept.sealed})
+			changes = append(changes, ledger.MerchantKeys{Merchant: merchant, Version: kept.version, Sealed: kept.sealed})
 		}
 	}
 	return changes
 }
 
 // after returns the changes since a version, in their order.
-func (r *Ring) after(version int64) []store.MerchantKeys {
+func (r *Ring) after(version int64) []ledger.MerchantKeys {
 	changes := r.matching(func(kept sealedKeys) bool { return kept.version > version })
-	slices.SortFunc(changes, func(x, y store.MerchantKeys) int { return cmp.Compare(x.Version, y.Version) })
+	slices.SortFunc(changes, func(x, y ledger.MerchantKeys) int { return cmp.Compare(x.Version, y.Version) })
 	return changes
 }
 
@@ -105,7 +105,7 @@ func (r *Ring) live(merchant string) (keySet, error) {
 	if !found {
 		return nil, nil
 	}
-	keys, err := open(r.encryption, store.MerchantKeys{Merchant: merchant, Version: kept.version, Sealed: kept.sealed})
+	keys, err := open(r.encryption, ledger.MerchantKeys{Merchant: merchant, Version: kept.version, Sealed: kept.sealed})
 	return keys.liveAt(time.Now()), err
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
@@ -30,6 +31,8 @@ const stepTime = time.Second
 type Resealer struct {
 	Keys    *seal.Ring
 	Store   *store.Store
+	Ledger  ledger.Resealing
+	Outbox  ledger.Outbox
 	Broker  *tiers.Broker
 	Archive *archive.Archive
 	Copies  *copies.Copies
@@ -104,7 +107,7 @@ func (r Resealer) Step(ctx context.Context, by string, request wire.ResealReques
 	if err := r.advance(ctx, &p, summary); err != nil {
 		return wire.Resealing{}, err
 	}
-	return p.Resealing, r.save(ctx, p, store.Resealing{})
+	return p.Resealing, r.save(ctx, p, ledger.ResealProgress{})
 }
 
 func (r Resealer) begin(ctx context.Context, summary store.Summary, key string) (progress, error) {
@@ -121,7 +124,7 @@ func (r Resealer) begin(ctx context.Context, summary store.Summary, key string) 
 		return p, err
 	}
 	p.Total += rejected + rows
-	return p, r.save(ctx, p, store.Resealing{Begins: true})
+	return p, r.save(ctx, p, ledger.ResealProgress{Begins: true})
 }
 
 func (r Resealer) advance(ctx context.Context, p *progress, summary store.Summary) error {
@@ -146,8 +149,8 @@ func (r Resealer) advance(ctx context.Context, p *progress, summary store.Summar
 	return nil
 }
 
-func (r Resealer) save(ctx context.Context, p progress, as store.Resealing) error {
+func (r Resealer) save(ctx context.Context, p progress, as ledger.ResealProgress) error {
 	encoded, _ := json.Marshal(p) // it has only texts and numbers
 	as.Key, as.Progress = p.Key, string(encoded)
-	return r.Store.NoteResealing(ctx, as)
+	return r.Ledger.NoteProgress(ctx, as)
 }

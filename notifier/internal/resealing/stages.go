@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -68,7 +69,7 @@ func (s step) records(ctx context.Context) (isDone bool, _ error) {
 			defer mu.Unlock()
 			s.count(resealed.Changed(), resealed.MissingKey)
 			if reading.Record.State == store.Pending {
-				s.LastMessageDue = max(s.LastMessageDue, min(reading.Horizon, reading.Now+s.longestTier()))
+				s.LastMessageDue = max(s.LastMessageDue, min(reading.LastMessageDue, reading.Now+s.longestTier()))
 			}
 			return err
 		})
@@ -111,14 +112,14 @@ func (s step) rewrite(ctx context.Context, reading store.Reading) (stored.Reseal
 			return stored.Resealed{}, "", err
 		}
 	}
-	resealed := stored.Reseal(s.Keys, store.Ended{Record: reading.Record, History: reading.History})
+	resealed := stored.Reseal(s.Keys, ledger.WholeRecord{Record: reading.Record, History: reading.History})
 	if !resealed.Changed() {
 		return resealed, store.Done, nil
 	}
 	if !resealed.NewDocument {
 		resealed.Record.Document = store.Document{}
 	}
-	result, err := s.Store.Reseal(ctx, store.Resealed{Record: resealed.Record, Texts: resealed.Texts})
+	result, err := s.Ledger.ReplaceRecord(ctx, ledger.ResealedRecord{Record: resealed.Record, Texts: resealed.Texts})
 	return resealed, result.Verdict, err
 }
 
@@ -129,7 +130,7 @@ func (s step) isOutdated(sealedWith string) bool {
 
 // results only waits, since a result leaves the outbox within moments unless its destination is in trouble.
 func (s step) results(ctx context.Context) (isDone bool, _ error) {
-	isWaiting, err := s.Store.AnyOwed(ctx, func(end store.End) bool {
+	isWaiting, err := s.Outbox.Any(ctx, func(end ledger.OutboxResult) bool {
 		if end.Document != nil {
 			return s.isOutdated(seal.KeyOf(end.Document))
 		}
@@ -145,7 +146,7 @@ func (s step) hosts(ctx context.Context) (isDone bool, _ error) {
 	hosts, err := s.Store.Hosts(ctx, "")
 	for _, host := range hosts {
 		if again := s.Keys.ResealText(host.Error, stored.HostErrorOf(host.Host)); err == nil && again != host.Error {
-			err = s.Store.ResealHost(ctx, host, again)
+			err = s.Ledger.ReplaceHostError(ctx, host, again)
 		}
 	}
 	return true, err
@@ -225,9 +226,9 @@ func (s step) rows(ctx context.Context) (isDone bool, _ error) {
 	}
 	s.After, err = db.Rewrite(ctx, database.Rewriting{After: s.After, Limit: pageSize,
 		NeedsBody: func(record store.Record) bool { return stored.NeedsResealing(s.Keys, record) },
-		Change: func(row *store.Ended) bool {
+		Change: func(row *ledger.WholeRecord) bool {
 			resealed := stored.Reseal(s.Keys, *row)
-			*row = resealed.Ended
+			*row = resealed.WholeRecord
 			s.count(resealed.Changed(), resealed.MissingKey)
 			return resealed.Changed()
 		}})

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -27,14 +28,14 @@ type document struct {
 func refusalOf(key string) string { return "refusal " + key }
 
 // open makes the document of a result in the outbox.
-func open(keys *seal.Ring, owed store.Owed, current *settings.Settings) (document, error) {
-	end, err := owed.Open()
+func open(keys *seal.Ring, entry store.OutboxEntry, current *settings.Settings) (document, error) {
+	end, err := ledger.OpenResult(entry)
 	if err != nil {
 		return document{}, err
 	}
 	if end.Document != nil {
-		refusal, err := keys.OpenText(string(end.Document), refusalOf(owed.Key))
-		return document{id: owed.Key, body: []byte(refusal)}, err
+		refusal, err := keys.OpenText(string(end.Document), refusalOf(entry.Key))
+		return document{id: entry.Key, body: []byte(refusal)}, err
 	}
 	e, _ := stored.FromHead(keys, end.Record) // a damaged one is reported with what is left of it
 	if err := e.Unopened(); err != nil {

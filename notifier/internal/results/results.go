@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
@@ -35,7 +36,7 @@ type Intake interface {
 type Reporter struct {
 	Settings *settings.Current
 	Keys     *seal.Ring
-	Store    *store.Store
+	Outbox   ledger.Outbox
 	Broker   *tiers.Broker
 	Intake   Intake
 	Log      *slog.Logger
@@ -46,17 +47,17 @@ type Reporter struct {
 }
 
 // New returns a reporter whose Intake is still to be set, as the acceptor in turn needs the reporter.
-func New(current *settings.Current, keys *seal.Ring, records *store.Store, broker *tiers.Broker, log *slog.Logger) *Reporter {
-	return &Reporter{Settings: current, Keys: keys, Store: records, Broker: broker, Log: log,
+func New(current *settings.Current, keys *seal.Ring, outbox ledger.Outbox, broker *tiers.Broker, log *slog.Logger) *Reporter {
+	return &Reporter{Settings: current, Keys: keys, Outbox: outbox, Broker: broker, Log: log,
 		droppedLog: rate.Sometimes{Interval: 10 * time.Second}, sealedLog: rate.Sometimes{Interval: 10 * time.Second}}
 }
 
 // Report hands on a result that a script has just left to the caller. If that fails, the result stays in the outbox.
 // After one failure, it leaves all to Pass until that gets through, so that a broken destination keeps no delivery waiting.
-func (r *Reporter) Report(owed store.Owed) {
-	if r.isStuck.Load() || r.Broker.Err() != nil || r.pay(wait.Patient(), owed) != nil {
+func (r *Reporter) Report(entry store.OutboxEntry) {
+	if r.isStuck.Load() || r.Broker.Err() != nil || r.pay(wait.Patient(), entry) != nil {
 		// Redis has its only copy, so it is to go as soon as it can. If this fails too, it goes some seconds later.
-		_ = r.Store.GiveBack(wait.Patient(), owed.Key)
+		_ = r.Outbox.Release(wait.Patient(), entry.Key)
 	}
 }
 
@@ -65,9 +66,9 @@ func (r *Reporter) ReportRejected(ctx context.Context, message tiers.Message, re
 	refusal := ofRejected(message, reason)
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	owed, err := r.Store.Owe(ctx, refusal.id, r.Keys.Sealing().Seal(refusal.body, refusalOf(refusal.id)), r.Settings.Load().Results.Limit)
-	if err == nil && owed.Key != "" {
-		r.Report(owed)
+	entry, err := r.Outbox.Add(ctx, refusal.id, r.Keys.Sealing().Seal(refusal.body, refusalOf(refusal.id)), r.Settings.Load().Results.Limit)
+	if err == nil && entry.Key != "" {
+		r.Report(entry)
 	}
 	return err
 }
@@ -97,34 +98,34 @@ func (r *Reporter) payBatch(ctx context.Context, wanted settings.Results) (more 
 			r.queued.Store(int64(depth))
 		}
 	}
-	batch, more, err := r.Store.TakeOwed(ctx)
+	batch, more, err := r.Outbox.Take(ctx)
 	if err != nil {
 		return false, err
 	}
 	var paying errgroup.Group
-	for _, owed := range batch {
-		paying.Go(func() error { return r.pay(ctx, owed) })
+	for _, entry := range batch {
+		paying.Go(func() error { return r.pay(ctx, entry) })
 	}
 	return more, paying.Wait()
 }
 
 // pay hands a result on, and then takes it out of the outbox.
-func (r *Reporter) pay(ctx context.Context, owed store.Owed) error {
+func (r *Reporter) pay(ctx context.Context, entry store.OutboxEntry) error {
 	current := r.Settings.Load()
-	result, err := open(r.Keys, owed, current)
+	result, err := open(r.Keys, entry, current)
 	if seal.MissingKey(err) != "" { // it stays in the outbox, and keeps no other result waiting
 		r.sealedLog.Do(func() { r.Log.Warn("a result waits for an encryption key", "error", err) })
 		return nil
 	}
 	if err != nil {
-		r.Log.Error("a result in Redis is damaged, and is dropped", "key", owed.Key)
-		err = r.Store.CountDroppedResult(ctx)
+		r.Log.Error("a result in Redis is damaged, and is dropped", "key", entry.Key)
+		err = r.Outbox.CountDropped(ctx)
 	} else {
 		err = r.handOn(ctx, current.Results, result)
 	}
 	r.isStuck.Store(err != nil)
 	if err == nil {
-		r.Store.PaidLater(owed.Key)
+		r.Outbox.RemoveLater(entry.Key)
 	}
 	return err
 }
@@ -164,5 +165,5 @@ func (r *Reporter) publish(ctx context.Context, wanted settings.Results, result 
 
 func (r *Reporter) drop(ctx context.Context, destination string) error {
 	r.droppedLog.Do(func() { r.Log.Error("results are dropped, as results.limit is reached", "for", destination) })
-	return r.Store.CountDroppedResult(ctx)
+	return r.Outbox.CountDropped(ctx)
 }

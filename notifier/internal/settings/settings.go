@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/store"
@@ -127,7 +128,7 @@ func (s *Settings) MeansFor(profileName, merchant string) Means {
 
 // Lacking says what a group of held records still waits for, or "" if it can be released.
 func (s *Settings) Lacking(group store.Group) string {
-	if key := group.SealedWith(); key != "" {
+	if key := ledger.KeyAwaitedBy(group); key != "" {
 		if slices.ContainsFunc(s.EncryptionKeys, func(held *seal.Key) bool { return held.ID() == key }) {
 			return ""
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -83,11 +84,14 @@ func (e *Entry) Body() []byte {
 // BodySize is the length of the body that the merchant receives.
 func (e Entry) BodySize() int { return len(e.Notification.Body) + len(e.Notification.BodyBase64) }
 
+// IsCatchingUp reports whether the next attempt is an extra one that a catch-up asked for.
+func (e Entry) IsCatchingUp() bool { return e.Resume > 0 && !e.Operator }
+
 // Present returns the record as callers see it, with its credentials masked.
 func (e Entry) Present(current *settings.Settings) wire.Record {
 	record := wire.Record{Notification: e.Notification.Masked(), BodySHA256: hex.EncodeToString(e.bodyHash), Host: e.Host, State: wire.State(e.State),
 		Attempts: e.Attempts, Rung: e.Rung, CreatedAt: time.UnixMicro(e.Created).UTC(), NextAttemptAt: e.nextAttemptAt(),
-		FinishedAt: Time(e.Finished), ErasedAt: Time(e.Erased), Outcome: wire.Outcome(e.Outcome), LastError: e.lastError(), Held: e.HeldFor(),
+		FinishedAt: Time(e.Finished), ErasedAt: Time(e.Erased), Outcome: wire.Outcome(e.Outcome), LastError: e.lastError(), Held: ledger.HeldFor(e.Record),
 		SubmittedBy: e.Owner, Revision: e.Revision()}
 	if e.Erased != 0 { // a repeat of the submission has the content in hand, but must not look as if it were stored
 		record.Notification = wire.Notification{ID: e.ID, Method: record.Method, Profile: e.Profile, Merchant: e.Notification.Merchant}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 )
@@ -15,7 +16,7 @@ const ActionRetarget = "retarget"
 func (e Entry) PresentHistory(events []store.Event) []wire.Event {
 	history, url := make([]wire.Event, len(events)), wire.MaskURL(e.Notification.NotifyURL)
 	for i, event := range slices.Backward(events) {
-		for _, text := range event.Texts() {
+		for _, text := range ledger.TextsOf(&event) {
 			*text = e.keys.ShowText(*text, textOf(e.ID))
 		}
 		shown := wire.Event{Number: event.Number, At: Time(event.At), URL: url, RemoteIP: event.RemoteIP,
@@ -35,7 +36,7 @@ func (e Entry) PresentHistory(events []store.Event) []wire.Event {
 // OpensWith reports whether the entry's content can be read, and so can every text of these events.
 func (e Entry) OpensWith(events []store.Event) bool {
 	for _, event := range events {
-		for _, text := range event.Texts() {
+		for _, text := range ledger.TextsOf(&event) {
 			if _, err := e.keys.OpenText(*text, textOf(e.ID)); err != nil {
 				return false
 			}

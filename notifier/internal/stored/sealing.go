@@ -6,6 +6,7 @@ package stored
 import (
 	"slices"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/store"
 )
@@ -48,7 +49,7 @@ func (e Entry) SealText(text string) string { return e.keys.SealText(text, textO
 
 // Resealed is a record and its history under the key that seals now, as far as they open.
 type Resealed struct {
-	store.Ended
+	ledger.WholeRecord
 	// Texts maps each text that has changed to what it has become.
 	Texts       map[string]string
 	NewDocument bool
@@ -65,8 +66,8 @@ func NeedsResealing(keys *seal.Ring, record store.Record) bool {
 }
 
 // Reseal takes a whole record in any state. It leaves a damaged document as it is.
-func Reseal(keys *seal.Ring, old store.Ended) Resealed {
-	r := Resealed{Ended: old}
+func Reseal(keys *seal.Ring, old ledger.WholeRecord) Resealed {
+	r := Resealed{WholeRecord: old}
 	if keys.Sealing() == nil {
 		return r
 	}
@@ -80,7 +81,7 @@ func Reseal(keys *seal.Ring, old store.Ended) Resealed {
 	r.History = slices.Clone(old.History)
 	r.resealText(keys, &r.Record.Error)
 	for i := range r.History {
-		for _, text := range r.History[i].Texts() {
+		for _, text := range ledger.TextsOf(&r.History[i]) {
 			r.resealText(keys, text)
 		}
 	}

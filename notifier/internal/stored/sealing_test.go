@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/store"
@@ -107,7 +108,7 @@ func TestResealingLeavesNothingUnderTheEarlierKey(t *testing.T) {
 	earlier, later := newKey(t), newKey(t)
 	e := sealedSample(t, earlier)
 	history := []store.Event{{Reply: "in the clear"}, {Reply: e.SealText("no"), Error: e.SealText("refused"), URL: e.SealText("https://a/b")}}
-	resealed := Reseal(ringOf(later, earlier), store.Ended{Record: e.ToRecord(), History: slices.Clone(history)})
+	resealed := Reseal(ringOf(later, earlier), ledger.WholeRecord{Record: e.ToRecord(), History: slices.Clone(history)})
 	opened, err := FromRecord(ringOf(later), resealed.Record)
 	if err != nil || opened.Notification.Body != "paid" || opened.lastError() != e.Error || len(resealed.Texts) != 5 {
 		t.Fatalf("%+v, %v, %d texts", opened, err, len(resealed.Texts))
@@ -115,7 +116,7 @@ func TestResealingLeavesNothingUnderTheEarlierKey(t *testing.T) {
 	if diff := cmp.Diff(e.PresentHistory(history), opened.PresentHistory(resealed.History)); diff != "" {
 		t.Error(diff)
 	}
-	if Reseal(ringOf(later, earlier), resealed.Ended).Changed() || Reseal(ringOf(earlier), resealed.Ended).MissingKey != later.ID() {
+	if Reseal(ringOf(later, earlier), resealed.WholeRecord).Changed() || Reseal(ringOf(earlier), resealed.WholeRecord).MissingKey != later.ID() {
 		t.Error("it changes what needs no change, or does not name a missing key")
 	}
 }

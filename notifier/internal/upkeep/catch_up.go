@@ -3,24 +3,24 @@ package upkeep
 import (
 	"context"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
-	"github.com/redial-notifier/redial/store"
 )
 
 // CatchUp makes waiting notifications due before their time: those of a host that is back, and the probes of one that is failing.
 type CatchUp struct {
 	Settings *settings.Current
-	Store    *store.Store
+	Ledger   ledger.CatchUp
 	Wake     func(hosts ...string) // has their lines drained now
 }
 
 // Pass goes as far as the rates and the intervals allow.
 func (c CatchUp) Pass(ctx context.Context) error {
 	for wanted := c.Settings.Load().CatchUp; wanted.IsOn(); {
-		readied, err := c.Store.CatchUp(ctx, store.CatchUp{Profiles: wanted.Profiles, Rate: wanted.Rate,
+		woken, err := c.Ledger.Wake(ctx, ledger.CatchUpRules{Profiles: wanted.Profiles, Rate: wanted.Rate,
 			FailingAfterMS: wanted.FailingAfter.Milliseconds(), ProbeIntervalMS: wanted.ProbeInterval.Milliseconds()})
-		c.Wake(readied.Hosts...)
-		if err != nil || !readied.More {
+		c.Wake(woken.Hosts...)
+		if err != nil || !woken.More {
 			return err
 		}
 	}

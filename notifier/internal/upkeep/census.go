@@ -6,18 +6,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
-	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
 
-// countTimeout is shorter than the time for which store.Census holds, so a count that comes in time can be compared with it.
+// countTimeout is shorter than the time for which ledger.Census holds, so a count that comes in time can be compared with it.
 const countTimeout = 2 * time.Second
 
 // Census notices when a tier was purged, deleted or lost, by counting its messages against those that went in.
 // After a loss of Redis, it works out until when the waiting notifications have only their message.
 type Census struct {
-	Store       *store.Store
+	Losses      ledger.Losses
 	Broker      *tiers.Broker
 	DrainedUpTo func() int64 // as Heartbeat gives it
 	Log         *slog.Logger
@@ -32,7 +32,7 @@ func (c *Census) Pass(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, countTimeout)
 	defer cancel()
-	census, err := c.Store.Census(ctx, c.DrainedUpTo())
+	census, err := c.Losses.Census(ctx, c.DrainedUpTo())
 	if err != nil {
 		return err
 	}
@@ -52,17 +52,17 @@ func (c *Census) Pass(ctx context.Context) error {
 		return nil
 	}
 	c.Log.Warn("RabbitMQ has lost messages; every pending notification is published again", "tier", short)
-	return c.Store.NoteRabbitMQLoss(ctx, census.Now)
+	return c.Losses.NoteRabbitMQ(ctx, census.Now)
 }
 
 // findShortTier returns a tier that holds fewer messages than it must, or zero.
-func (c *Census) findShortTier(ctx context.Context, counts []store.TierCount) (time.Duration, error) {
+func (c *Census) findShortTier(ctx context.Context, counts []ledger.TierCount) (time.Duration, error) {
 	for _, atLeast := range counts {
 		if atLeast.Messages == 0 {
 			continue
 		}
 		tier := stored.Duration(atLeast.TierMS)
-		waiting, err := c.Broker.Waiting(ctx, tiers.Tier(tier))
+		waiting, err := c.Broker.ExactDepth(ctx, tiers.Tier(tier))
 		if err != nil {
 			return 0, err
 		}
@@ -74,7 +74,7 @@ func (c *Census) findShortTier(ctx context.Context, counts []store.TierCount) (t
 }
 
 // dateRedisRecovery finds the longest tier that holds a message. When that has run out, every record is back.
-func (c *Census) dateRedisRecovery(ctx context.Context, census store.Census) error {
+func (c *Census) dateRedisRecovery(ctx context.Context, census ledger.Census) error {
 	candidates := tiers.Ladder(tiers.Hops())
 	for _, listed := range census.AtLeast {
 		candidates = append(candidates, stored.Duration(listed.TierMS))
@@ -82,7 +82,7 @@ func (c *Census) dateRedisRecovery(ctx context.Context, census store.Census) err
 	losses := census.Losses
 	losses.RedisWholeAt = losses.RedisLostAt
 	for _, tier := range slices.Backward(candidates.Tiers()) {
-		waiting, err := c.Broker.Waiting(ctx, tiers.Tier(tier))
+		waiting, err := c.Broker.ExactDepth(ctx, tiers.Tier(tier))
 		if err != nil {
 			return err
 		}
@@ -91,5 +91,5 @@ func (c *Census) dateRedisRecovery(ctx context.Context, census store.Census) err
 			break
 		}
 	}
-	return c.Store.DateRedisRecovery(ctx, losses)
+	return c.Losses.DateRedisRecovery(ctx, losses)
 }

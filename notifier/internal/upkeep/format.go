@@ -6,8 +6,8 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
-	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
 
@@ -20,7 +20,8 @@ var formatMark = fmt.Sprint("format.", NewestFormat)
 // FormatLatch raises the namespace to the newest format once every live instance reads it, and never lowers it.
 // It keeps that fact in both stores. So a store that lacks it while the other has it must have lost its data.
 type FormatLatch struct {
-	Store  *store.Store
+	Format ledger.Format
+	Losses ledger.Losses
 	Broker *tiers.Broker
 	Raised *atomic.Bool // is set once the namespace is seen to have the format
 	Log    *slog.Logger
@@ -36,7 +37,7 @@ func (f *FormatLatch) Pass(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	formats, err := f.Store.Format(ctx, 0)
+	formats, err := f.Format.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,12 +59,12 @@ func (f *FormatLatch) Pass(ctx context.Context) error {
 		return nil
 	case inRedis:
 		f.Log.Warn("RabbitMQ has lost its data; every pending notification is published again")
-		err = f.Store.NoteRabbitMQLoss(ctx, formats.Now)
+		err = f.Losses.NoteRabbitMQ(ctx, formats.Now)
 	case inBroker:
 		err = f.noteRedisLossUnlessRaising(ctx, formats.Now)
 	default:
 		f.Log.Info("every live instance reads the newest stored format, so the namespace now uses it", "format", NewestFormat)
-		err = f.Store.AnnounceFormat(ctx, NewestFormat)
+		err = f.Format.Announce(ctx, NewestFormat)
 	}
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ func (f *FormatLatch) Pass(ctx context.Context) error {
 		return err
 	}
 	f.seenUnmarked = false
-	_, err = f.Store.Format(ctx, NewestFormat)
+	_, err = f.Format.Raise(ctx, NewestFormat)
 	if err == nil {
 		f.Raised.Store(true)
 	}
@@ -83,10 +84,10 @@ func (f *FormatLatch) Pass(ctx context.Context) error {
 // noteRedisLossUnlessRaising explains a mark that RabbitMQ has and Redis lacked. It reads Redis again,
 // as an instance may have begun to raise the format since, or have been stopped between its steps.
 func (f *FormatLatch) noteRedisLossUnlessRaising(ctx context.Context, evidenceAt int64) error {
-	formats, err := f.Store.Format(ctx, 0)
+	formats, err := f.Format.Read(ctx)
 	if err != nil || max(formats.Format, formats.Announced) >= NewestFormat {
 		return err
 	}
 	f.Log.Warn("Redis has lost its data; records are rebuilt from the queues as their messages surface")
-	return f.Store.NoteRedisLoss(ctx, evidenceAt)
+	return f.Losses.NoteRedis(ctx, evidenceAt)
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -32,6 +33,7 @@ const (
 type Heartbeat struct {
 	Instance *health.Instance
 	Store    *store.Store
+	Losses   ledger.Losses
 	Tallies  *telemetry.Tallies
 	Log      *slog.Logger
 
@@ -75,7 +77,7 @@ func (h *Heartbeat) Pass(ctx context.Context) error {
 	}
 	h.confirmed, h.lastPulse = h.sent, pulse
 	if h.lossToNote {
-		if err := h.Store.NoteRedisLoss(ctx, pulse.Now); err != nil {
+		if err := h.Losses.NoteRedis(ctx, pulse.Now); err != nil {
 			return err
 		}
 		h.lossToNote, pulse.Losses.RedisLostAt = false, pulse.Now

@@ -24,8 +24,8 @@ func submitWaiting(w *enginetest.World, count int) {
 func TestAPurgedTierIsNoticedAndRefilledOnce(t *testing.T) {
 	w := enginetest.New(t, 0)
 	heartbeat := newHeartbeat(w, "one")
-	census := &Census{Store: w.Store, Broker: w.Broker, DrainedUpTo: heartbeat.DrainedUpTo, Log: w.Log}
-	surveyor, mender := &Surveyor{Store: w.Store, Instance: heartbeat.Instance}, newMender(w)
+	census := &Census{Losses: w.Ledger.Losses, Broker: w.Broker, DrainedUpTo: heartbeat.DrainedUpTo, Log: w.Log}
+	surveyor, mender := &Surveyor{Losses: w.Ledger.Losses, Instance: heartbeat.Instance}, newMender(w)
 	all := func(what string, holds func() bool) {
 		passUntil(w, what, holds, heartbeat.Pass, census.Pass, surveyor.Pass, newRecovery(w).Pass, mender.Pass)
 	}
@@ -53,7 +53,7 @@ func TestAHeldRecordWhoseMessageIsOverdueGetsAnother(t *testing.T) {
 		enginetest.Equal(t, "taken for queued", w.Record(reason).Queued, true)
 	}
 	passUntil(w, "each is marked", func() bool { return w.RawRedis.ZCard(t.Context(), w.Key("unqueued")).Val() == 4 },
-		(&Surveyor{Store: w.Store, Instance: heartbeat.Instance}).Pass)
+		(&Surveyor{Losses: w.Ledger.Losses, Instance: heartbeat.Instance}).Pass)
 	enginetest.Equal(t, "the one that is not due is still taken for queued", w.Record("0").Queued, true)
 }
 
@@ -64,7 +64,7 @@ func TestALossOfRedisShowsUntilItsLongestTierHasRunOut(t *testing.T) {
 	submitWaiting(w, 1)
 	w.EmptyRedis()
 	drainedUpTo := int64(0)
-	census := &Census{Store: w.Store, Broker: w.Broker, DrainedUpTo: func() int64 { return drainedUpTo }, Log: w.Log}
+	census := &Census{Losses: w.Ledger.Losses, Broker: w.Broker, DrainedUpTo: func() int64 { return drainedUpTo }, Log: w.Log}
 	passUntil(w, "the loss has its end", func() bool { return summary(w).Losses.RedisWholeAt > 0 }, heartbeat.Pass, census.Pass)
 	losses := summary(w).Losses
 	enginetest.Equal(t, "how long it lasts", losses.RedisWholeAt-losses.RedisLostAt, time.Hour.Milliseconds())
@@ -86,7 +86,7 @@ func TestAnInstanceThatWasOnlyDroppedFromTheListSeesNoLoss(t *testing.T) {
 
 func TestAnInstanceThatHasNeverConsumedHoldsNobodyBack(t *testing.T) {
 	w := enginetest.New(t, 0)
-	idle, working := &Heartbeat{Instance: w.Instance("idle"), Store: w.Store, Tallies: w.Tallies, Log: w.Log}, newHeartbeat(w, "working")
+	idle, working := &Heartbeat{Instance: w.Instance("idle"), Store: w.Store, Losses: w.Ledger.Losses, Tallies: w.Tallies, Log: w.Log}, newHeartbeat(w, "working")
 	w.Check(idle.Pass(t.Context()))
 	enginetest.Equal(t, "drained by the idle one alone", idle.DrainedUpTo(), 0)
 	began := summary(w).Now
@@ -107,11 +107,11 @@ func TestTheFormatRisesOnlyWhenEveryInstanceReadsItAndOutlivesEitherStore(t *tes
 	w := enginetest.New(t, 0)
 	heartbeat, old := newHeartbeat(w, "new"), store.Heartbeat{Name: "old", Beat: 1}
 	newLatch := func() *FormatLatch {
-		return &FormatLatch{Store: w.Store, Broker: w.Broker, Raised: w.Copies.MayShare, Log: w.Log}
+		return &FormatLatch{Format: w.Ledger.Format, Losses: w.Ledger.Losses, Broker: w.Broker, Raised: w.Copies.MayShare, Log: w.Log}
 	}
 	latch := newLatch()
 	enginetest.Must(w.Store.Beat(t.Context(), old))
-	passUntil(w, "the list of instances is whole", func() bool { return enginetest.Must(w.Store.Format(t.Context(), 0)).Readable > 0 }, heartbeat.Pass, latch.Pass)
+	passUntil(w, "the list of instances is whole", func() bool { return enginetest.Must(w.Ledger.Format.Read(t.Context())).Readable > 0 }, heartbeat.Pass, latch.Pass)
 	w.Check(latch.Pass(t.Context()))
 	enginetest.Equal(t, "format beside an old instance", summary(w).Format, 1)
 	enginetest.Equal(t, "messages may be shared beside it", w.Copies.MayShare.Load(), false)
@@ -160,7 +160,7 @@ func TestAHeldRecordGetsAnotherMessageWhileALongRequestIsInFlight(t *testing.T) 
 	<-inHand
 	e, _ := w.Create(wire.Notification{ID: "held", NotifyURL: enginetest.Nowhere}, "")
 	enginetest.Must(w.Store.Lease(t.Context(), store.Lease{Version: e.Version, Token: "t", Hold: store.HoldBusy})) // and its parking is lost
-	surveyor := &Surveyor{Store: w.Store, Instance: instance}
+	surveyor := &Surveyor{Losses: w.Ledger.Losses, Instance: instance}
 	passUntil(w, "it is marked", func() bool { return !w.Record("held").Queued }, surveyor.Pass)
 }
 
@@ -175,7 +175,7 @@ func TestAMessageThatWaitedInTheQueueIsNotDrainedUntilItIsSettled(t *testing.T) 
 		}
 		return nil
 	})
-	heartbeat := &Heartbeat{Instance: instance, Store: w.Store, Tallies: w.Tallies, Log: w.Log}
+	heartbeat := &Heartbeat{Instance: instance, Store: w.Store, Losses: w.Ledger.Losses, Tallies: w.Tallies, Log: w.Log}
 	w.Check(w.Broker.Publish(t.Context(), tiers.Ready, []byte("the end of a backlog")))
 	reached := summary(w).Now
 	passUntil(w, "it has waited", func() bool { return summary(w).Now > reached+100 }, heartbeat.Pass)
@@ -191,9 +191,9 @@ func TestAMessageThatWaitedInTheQueueIsNotDrainedUntilItIsSettled(t *testing.T) 
 
 func TestARaiseOfTheFormatThatWasCutShortIsFinishedAndIsNoLoss(t *testing.T) {
 	w := enginetest.New(t, 0)
-	w.Check(w.Store.AnnounceFormat(t.Context(), NewestFormat))
+	w.Check(w.Ledger.Format.Announce(t.Context(), NewestFormat))
 	w.Check(w.Broker.SetMark(t.Context(), formatMark))
-	w.Check((&FormatLatch{Store: w.Store, Broker: w.Broker, Raised: w.Copies.MayShare, Log: w.Log}).Pass(t.Context()))
+	w.Check((&FormatLatch{Format: w.Ledger.Format, Losses: w.Ledger.Losses, Broker: w.Broker, Raised: w.Copies.MayShare, Log: w.Log}).Pass(t.Context()))
 	if s := summary(w); s.Format != NewestFormat || s.Losses != (store.Losses{}) {
 		t.Errorf("format %d, %+v", s.Format, s.Losses)
 	}

@@ -25,7 +25,7 @@ func passUntil(w *enginetest.World, what string, holds func() bool, passes ...fu
 func newHeartbeat(w *enginetest.World, name string) *Heartbeat {
 	instance := w.Instance(name)
 	w.Start(instance.ReadyConsumer.Run)
-	return &Heartbeat{Instance: instance, Store: w.Store, Tallies: w.Tallies, Log: w.Log}
+	return &Heartbeat{Instance: instance, Store: w.Store, Losses: w.Ledger.Losses, Tallies: w.Tallies, Log: w.Log}
 }
 
 func newRecovery(w *enginetest.World) Recovery {

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"context"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/store"
 )
@@ -12,6 +13,7 @@ import (
 type KeyWatcher struct {
 	Settings *settings.Current
 	Store    *store.Store
+	Lines    ledger.Lines
 	// Latest is the version of the last change to any merchant's keys.
 	Latest func() int64
 
@@ -22,7 +24,7 @@ type KeyWatcher struct {
 func (w *KeyWatcher) Pass(ctx context.Context) error {
 	latest := w.Latest()
 	for cursor := uint64(0); latest != w.seen; {
-		groups, next, err := w.Store.Groups(ctx, cursor)
+		groups, next, err := w.Lines.Groups(ctx, cursor)
 		if err == nil {
 			err = release(ctx, w.Settings, w.Store, groups)
 		}

@@ -27,7 +27,7 @@ func TestOnePassReleasesTheMerchantsWithAKeyAmongManyThatWait(t *testing.T) {
 	w.Reconfigure(func(s *settings.Settings) { s.Profiles = map[string]*settings.Profile{"default": {Keys: keys}} })
 
 	var latest int64
-	watcher := &KeyWatcher{Settings: w.Settings, Store: w.Store, Latest: func() int64 { return latest }}
+	watcher := &KeyWatcher{Settings: w.Settings, Store: w.Store, Lines: w.Ledger.Lines, Latest: func() int64 { return latest }}
 	for _, want := range []int64{waiting, waiting - given} { // the first pass has heard of no change
 		w.Check(watcher.Pass(w.Context()))
 		enginetest.Equal(t, "merchants that wait", w.RawRedis.ZCard(w.Context(), w.Key("asides")).Val(), want)

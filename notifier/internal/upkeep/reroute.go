@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -16,6 +17,7 @@ import (
 type Rerouter struct {
 	Settings *settings.Current
 	Store    *store.Store
+	Moves    ledger.Moves
 	Copies   *copies.Copies
 	Reroute  func(ctx context.Context, whole stored.Entry)
 }
@@ -23,7 +25,7 @@ type Rerouter struct {
 // Pass goes through what is pending at each host that has a rule, and at the target of each move that is no longer in force.
 func (r Rerouter) Pass(ctx context.Context) error {
 	current := r.Settings.Load()
-	var inForce []store.Move
+	var inForce []ledger.Move
 	var ruled []string
 	for host, rule := range current.Rules {
 		if rule.Host == host { // only its scheme changes, so its records are listed where they belong
@@ -31,10 +33,10 @@ func (r Rerouter) Pass(ctx context.Context) error {
 		}
 		ruled = append(ruled, host)
 		if rule.Host != "" {
-			inForce = append(inForce, store.Move{From: host, To: rule.Host})
+			inForce = append(inForce, ledger.Move{From: host, To: rule.Host})
 		}
 	}
-	noted, err := r.Store.NoteMoves(ctx, inForce)
+	noted, err := r.Moves.Note(ctx, inForce)
 	if err != nil {
 		return err
 	}
@@ -53,11 +55,11 @@ func (r Rerouter) Pass(ctx context.Context) error {
 	return nil
 }
 
-func (r Rerouter) takeBack(ctx context.Context, current *settings.Settings, move store.Move) error {
+func (r Rerouter) takeBack(ctx context.Context, current *settings.Settings, move ledger.Move) error {
 	if err := r.reroutePending(ctx, current, move.To); err != nil {
 		return err
 	}
-	return r.Store.ForgetMove(ctx, move)
+	return r.Moves.Forget(ctx, move)
 }
 
 func (r Rerouter) reroutePending(ctx context.Context, current *settings.Settings, host string) error {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/health"
-	"github.com/redial-notifier/redial/store"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 // Surveyor goes round the pending records, and marks as unqueued those whose message is lost. Recovery then publishes them.
 // Without it, a record that is held or has long to wait would stay in Redis alone until its next attempt.
 type Surveyor struct {
-	Store    *store.Store
+	Losses   ledger.Losses
 	Instance *health.Instance
 
 	drain health.DrainWatch
@@ -35,8 +35,8 @@ func (s *Surveyor) Pass(ctx context.Context) error {
 		drainedAt = s.drain.Advance(ctx, s.Instance, min(s.Instance.Settings.Load().Grace, brokerSettling))
 	}
 	for step := 1; ; step++ {
-		surveyed, err := s.Store.Survey(ctx, drainedAt)
-		if err != nil || !surveyed.More || step >= surveySteps && !surveyed.Urgent {
+		progress, err := s.Losses.Survey(ctx, drainedAt)
+		if err != nil || !progress.More || step >= surveySteps && !progress.Urgent {
 			return err
 		}
 	}

@@ -1,0 +1,3 @@
+package scripts
+
+const MaxPipeline = maxPipeline
