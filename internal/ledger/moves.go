@@ -34,8 +34,5 @@ func (m Moves) Note(ctx context.Context, inForce []Move) (noted []Move, _ error)
 
 // Forget removes a move once no record is listed under its target.
 func (m Moves) Forget(ctx context.Context, move Move) error {
-	if err := m.runner.Client.SRem(ctx, m.runner.Prefix+"moves", move.member()).Err(); err != nil {
-		return &scripts.AwayError{Err: err}
-	}
-	return nil
+	return scripts.AwayUnlessNil(m.runner.Client.SRem(ctx, m.runner.Prefix+"moves", move.member()).Err())
 }

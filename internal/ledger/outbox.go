@@ -2,7 +2,7 @@ package ledger
 
 import (
 	"context"
-	"slices"
+	"iter"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -85,48 +85,41 @@ func (o Outbox) CountDropped(ctx context.Context) error {
 	return err
 }
 
+// scanCount is how much of the outbox one command reads, so that a full one does not keep Redis busy.
+const scanCount = 500
+
 // Any reports whether the outbox has a result that matches. It takes none.
-func (o Outbox) Any(ctx context.Context, matches func(OutboxResult) bool) (found bool, _ error) {
-	err := eachPair(func(cursor uint64) *redis.ScanCmd {
-		return o.runner.Client.HScan(ctx, o.runner.Prefix+"outbox", cursor, "", scanCount)
-	},
-		func(_, packed string) bool {
-			result, err := OpenResult(store.OutboxEntry{Packed: packed})
-			found = err == nil && matches(result)
-			return !found
-		})
-	return found, err
+func (o Outbox) Any(ctx context.Context, matches func(OutboxResult) bool) (bool, error) {
+	scan := o.runner.Client.HScan(ctx, o.runner.Prefix+"outbox", 0, "", scanCount).Iterator()
+	for _, packed := range inPairs(scan.Vals(ctx)) {
+		if result, err := OpenResult(store.OutboxEntry{Packed: packed}); err == nil && matches(result) {
+			return true, nil
+		}
+	}
+	return false, scripts.AwayUnlessNil(scan.Err())
 }
 
 // KeysAbout returns the keys of the results in the outbox that are about these ids, by id.
 func (o Outbox) KeysAbout(ctx context.Context, ids map[string]bool) (map[string][]string, error) {
 	keys := map[string][]string{}
-	return keys, eachPair(func(cursor uint64) *redis.ScanCmd {
-		return o.runner.Client.ZScan(ctx, o.runner.Prefix+"outbox-due", cursor, "", scanCount)
-	},
-		func(key, _ string) bool {
-			if id := key[strings.LastIndexByte(key, ' ')+1:]; ids[id] {
-				keys[id] = append(keys[id], key)
-			}
-			return true
-		})
+	scan := o.runner.Client.ZScan(ctx, o.runner.Prefix+"outbox-due", 0, "", scanCount).Iterator()
+	for key := range inPairs(scan.Vals(ctx)) {
+		if id := key[strings.LastIndexByte(key, ' ')+1:]; ids[id] {
+			keys[id] = append(keys[id], key)
+		}
+	}
+	return keys, scripts.AwayUnlessNil(scan.Err())
 }
 
-// scanCount is how much of the outbox one command reads, so that a full one does not keep Redis busy.
-const scanCount = 500
-
-// eachPair visits a hash's fields or a sorted set's members, with their values, until visit returns false.
-func eachPair(scan func(cursor uint64) *redis.ScanCmd, visit func(name, value string) bool) error {
-	for cursor := uint64(0); ; {
-		flat, next, err := scan(cursor).Result()
-		for pair := range slices.Chunk(flat, 2) {
-			if !visit(pair[0], pair[1]) {
-				return nil
+// inPairs takes the scan of a hash or a sorted set, in which each name is followed by its value.
+func inPairs(scanned iter.Seq[string]) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		name, isValue := "", false
+		for item := range scanned {
+			if isValue && !yield(name, item) {
+				return
 			}
+			name, isValue = item, !isValue
 		}
-		if err != nil || next == 0 {
-			return scripts.AwayUnlessNil(err)
-		}
-		cursor = next
 	}
 }

@@ -93,3 +93,26 @@ func TestResultsForTheURLHaveACapOfTheirOwnAndNoResult(t *testing.T) {
 	end(b, result, "acknowledged")
 	Equal(t, "counts", resultCounts(b), store.ResultCounts{})
 }
+
+func TestASearchOfTheOutboxReachesEveryResultOfALongOne(t *testing.T) {
+	b := NewBench(t)
+	const count = 1200 // more than one command reads
+	ids, keys := map[string]bool{}, map[string][]string{}
+	for i := range count {
+		id := fmt.Sprint(i)
+		entry := Must(b.Outbox.Add(b.Ctx, "1 0 delivered "+id, []byte(id), count))
+		if i%2 == 0 {
+			ids[id], keys[id] = true, []string{entry.Key}
+		}
+	}
+	Equal(t, "keys", Must(b.Outbox.KeysAbout(b.Ctx, ids)), keys)
+
+	seen := map[string]bool{}
+	found := Must(b.Outbox.Any(b.Ctx, func(result ledger.OutboxResult) bool {
+		seen[string(result.Document)] = true
+		return false
+	}))
+	Equal(t, "found, if none matches", found, false)
+	Equal(t, "results seen", len(seen), count)
+	Equal(t, "found, if one matches", Must(b.Outbox.Any(b.Ctx, func(result ledger.OutboxResult) bool { return string(result.Document) == "7" })), true)
+}

@@ -18,12 +18,16 @@ func (w WholeRecord) WithoutTexts(erasedAt int64) WholeRecord {
 	w.History = slices.Clone(w.History)
 	for i := range w.History {
 		event := &w.History[i]
-		event.Reply, event.Error, event.URL, event.ReplyCharset, event.ReplyCut = "", "", "", "", false
+		for _, text := range TextsOf(event) {
+			*text = ""
+		}
+		event.ReplyCharset, event.ReplyCut = "", false
 	}
 	return w
 }
 
 // TextsOf points to an event's fields that may quote the notification or its merchant. They are sealed and erased with the content.
+// EVENT_TEXTS in history.lua lists the same fields.
 func TextsOf(event *store.Event) [3]*string {
 	return [3]*string{&event.Reply, &event.Error, &event.URL}
 }

@@ -13,7 +13,7 @@ local verdict = judge(r)
 if verdict or r.state ~= 'pending' then return answer(verdict or 'stale', r) end
 if not input.claimed then
   see_message(r)
-  local SEAL = 48 -- the bytes that sealing adds to a body; the record may be sealed while its message is not
+  local SEAL = 48 -- Go's seal.Overhead, the bytes that sealing adds to a body; the record may be sealed while its message is not
   local excess = input.body_size > 0 and document_size(r.id) - r.head_size - input.body_size or 0
   local wrong_size = excess ~= 0 and excess ~= SEAL
   if wrong_size then redis.call('SADD', P .. 'damaged', r.id) end

@@ -11,7 +11,7 @@ if #document > 0 then
 end
 r.error = texts[r.error] or r.error
 edit_history(r, function(event)
-  for _, field in ipairs({EVENT_REPLY, EVENT_ERROR, EVENT_URL}) do event[field] = texts[event[field]] or event[field] end
+  for _, field in ipairs(EVENT_TEXTS) do event[field] = texts[event[field]] or event[field] end
 end)
 save(r, was)
 return answer('done')

@@ -1,6 +1,8 @@
 -- A record's history. The record itself holds the last event, so that a delivery at the first try needs no third key,
 -- and the list h:ID holds those before it. An event is an array in the order of Go's Event.
 local EVENT_TOKEN, EVENT_AT, EVENT_REPLY, EVENT_ERROR, EVENT_URL, EVENT_CHARSET, EVENT_CUT, EVENT_CATCH_UP = 1, 3, 8, 9, 11, 14, 15, 16
+-- The fields that are sealed and erased with the content, as in Go's TextsOf.
+local EVENT_TEXTS = {EVENT_REPLY, EVENT_ERROR, EVENT_URL}
 local HISTORY_LIMIT = 200
 -- The first release's events end before the reply's charset, and it cannot read a longer one.
 local SHORT_EVENT, LONG_EVENT = 13, 16
@@ -17,7 +19,8 @@ local function shorten_if_due(event)
 end
 
 local function erase_texts(event)
-  event[EVENT_REPLY], event[EVENT_ERROR], event[EVENT_URL], event[EVENT_CHARSET], event[EVENT_CUT] = '', '', '', '', false
+  for _, field in ipairs(EVENT_TEXTS) do event[field] = '' end
+  event[EVENT_CHARSET], event[EVENT_CUT] = '', false
 end
 
 local function remember(r, event)
