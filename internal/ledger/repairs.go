@@ -18,7 +18,9 @@ type Repairs struct{ runner *scripts.Runner }
 
 // Damage names a record that could not be used.
 type Damage struct {
-	ID         string `msgpack:"id"`
+	ID string `msgpack:"id"`
+	// Created, if set, keeps the damage of an archived row from being taken for that of a later record with the same id.
+	Created    int64  `msgpack:"created"`
 	Unreadable bool   `msgpack:"unreadable"` // it, or its document, cannot be read
 	Line       string `msgpack:"line"`       // the host from whose line it was claimed, if it was
 }

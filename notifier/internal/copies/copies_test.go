@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/ledger"
+	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -108,4 +110,20 @@ func TestARestoreThatIsCutShortWhileItAsksTheArchiveRebuildsNothing(t *testing.T
 	if err := w.Copies.Restore(ctx, e); err == nil || w.Record("a").State != "" {
 		t.Errorf("%v, and the record is %q", err, w.Record("a").State)
 	}
+}
+
+func TestADamagedRowOfAnEarlierUseLeavesTheRecordWithItsIDAlone(t *testing.T) {
+	w := enginetest.New(t, 0)
+	db, _ := w.UseSQLite()
+	w.Check(w.Archive.Watch(t.Context()))
+	earlier := w.Submit(wire.Notification{ID: "a", NotifyURL: enginetest.Nowhere}).Record
+	earlier.State, earlier.Created, earlier.Head = store.Delivered, earlier.Created-time.Minute.Microseconds(), []byte("damaged")
+	enginetest.Must(db.Put(t.Context(), []ledger.WholeRecord{{Record: earlier}}, func(store.Record) bool { return true }))
+
+	_, giveBack, err := w.Copies.Find(t.Context(), copies.Wanted{ID: "a", Created: earlier.Created})
+	giveBack()
+	if !failure.IsUnreadable(err) {
+		t.Fatalf("reading the row: %v", err)
+	}
+	enginetest.Equal(t, "records marked as damaged", enginetest.Must(w.Store.Summary(t.Context())).DamagedTotal, 0)
 }

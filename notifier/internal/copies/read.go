@@ -102,7 +102,7 @@ func (c *Copies) DecodeHead(ctx context.Context, record store.Record) (stored.En
 func (c *Copies) decode(ctx context.Context, record store.Record, from func(*seal.Ring, store.Record) (stored.Entry, error)) (stored.Entry, error) {
 	e, err := from(c.Keys, record)
 	if err != nil {
-		_ = c.Repairs.MarkDamaged(ctx, ledger.Damage{ID: record.ID, Unreadable: true}) // or else when it is next read
+		_ = c.Repairs.MarkDamaged(ctx, ledger.Damage{ID: record.ID, Created: record.Created, Unreadable: true}) // or else when it is next read
 	}
 	return e, err
 }
