@@ -23,30 +23,42 @@ func (s *Sequence) Err() error { return s.err }
 func (s *Sequence) note(err error) { s.err = cmp.Or(s.err, err) }
 
 // Texts writes or reads strings.
+//
+//go:noinline
 func (s *Sequence) Texts(fields ...*string) {
 	pass(s, fields, (*msgpack.Encoder).EncodeString, (*msgpack.Decoder).DecodeString)
 }
 
 // Flags writes or reads booleans.
+//
+//go:noinline
 func (s *Sequence) Flags(fields ...*bool) {
 	pass(s, fields, (*msgpack.Encoder).EncodeBool, (*msgpack.Decoder).DecodeBool)
 }
 
 // Longs writes or reads 64-bit integers.
+//
+//go:noinline
 func (s *Sequence) Longs(fields ...*int64) {
 	pass(s, fields, (*msgpack.Encoder).EncodeInt, (*msgpack.Decoder).DecodeInt64)
 }
 
 // Ints writes or reads integers.
+//
+//go:noinline
 func (s *Sequence) Ints(fields ...*int) {
 	pass(s, fields, func(e *msgpack.Encoder, value int) error { return e.EncodeInt(int64(value)) }, (*msgpack.Decoder).DecodeInt)
 }
 
 // Floats writes or reads floating-point numbers.
+//
+//go:noinline
 func (s *Sequence) Floats(fields ...*float64) {
 	pass(s, fields, (*msgpack.Encoder).EncodeFloat64, (*msgpack.Decoder).DecodeFloat64)
 }
 
+// pass is generic, so its callers are marked noinline. If one were inlined into another package, the compiler could not tell
+// there that the fields do not escape, and would move each of them to the heap.
 func pass[Value any](s *Sequence, fields []*Value, write func(*msgpack.Encoder, Value) error, read func(*msgpack.Decoder) (Value, error)) {
 	for _, field := range fields {
 		var err error

@@ -20,8 +20,8 @@ local function put_in_outbox(result, limit, due)
   return packed
 end
 
--- Keeps a record as it is at its end, because a replay may change it before its result has left. The input `outbox_limit` is
--- the outbox's limit, or 0 if results are off. A worker publishes the result itself, and a cancel leaves that to upkeep.
+-- Keeps a record as it is at its end, because a replay may change it before its result has left. The input
+-- `outbox_limit` is 0 if results are off. A worker publishes the result itself, and a cancel leaves that to upkeep.
 local function keep_result(r)
   if input.outbox_limit == 0 or is_redials_own(r) then return end
   local result = {key = mark(r), record = {r.id, true, r.packed}, head = read_document(r.id, r.head_size), history = history(r)}
