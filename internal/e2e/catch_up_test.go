@@ -57,11 +57,14 @@ func TestWithNoNewTrafficAProbeFindsThatAHostIsBackAndItCatchesUpOldestFirstAtTh
 	halfway := make(chan struct{})
 	merchant.Answer(func(_ http.ResponseWriter, _ *http.Request, call rig.Call) {
 		if call.ID == ids[count/2] {
-			<-halfway
+			select {
+			case <-halfway:
+			case <-t.Context().Done(): // or a test that has failed could not close its merchant
+			}
 		}
 	})
 	merchant.Await(2, ids[count/2])
-	awaitMetrics(t, r, `redial_hosts{state="catching_up"} 1`, `redial_hosts{state="failing"} 0`, `redial_host_catch_up{host="`+merchant.Host+`",part="left"} 1`)
+	awaitMetrics(t, r, `redial_hosts{state="catching_up"} 1`, `redial_hosts{state="failing"} 0`, `redial_host_catch_up{host="`+merchant.Host+`",part="left"} 1…`) // 10 to 19
 	call(t, r, "GET /hosts", "").expect(t, http.StatusOK, "catching up</span>", " tried, 1")
 	contains(t, run(t, r, "hosts"), "catching up since")
 	close(halfway)
