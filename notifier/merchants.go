@@ -2,9 +2,7 @@ package notifier
 
 import (
 	"context"
-	"time"
 
-	"github.com/redial-notifier/redial/notifier/internal/desk"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -37,17 +35,4 @@ func (n *Notifier) PortalLink(ctx context.Context, caller Caller, merchant strin
 // EndPortalSessions ends all of a merchant's links and sessions, on every instance.
 func (n *Notifier) EndPortalSessions(ctx context.Context, caller Caller, merchant string) (wire.EndedLinks, error) {
 	return n.desk.Portal.EndAll(ctx, caller.atDesk(), merchant)
-}
-
-// EnterPortal trades the token of a link for a session, and says when that ends.
-func (n *Notifier) EnterPortal(ctx context.Context, token string) (session string, ends time.Time, _ error) {
-	return n.desk.Portal.Enter(ctx, token)
-}
-
-// MerchantDesk is all that one merchant can see and do. It has no way to name another.
-type MerchantDesk = desk.Merchant
-
-// ResumePortal returns the desk of the merchant whose session this is.
-func (n *Notifier) ResumePortal(ctx context.Context, session string) (MerchantDesk, error) {
-	return n.desk.Portal.Resume(ctx, session)
 }

@@ -19,10 +19,6 @@ var (
 	ErrNoRejected = failure.ErrNoRejected
 	// ErrNoKey is the answer about a signing key that its merchant does not have.
 	ErrNoKey = failure.ErrNoKey
-	// ErrNoSession is the answer about a link or a session of the portal that has ended, or never was.
-	ErrNoSession = failure.ErrNoSession
-	// ErrTooOften refuses a merchant that has sent as much again as the portal allows for now.
-	ErrTooOften = failure.ErrTooOften
 	// ErrNotConfigured is the answer to a call that needs an option which is not set, such as DatabaseURL.
 	ErrNotConfigured = failure.ErrNotConfigured
 )
@@ -108,7 +104,8 @@ func (n *Notifier) Erase(ctx context.Context, caller Caller, id string) (wire.Re
 	return n.desk.Eraser.Erase(ctx, caller.atDesk(), id)
 }
 
-// EraseMany erases one page of a filter, which must name a merchant or a reference.
+// EraseMany erases one page of a filter, which must name a merchant, a reference or a reference prefix.
+// A filter with no state matches every state.
 func (n *Notifier) EraseMany(ctx context.Context, caller Caller, bulk wire.Bulk) (wire.BulkResult, error) {
 	return n.desk.Bulk.Erase(ctx, caller.atDesk(), bulk)
 }
@@ -178,9 +175,6 @@ func (n *Notifier) Prune(ctx context.Context, caller Caller, dryRun bool) (wire.
 	return n.desk.Ladders.Prune(ctx, caller.atDesk(), dryRun)
 }
 
-// HasDatabase reports whether the options name one.
-func (n *Notifier) HasDatabase() bool { return n.database != nil }
-
 // Report counts the archived notifications by day, merchant or host. It needs a database.
 func (n *Notifier) Report(ctx context.Context, query wire.ReportQuery) (wire.Report, error) {
 	return n.desk.Archive.Report(ctx, query)
@@ -201,28 +195,9 @@ func (n *Notifier) Audit(ctx context.Context, query wire.AuditQuery) (wire.Audit
 	return n.trail.List(ctx, query)
 }
 
-// AddToAudit keeps an entry about something that happened outside the engine, such as a sign-in, and gives it the time.
-// An entry with no By is a stranger's, and of very many of those only the count is kept.
-func (n *Notifier) AddToAudit(ctx context.Context, entry wire.AuditEntry) {
-	if entry.By == "" {
-		n.trail.AddStrangers(ctx, entry)
-	} else {
-		n.trail.Add(ctx, entry)
-	}
-}
-
 // Status describes the whole namespace. It needs Redis; without RabbitMQ it has a warning in place of the queues.
 func (n *Notifier) Status(ctx context.Context) (wire.Status, error) {
 	return n.desk.Overview.Status(ctx)
-}
-
-// Health says at once which stores are away or have lost data. latest is the error of a call that has just failed, or nil.
-func (n *Notifier) Health(latest error) wire.Health { return n.desk.Overview.Health(latest) }
-
-// ShareEndedSessions lets the consoles of all instances agree on which sessions have ended. It adds some names, each with the
-// Unix millisecond until which it matters, and returns all that Redis has.
-func (n *Notifier) ShareEndedSessions(ctx context.Context, added map[string]int64) (map[string]int64, error) {
-	return n.desk.Sessions.ShareEnded(ctx, added)
 }
 
 // Ready returns nil while the instance is connected to both stores and consuming, and otherwise what it waits for.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -22,7 +23,7 @@ func (r HostRule) check() (settings.Rule, error) {
 	if r.MoveTo == "" {
 		return settings.Rule{Retired: r.Retired}, nil
 	}
-	to, err := wire.ParseOrigin(r.MoveTo)
+	to, err := input.ParseOrigin(r.MoveTo)
 	switch refusal, isRefused := errors.AsType[*wire.InvalidError](err); {
 	case isRefused:
 		err = errors.New("move_to: " + refusal.Reason)
@@ -55,7 +56,7 @@ func (o Options) followRules() (map[string]settings.Rule, error) {
 func (o Options) upgrades(own map[string]settings.Rule) map[string]bool {
 	upgrades := map[string]bool{}
 	for written := range o.Rules {
-		from, err := wire.ParseOrigin(written)
+		from, err := input.ParseOrigin(written)
 		if err == nil && from.Scheme == "http" && own[from.Host] == (settings.Rule{Scheme: "https", Host: from.Host}) {
 			upgrades[from.Host] = true
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -66,7 +67,7 @@ func changeCommand(command *cobra.Command, c change) *cobra.Command {
 			c.states = []string{string(c.only)}
 		case flags.Changed("state") && strings.Join(c.states, "") == "": // an erasure would take it for every state
 			return errEmptyFlag("state")
-		case c.verb == erasing && c.filters.Merchant+c.filters.Reference+c.filters.ReferencePrefix == "":
+		case c.verb == erasing && !input.NamesMerchantOrReference(c.filters.Filter):
 			return errors.New("give ids, --merchant, --reference or --reference-prefix")
 		case c.verb != erasing && len(c.states) == 0:
 			return errors.New("give ids, or --state and a filter")
@@ -128,7 +129,7 @@ func noteEffects(before, after wire.Record) {
 	if after.NotifyURL != before.NotifyURL {
 		note(after.ID + ": moved to " + after.NotifyURL)
 	}
-	if after.MaskedCredentials() < before.MaskedCredentials() {
+	if words.MaskedCredentials(after.Notification) < words.MaskedCredentials(before.Notification) {
 		note(after.ID + ": its credentials were dropped")
 	}
 	if _, query, _ := strings.Cut(before.NotifyURL, "?"); query != "" && !strings.HasSuffix(after.NotifyURL, "?"+query) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -72,7 +73,7 @@ func (conn connection) exportLines(query wire.Query, withCredentials bool) error
 		return conn.api.Export(conn.ctx, query, withCredentials)
 	}
 	err := eachItem(query, fetch, func(n wire.Notification) error {
-		if n.MaskedCredentials() > 0 {
+		if words.MaskedCredentials(n) > 0 {
 			masked++
 		}
 		if n.NotifyURL == "" {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -64,7 +65,7 @@ func parseDayTimeOrAge(flag, text string) (time.Time, error) {
 	if age, err := wire.ParseDuration(text); err == nil {
 		return time.Now().Add(-age), nil
 	}
-	return parseTimeFlag(flag, text, wire.ParseDayOrTime)
+	return parseTimeFlag(flag, text, input.ParseDayOrTime)
 }
 
 // parseTimeFlag returns the zero time for a flag that was not given.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -92,12 +93,12 @@ func readKeyFile(path string) (_ string, err error) {
 		}
 		defer func() { _ = file.Close() }()
 	}
-	content, err := io.ReadAll(io.LimitReader(file, wire.MaxKeyFileBytes+1))
+	content, err := io.ReadAll(io.LimitReader(file, input.MaxKeyFileBytes+1))
 	switch {
 	case err != nil:
 		return "", err
-	case len(content) > wire.MaxKeyFileBytes:
-		err = fmt.Errorf("is over the limit of %d bytes", wire.MaxKeyFileBytes)
+	case len(content) > input.MaxKeyFileBytes:
+		err = fmt.Errorf("is over the limit of %d bytes", input.MaxKeyFileBytes)
 	case len(content) == 0:
 		err = errors.New("is empty")
 	case !utf8.Valid(content):

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/redial-notifier/redial/internal/config"
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -51,7 +52,7 @@ func importKeys(conn connection, dir string, request wire.KeyImport) (total wire
 				note(fmt.Sprintf("warning: the file %s is for the merchant %q, as only a last .key is no part of the name", names[merchant], merchant))
 			}
 			content, err := readKeyFile(dir + "/" + names[merchant]) // not cleaned, or a file named - would be standard input
-			if err := cmp.Or(wire.ValidateMerchant(merchant), err); err != nil {
+			if err := cmp.Or(input.ValidateMerchant(merchant), err); err != nil {
 				total.Refused = append(total.Refused, wire.RefusedKeyFile{Merchant: merchant, Error: err.Error()})
 			} else {
 				request.Files = append(request.Files, wire.KeyFile{Merchant: merchant, Content: content})

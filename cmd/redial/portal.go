@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -24,8 +25,8 @@ func portalCommand() *cobra.Command {
 				note("It works until " + clock(made.ExpiresAt) + ".")
 			})
 		})}
-	link.Flags().StringVar(&validFor, "valid-for", wire.Duration(wire.DefaultPortalValidity).String(),
-		"the `DURATION` of the link and its sessions, up to "+wire.Duration(wire.MaxPortalValidity).String())
+	link.Flags().StringVar(&validFor, "valid-for", wire.Duration(input.DefaultPortalValidity).String(),
+		"the `DURATION` of the link and its sessions, up to "+wire.Duration(input.MaxPortalValidity).String())
 	end := &cobra.Command{Use: "end MERCHANT", Short: "End all of a merchant's links and sessions", Args: cobra.ExactArgs(1),
 		RunE: remote(func(conn connection, arguments []string) error {
 			links, err := conn.api.EndPortalSessions(conn.ctx, arguments[0])

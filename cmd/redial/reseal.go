@@ -25,7 +25,7 @@ func resealCommand() *cobra.Command {
 			}
 			if status, err := conn.api.Status(conn.ctx); err == nil && status.Encryption != nil { // the resealing stands without it
 				for _, key := range status.Encryption.Keys {
-					note("The key " + key.ID + " " + words.KeyUse(key) + ".")
+					note("The key " + key.ID + " " + words.EncryptionKeyUse(key) + ".")
 				}
 			}
 			if finished.Unopened > 0 {

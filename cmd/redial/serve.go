@@ -107,7 +107,7 @@ func newDaemon(source config.Source, started *config.Config) (_ *daemon, err err
 		d.log.Warn(descriptors.warning)
 	}
 	webhook.LimitConnections(descriptors.merchants)
-	d.portal = portal.New(d.engine, d.log)
+	d.portal = portal.New(d.engine.Backstage(), d.log)
 	if started.PortalListen != "" {
 		d.portalPort = api.NewPagesPort(d.portal, portal.MaxFormBytes, descriptors.setAsideForPortal())
 	}
@@ -178,7 +178,7 @@ func (d *daemon) shareEndedSessions(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			_ = d.gate.ShareEnded(ctx, d.engine) // the engine logs an outage, and the next tick tries again
+			_ = d.gate.ShareEnded(ctx, d.engine.Backstage()) // the engine logs an outage, and the next tick tries again
 		}
 	}
 }
@@ -215,5 +215,5 @@ func (d *daemon) auditReload(ctx context.Context, problem error) {
 	case problem != nil:
 		entry.Detail = "applied, but a part needs a restart"
 	}
-	d.engine.AddToAudit(ctx, entry)
+	d.engine.Backstage().AddToAudit(ctx, entry)
 }

@@ -43,7 +43,7 @@ func printStatus(status wire.Status) {
 	}
 	if encryption := status.Encryption; encryption != nil {
 		for _, key := range encryption.Keys {
-			counts.add("encryption key", key.ID+" "+words.KeyUse(key))
+			counts.add("encryption key", key.ID+" "+words.EncryptionKeyUse(key))
 		}
 		if encryption.Resealing != nil {
 			counts.add("resealing", words.Resealing(*encryption.Resealing))

@@ -400,7 +400,7 @@ paths:
       description: It needs a database.
       parameters:
         - {name: by, in: query, schema: {type: string}}
-        - {name: action, in: query, schema: {type: string, pattern: "^[a-z_]*$"}}
+        - {name: action, in: query, schema: {type: string}}
         - {name: target, in: query, schema: {type: string}}
         - {name: since, in: query, schema: {$ref: "#/components/schemas/Time"}}
         - {name: until, in: query, schema: {$ref: "#/components/schemas/Time"}}

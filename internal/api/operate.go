@@ -5,6 +5,7 @@ import (
 	"net/url"
 
 	"github.com/redial-notifier/redial/internal/access"
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -106,7 +107,7 @@ func (s *Server) setPaused(paused bool) endpoint {
 }
 
 func (s *Server) report(r call, _ notifier.Caller) (answer, error) {
-	query, err := readQuery(r, wire.ParseReportQuery)
+	query, err := readQuery(r, input.ParseReportQuery)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +127,7 @@ func (s *Server) reseal(r call, caller notifier.Caller) (answer, error) {
 }
 
 func (s *Server) audit(r call, _ notifier.Caller) (answer, error) {
-	query, err := readQuery(r, wire.ParseAuditQuery)
+	query, err := readQuery(r, input.ParseAuditQuery)
 	if err != nil {
 		return nil, err
 	}

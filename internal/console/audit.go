@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -27,7 +28,7 @@ func (auditPage) IsAboutOne(entry wire.AuditEntry) bool {
 
 func (c *console) audit(v *visit) (err error) {
 	var page auditPage
-	page.AuditQuery, err = wire.ParseAuditQuery(asTyped(v.URL.Query()))
+	page.AuditQuery, err = input.ParseAuditQuery(asTyped(v.URL.Query()))
 	if err == nil {
 		page.Limit = pageSize
 		page.AuditPage, err = c.engine.Audit(v.Context(), page.AuditQuery)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -70,7 +71,7 @@ func (p *runPage) Done() int { return p.Matched - p.Left }
 // A counted erasure keeps only a hash of its reference, which would find nothing.
 func (p *runPage) List() string {
 	filter := p.Filter
-	if p.IsErase() && strings.HasPrefix(filter.Reference+filter.ReferencePrefix, wire.VeilPrefix) {
+	if p.IsErase() && input.HasHashedReference(filter) {
 		filter.Reference, filter.ReferencePrefix = "", ""
 	}
 	return filtered("/notifications", filter)

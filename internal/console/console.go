@@ -8,10 +8,10 @@ import (
 	"regexp"
 
 	"github.com/redial-notifier/redial/internal/access"
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/sso"
 	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
-	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 //go:embed assets templates
@@ -36,7 +36,7 @@ type visit struct {
 	provider *access.Provider // nil without single sign-on
 
 	hasDatabase bool
-	health      func(latest error) wire.Health
+	health      func(latest error) backstage.Health
 	failure     error // what the page is about, if something failed
 }
 
@@ -110,7 +110,7 @@ func New(n *notifier.Notifier, gate *access.Gate) http.Handler {
 			web.Protect(w)
 			r.Body = http.MaxBytesReader(w, r.Body, MaxFormBytes)
 			v := &visit{Request: r, w: w, who: c.identify(r, route), open: gate.Open(), provider: gate.Provider(),
-				hasDatabase: n.HasDatabase(), health: n.Health}
+				hasDatabase: n.Backstage().HasDatabase(), health: n.Backstage().Health}
 			if err := route.admit(v); err != nil {
 				v.fail(err)
 			}

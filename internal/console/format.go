@@ -21,7 +21,7 @@ var functions = template.FuncMap{
 	"schemes": webhook.Schemes, "unusedKey": func() string { return words.UnusedKey }, "noOverlap": func() string { return words.NoOverlap },
 	"heldBecause": words.HeldBecause, "warnings": words.Warnings, "exceptions": words.Exceptions, "moveTarget": words.MoveTarget,
 	"archiveBacklog": words.ArchiveBacklog, "reportCaveat": words.ReportCaveat, "groupings": wire.Groupings,
-	"keyUse": words.KeyUse, "resealing": words.Resealing, "erasure": func() string { return words.Erasure },
+	"encryptionKeyUse": words.EncryptionKeyUse, "resealing": words.Resealing, "erasure": func() string { return words.Erasure },
 	"hostRule": words.HostRule, "catchUpProgress": words.CatchUpProgress, "brokeCycle": func() string { return words.BrokeCycle },
 }
 

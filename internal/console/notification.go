@@ -9,6 +9,7 @@ import (
 
 	"github.com/redial-notifier/redial/internal/readable"
 	"github.com/redial-notifier/redial/internal/web"
+	"github.com/redial-notifier/redial/internal/words"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -19,6 +20,8 @@ type notificationPage struct {
 	BodyAsUTF8      string // set if the body also reads so, besides in its declared charset
 	Target, Problem string // of a retarget that was refused
 }
+
+func (p notificationPage) HasCredentials() bool { return words.MaskedCredentials(p.Notification) > 0 }
 
 func (p notificationPage) IsErased() bool { return !p.ErasedAt.IsZero() }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/internal/access"
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -24,7 +25,7 @@ type view[Page any] struct {
 	IsGuarded, HasProvider, HasDatabase bool
 	Section                             string // the path's first segment
 	Notice                              notice
-	Health                              wire.Health
+	Health                              backstage.Health
 	DrawnAt                             time.Time
 	// Address draws the page again. It is empty for the answer to a form, which the script must not post a second time.
 	Address string

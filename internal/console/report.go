@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -50,7 +51,7 @@ func (p reportPage) Listing(line wire.ReportLine) string {
 func (c *console) report(v *visit) error {
 	values := v.URL.Query()
 	values.Del("done")
-	query, err := wire.ParseReportQuery(values)
+	query, err := input.ParseReportQuery(values)
 	query.By = cmp.Or(query.By, wire.ByDay)
 	if !values.Has("since") && query.Until.IsZero() {
 		query.Since = time.Now().UTC().Truncate(day).AddDate(0, 0, 1-usualReportDays)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -41,7 +42,7 @@ func (p searchPage) Bulk(action string) string {
 
 // Erasure is the address of an erasure of all that the list matches, or "" if the list is not about one merchant or reference.
 func (p searchPage) Erasure() string {
-	if p.Merchant+p.Reference+p.ReferencePrefix == "" {
+	if !input.NamesMerchantOrReference(p.Filter) {
 		return ""
 	}
 	return filtered("/bulk/erase", p.Filter)

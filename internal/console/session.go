@@ -26,7 +26,7 @@ func sessionOf(r *http.Request) string { return web.Cookie(r, sessionCookie) }
 func (c *console) identify(r *http.Request, to route) access.Identity {
 	session := sessionOf(r)
 	if session != "" && to.role != anyone && !c.gate.Open() {
-		_ = c.gate.ShareEnded(r.Context(), c.engine)
+		_ = c.gate.ShareEnded(r.Context(), c.engine.Backstage())
 	}
 	who, _ := c.gate.ResumeSession(session)
 	return who
@@ -81,7 +81,7 @@ func (v *visit) enter(session, next string) error {
 // noteSignIn adds to the audit trail. It takes the address of the connection, as anyone can write a header that names another.
 func (c *console) noteSignIn(v *visit, by, action, detail string) {
 	address, _, _ := net.SplitHostPort(v.RemoteAddr)
-	c.engine.AddToAudit(v.Context(), wire.AuditEntry{By: by, Action: action, Target: "console", Detail: detail + ", from " + address})
+	c.engine.Backstage().AddToAudit(v.Context(), wire.AuditEntry{By: by, Action: action, Target: "console", Detail: detail + ", from " + address})
 }
 
 func tooManyTries(v *visit, page signInPage) error {
@@ -95,7 +95,7 @@ func (c *console) signOut(v *visit) error {
 	}
 	c.gate.EndSession(sessionOf(v.Request))
 	v.dropCookie(sessionCookie)
-	if sessionOf(v.Request) != "" && c.gate.ShareEnded(v.Context(), c.engine) != nil {
+	if sessionOf(v.Request) != "" && c.gate.ShareEnded(v.Context(), c.engine.Backstage()) != nil {
 		return v.redirect("/sign-in", "signed-out-here")
 	}
 	return v.redirect("/sign-in", "")

@@ -123,7 +123,6 @@ func TestAFilterValueThatIsNullOrEmptyIsRefusedHoweverItIsSpelled(t *testing.T) 
 		call(t, r, route+"?if_revision=1", "").expect(t, http.StatusBadRequest, "query: ")
 	}
 	call(t, r, "POST /v1/erase?dry_run=true", `{"filter":{"merchant":"42"}}`).expect(t, http.StatusBadRequest, "query: ")
-	call(t, r, "GET /v1/audit?action=%00", "").expect(t, http.StatusBadRequest, "action: ")
 	if record := r.Reaches(id, wire.Pending); len(record.History) > 0 {
 		t.Errorf("a refused request changed it: %+v", record.History)
 	}

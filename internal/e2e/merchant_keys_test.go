@@ -14,6 +14,7 @@ import (
 
 	"github.com/redial-notifier/redial/internal/e2e/faults"
 	"github.com/redial-notifier/redial/internal/e2e/rig"
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier/client"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -122,7 +123,7 @@ func TestAKeyThatDoesNotFitIsRefusedWithTheReason(t *testing.T) {
 	for _, spelling := range []string{standard, strings.TrimPrefix(standard, "whsec_"), strings.TrimRight(standard, "=\n")} {
 		call(t, r, "POST /v1/merchants/shop/keys", fmt.Sprintf(`{"secret":%q}`, spelling)).expect(t, http.StatusConflict, first.ID)
 	}
-	for range wire.MaxMerchantKeys - 1 {
+	for range input.MaxMerchantKeys - 1 {
 		r.AddKey("shop", wire.KeyRequest{})
 	}
 	call(t, r, "POST /v1/merchants/shop/keys", "").expect(t, http.StatusConflict, "at most 10 keys")
@@ -218,7 +219,7 @@ func TestAResealingCoversTheMerchantsKeysAndThoseThatDoNotOpenCanBeReplaced(t *t
 	old, next := rig.NewKey(), rig.NewKey()
 	r := rig.New(t, keptKeys(webhook.SchemeStandard)).Use(rig.NewSQLite(t)).GiveKeys(old).Start()
 	added := r.AddKey("shop", wire.KeyRequest{})
-	r.GiveKeys(next, old).AwaitKeyUse(next, wire.KeySeals)
+	r.GiveKeys(next, old).AwaitKeyUse(next, wire.EncryptionKeySeals)
 	contains(t, run(t, r, "reseal"), "1 of 1 were sealed again")
 	r.Stop()
 	rig.Equal(t, "without the old key", satisfied(t, callTo(t, r.GiveKeys(next).Start(), "shop"), added), []bool{true})

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/e2e/faults"
 	"github.com/redial-notifier/redial/internal/e2e/rig"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -161,11 +162,11 @@ func TestAMerchantSendsAgainOnlyWhatItMayToItsOwnURLAndWithinTheRate(t *testing.
 	// Both instances count towards one limit, whichever link the merchant came by.
 	guests, sent := []guest{g, enterPortal(t, second, "shop")}, 1
 	for began := time.Now(); guests[sent%2].resend("ours-retrying").status != http.StatusTooManyRequests; sent++ {
-		if allowed := wire.PortalResends * (1 + int(time.Since(began)/time.Minute)); sent > allowed {
+		if allowed := backstage.PortalResends * (1 + int(time.Since(began)/time.Minute)); sent > allowed {
 			t.Fatalf("%d were sent again in %v", sent, time.Since(began))
 		}
 	}
-	if sent < wire.PortalResends {
+	if sent < backstage.PortalResends {
 		t.Errorf("it was refused after %d", sent)
 	}
 }
@@ -174,15 +175,15 @@ func TestAMerchantReplaysAllItsFailedOnesAPageAMinute(t *testing.T) {
 	r, server := withPortal(t, ladder("0s")), rig.NewMerchant(t, refuse)
 	g := enterPortal(t, r, "shop")
 	g.post("/replay", "").leadsTo(t, "/?done=changed")
-	r.SendMany(wire.PortalReplay+3, wire.Notification{NotifyURL: server.URL, Merchant: "shop"})
-	awaitCount(r, wire.Exhausted, wire.PortalReplay+3)
-	rig.Equal(t, "rows", strings.Count(g.pages("/callbacks?show=failed"), `class="subject"`), wire.PortalReplay+3)
+	r.SendMany(backstage.PortalReplay+3, wire.Notification{NotifyURL: server.URL, Merchant: "shop"})
+	awaitCount(r, wire.Exhausted, backstage.PortalReplay+3)
+	rig.Equal(t, "rows", strings.Count(g.pages("/callbacks?show=failed"), `class="subject"`), backstage.PortalReplay+3)
 
 	server.Answer(acknowledge)
 	contains(t, g.get("/").text(), "Send 1,003 failed callbacks again?", "once a minute, for up to 1,000")
 	g.post("/replay", "").leadsTo(t, "/?done=replayed_part")
 	g.post("/replay", "").expect(t, http.StatusTooManyRequests, "once a minute")
-	rig.Equal(t, "left", awaitCount(r, wire.Delivered, wire.PortalReplay).Counts[wire.Exhausted], 3)
+	rig.Equal(t, "left", awaitCount(r, wire.Delivered, backstage.PortalReplay).Counts[wire.Exhausted], 3)
 }
 
 func TestAMerchantIsNotToldOfAMissingEncryptionKeyNorThatWhatCannotBeSentIsOnItsWay(t *testing.T) {

@@ -167,12 +167,12 @@ func TestAKeyIsRotatedWithoutAStopAndCanThenBeRemoved(t *testing.T) {
 		other := r.Sibling(config).GiveKeys(old).Start()
 
 		r.GiveKeys(next, old).AwaitWarning("lacks the key " + next.ID)
-		r.AwaitKeyUse(old, wire.KeySeals)
+		r.AwaitKeyUse(old, wire.EncryptionKeySeals)
 		call(t, r, "POST /v1/reseal", "").expect(t, http.StatusOK, `"waiting_for":"every instance`)
 		r.SetPaused(accepting.Host, true)
 		awaitHeld(r, r.Send(m.notification("pending", accepting)), "paused")
 		other.GiveKeys(next, old)
-		r.AwaitKeyUse(old, wire.KeyNeeded)
+		r.AwaitKeyUse(old, wire.EncryptionKeyNeeded)
 		var before []wire.Record
 		for _, id := range ids {
 			before = append(before, r.Record(id, "is read", func(wire.Record) bool { return true }))
@@ -182,7 +182,7 @@ func TestAKeyIsRotatedWithoutAStopAndCanThenBeRemoved(t *testing.T) {
 		if finished.Key != next.ID || finished.Resealed < 3+2+2 || finished.Looked != finished.Total || finished.Unopened > 0 { // records, rejected, rows
 			t.Errorf("%+v", finished)
 		}
-		r.AwaitKeyUse(old, wire.KeyNotNeeded)
+		r.AwaitKeyUse(old, wire.EncryptionKeyNotNeeded)
 		contains(t, run(t, r, "status"), old.ID+" is no longer needed")
 		other.Stop()
 		reload(t, r, "store.key", next.Line)
@@ -218,7 +218,7 @@ func TestAKeyStaysNeededWhileMessagesAreTheOnlyCopies(t *testing.T) {
 	r.AwaitFormat(2)
 	rig.Check(t, client.FlushAll(t.Context()).Err())
 	r.AwaitWarning("Redis lost data")
-	r.GiveKeys(next, old).AwaitKeyUse(next, wire.KeySeals)
+	r.GiveKeys(next, old).AwaitKeyUse(next, wire.EncryptionKeySeals)
 	run(t, r, "reseal")
 	contains(t, run(t, r, "status"), old.ID+" is needed until")
 }
@@ -253,7 +253,7 @@ func TestAMissingOrWrongKeyHoldsANotificationAndIsNamed(t *testing.T) {
 	r.Status("the cancel's result waits", func(status wire.Status) bool { return status.Results.Outbox == 1 })
 	contains(t, fail(t, r, "reseal"), "could not be opened", key.ID)
 	reload(t, r, "store.key", wrong.Line+key.Line)
-	rig.Equal(t, "the key that was missing", r.AwaitKeyUse(key, wire.KeyNeeded).Encryption.Keys[1], wire.EncryptionKey{ID: key.ID, Use: wire.KeyNeeded})
+	rig.Equal(t, "the key that was missing", r.AwaitKeyUse(key, wire.EncryptionKeyNeeded).Encryption.Keys[1], wire.EncryptionKey{ID: key.ID, Use: wire.EncryptionKeyNeeded})
 	reload(t, r, "store.key", key.Line+wrong.Line)
 	producer.Await("cancelled", wire.Cancelled)
 	contains(t, merchant.Await(1, "held")[0].Body, m.body)
@@ -308,14 +308,14 @@ func TestSealingWaitsForAnInstanceWithNoKeyOnlyUntilItHasBegun(t *testing.T) {
 	without := rig.New(t, "")
 	client := ownRedis(t, without)
 	with := without.Start().Sibling("").GiveKeys(key).Start()
-	with.AwaitKeyUse(key, wire.KeyIsNext)
+	with.AwaitKeyUse(key, wire.EncryptionKeyIsNext)
 	with.AwaitWarning("nothing is sealed until")
 	without.Stop()
-	with.AwaitKeyUse(key, wire.KeySeals)
+	with.AwaitKeyUse(key, wire.EncryptionKeySeals)
 	rig.Eventually(t, "Redis knows that it seals", func() bool { return client.HExists(t.Context(), with.Key("namespace"), "sealed_since").Val() })
 	without.Start()
 	with.AwaitWarning("stores in the clear")
-	faults.Throughout(t, with, 2*time.Second, "it goes on sealing", func(status wire.Status) bool { return status.Encryption.Keys[0].Use == wire.KeySeals })
+	faults.Throughout(t, with, 2*time.Second, "it goes on sealing", func(status wire.Status) bool { return status.Encryption.Keys[0].Use == wire.EncryptionKeySeals })
 }
 
 func TestKeygenPutsANewEncryptionKeyFirstAndPrintsNoSecret(t *testing.T) {

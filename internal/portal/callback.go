@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -44,7 +45,7 @@ func body(v *visit) error {
 func resend(v *visit) error {
 	id := v.PathValue("id")
 	switch err := v.merchant.Resend(v.Context(), id, v.PostFormValue("revision")); {
-	case errors.Is(err, notifier.ErrTooOften):
+	case errors.Is(err, backstage.ErrTooOften):
 		return errTooManyResends
 	case errors.Is(err, notifier.ErrConflict):
 		return v.redirect("/callbacks/"+id, "changed")

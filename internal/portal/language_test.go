@@ -13,6 +13,7 @@ import (
 	"github.com/nicksnyder/go-i18n/v2/i18n"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -44,7 +45,7 @@ func usedIDs() (ids []string) {
 	}
 	explained := []string{"page.signed_out"}
 	for _, err := range []error{errNoPage, errCrowded, errOtherMerchant, errTooManyResends, errTooManyReplays,
-		notifier.ErrNoSession, notifier.ErrNotFound, &wire.InvalidError{}, fs.ErrClosed} {
+		backstage.ErrNoSession, notifier.ErrNotFound, &wire.InvalidError{}, fs.ErrClosed} {
 		explained = append(explained, "page."+explain(err).Message)
 	}
 	for _, outcome := range append(wire.Outcomes()[1:], "of a later release") {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -13,10 +14,10 @@ const failingShown = 5
 
 type overviewPage struct {
 	Retrying, Failed wire.Page[wire.Record]
-	Rate             *wire.SuccessRate // nil while it cannot be read
+	Rate             *backstage.SuccessRate // nil while it cannot be read
 }
 
-func (overviewPage) MostReplayed() int { return wire.PortalReplay }
+func (overviewPage) MostReplayed() int { return backstage.PortalReplay }
 
 func overview(v *visit) (err error) {
 	var page overviewPage
@@ -36,7 +37,7 @@ func overview(v *visit) (err error) {
 
 func replay(v *visit) error {
 	switch more, err := v.merchant.Replay(v.Context()); {
-	case errors.Is(err, notifier.ErrTooOften):
+	case errors.Is(err, backstage.ErrTooOften):
 		return errTooManyReplays
 	case errors.Is(err, notifier.ErrChanged):
 		return v.redirect("/", "changed")

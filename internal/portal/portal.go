@@ -1,6 +1,6 @@
 // Package portal serves the pages on which a merchant looks up its own callbacks, and sends them again.
 //
-// No handler chooses whose data it reads: a session gives a notifier.MerchantDesk, which reaches only that merchant's.
+// No handler chooses whose data it reads: a session gives a backstage.Merchant, which reaches only that merchant's.
 // All the text is in messages/, with one file for each language. The pages work without their script.
 package portal
 
@@ -14,9 +14,8 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/web"
-	"github.com/redial-notifier/redial/notifier"
-	"github.com/redial-notifier/redial/notifier/wire"
 )
 
 //go:embed assets messages templates
@@ -27,7 +26,7 @@ const MaxFormBytes = 4 << 10
 
 // Portal is the merchants' site. Whoever serves it must refuse cross-origin writes.
 type Portal struct {
-	engine   *notifier.Notifier
+	engine   backstage.Portal
 	routes   *http.ServeMux
 	inFlight requestsInFlight
 	isHTTPS  atomic.Bool
@@ -44,7 +43,7 @@ type visit struct {
 	otherLanguages []*language // are those that the switch offers
 	isHTTPS        bool
 	// merchant is the only way from a page to any data. It is nil unless the request has a session.
-	merchant *notifier.MerchantDesk
+	merchant backstage.Merchant
 }
 
 type route struct {
@@ -55,7 +54,7 @@ type route struct {
 func (p *Portal) allRoutes() []route {
 	return []route{
 		{"GET /assets/{name}", asset},
-		{"GET " + wire.PortalPath, p.enter},
+		{"GET " + backstage.PortalPath, p.enter},
 		{"GET /signed-out", signedOut},
 
 		{"GET /{$}", p.withSession(overview)},
@@ -80,7 +79,7 @@ func Patterns() (patterns []string) {
 }
 
 // New returns the portal, to be mounted at "/".
-func New(engine *notifier.Notifier, log *slog.Logger) *Portal {
+func New(engine backstage.Portal, log *slog.Logger) *Portal {
 	p := &Portal{engine: engine, routes: http.NewServeMux(), log: log, troubleLog: rate.Sometimes{Interval: 30 * time.Second}}
 	spoken := loadLanguages()
 	for _, route := range p.allRoutes() {

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/web"
 	"github.com/redial-notifier/redial/notifier"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -47,7 +48,7 @@ func (v view[Page]) For() string { return url.QueryEscape(v.Merchant) }
 func render[Page any](v *visit, status int, name string, page Page) error {
 	shown := view[Page]{Page: page, Language: v.language, OtherLanguages: v.otherLanguages, address: v.URL}
 	shown.Section, _, _ = strings.Cut(strings.TrimPrefix(v.URL.Path, "/"), "/")
-	if v.Method == http.MethodPost || v.URL.Path == wire.PortalPath || v.Pattern == "/" { // none of these may be repeated in a link
+	if v.Method == http.MethodPost || v.URL.Path == backstage.PortalPath || v.Pattern == "/" { // none of these may be repeated in a link
 		shown.address = &url.URL{Path: "/"}
 	}
 	if v.merchant != nil {
@@ -76,7 +77,7 @@ var (
 	errNoPage         = &messagePage{Status: http.StatusNotFound, Message: "no_page"}
 	errCrowded        = &messagePage{Status: http.StatusTooManyRequests, Message: "crowded", retryAfter: "1"}
 	errOtherMerchant  = &messagePage{Status: http.StatusConflict, Message: "other_merchant"}
-	errTooManyResends = &messagePage{Status: http.StatusTooManyRequests, Message: "too_many_resends", Count: wire.PortalResends, retryAfter: "60"}
+	errTooManyResends = &messagePage{Status: http.StatusTooManyRequests, Message: "too_many_resends", Count: backstage.PortalResends, retryAfter: "60"}
 	errTooManyReplays = &messagePage{Status: http.StatusTooManyRequests, Message: "too_many_replays", retryAfter: "60"}
 )
 
@@ -85,7 +86,7 @@ func explain(err error) messagePage {
 		return *page
 	}
 	switch _, isInvalid := errors.AsType[*wire.InvalidError](err); {
-	case errors.Is(err, notifier.ErrNoSession):
+	case errors.Is(err, backstage.ErrNoSession):
 		return messagePage{Status: http.StatusUnauthorized, Message: "no_session"}
 	case errors.Is(err, notifier.ErrNotFound):
 		return messagePage{Status: http.StatusNotFound, Message: "no_callback"}

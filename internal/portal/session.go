@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/web"
-	"github.com/redial-notifier/redial/notifier"
 )
 
 const sessionCookie, tokenParameter = "redial_portal", "token"
@@ -27,13 +27,13 @@ func (p *Portal) withSession(serve func(*visit) error) func(*visit) error {
 	return func(v *visit) error {
 		session := v.cookie(sessionCookie)
 		if session == "" {
-			return notifier.ErrNoSession
+			return backstage.ErrNoSession
 		}
 		merchant, err := p.engine.ResumePortal(v.Context(), session)
 		if err != nil {
 			return err
 		}
-		v.merchant = &merchant
+		v.merchant = merchant
 		if !p.inFlight.join(merchant.Name()) {
 			return errCrowded
 		}

@@ -7,14 +7,14 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-// KeyUse says what an encryption key is needed for.
-func KeyUse(key wire.EncryptionKey) string {
+// EncryptionKeyUse says what an encryption key is needed for.
+func EncryptionKeyUse(key wire.EncryptionKey) string {
 	switch {
-	case key.Use == wire.KeySeals:
+	case key.Use == wire.EncryptionKeySeals:
 		return "seals"
-	case key.Use == wire.KeyIsNext:
+	case key.Use == wire.EncryptionKeyIsNext:
 		return "will seal once every instance has it"
-	case key.Use == wire.KeyNotNeeded:
+	case key.Use == wire.EncryptionKeyNotNeeded:
 		return "is no longer needed"
 	case !key.NeededUntil.IsZero():
 		return "is needed until about " + key.NeededUntil.Format(time.RFC3339) + ", when its last message has left its tier"

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -13,7 +14,7 @@ import (
 func segment(name string) string { return strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }
 
 func merchantPath(merchant, rest string) (string, error) {
-	if err := wire.ValidateMerchant(merchant); err != nil {
+	if err := input.ValidateMerchant(merchant); err != nil {
 		return "", &Error{Status: http.StatusBadRequest, Detail: err.Error()}
 	}
 	return "/v1/merchants/" + segment(merchant) + rest, nil

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -88,37 +87,4 @@ func (q ReportQuery) Values() url.Values {
 		values.Set("by", string(q.By))
 	}
 	return values
-}
-
-// ParseReportQuery reads URL parameters. It refuses an unknown one, since a mistyped bound would widen the report.
-func ParseReportQuery(values url.Values) (q ReportQuery, err error) {
-	times := map[string]*time.Time{"since": &q.Since, "until": &q.Until}
-	for name, given := range values {
-		switch value := values.Get(name); {
-		case name != "by" && times[name] == nil:
-			return q, invalid("query", fmt.Sprintf("unknown parameter %.64q", name))
-		case len(given) > 1:
-			return q, invalid(name, "is repeated")
-		case name == "by":
-			q.By = Grouping(value)
-		case value != "":
-			*times[name], err = ParseDayOrTime(value)
-			if err != nil {
-				return q, invalid(name, err.Error())
-			}
-		}
-	}
-	return q, q.Validate()
-}
-
-// ParseDayOrTime is ParseTime, but also takes a date, as its first moment in UTC.
-func ParseDayOrTime(text string) (time.Time, error) {
-	if day, err := time.Parse(time.DateOnly, strings.TrimSpace(text)); err == nil {
-		return day, nil
-	}
-	at, err := ParseTime(text)
-	if err != nil {
-		err = fmt.Errorf("%w; a date such as 2026-01-31 will do too", err)
-	}
-	return at, err
 }

@@ -1,11 +1,7 @@
 package wire
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"maps"
 	"net/url"
-	"regexp"
 	"time"
 )
 
@@ -14,7 +10,8 @@ type AuditEntry struct {
 	At     time.Time `json:"at"`
 	By     string    `json:"by"`
 	Action string    `json:"action"`
-	// Target is an id, a host, a queue or the like. For a bulk run or an export it is the filter, as Filter.Veiled gives it.
+	// Target is an id, a host, a queue or the like. For a bulk run or an export it is the filter,
+	// in which "sha256:" and the start of a hash stand for a reference.
 	Target string `json:"target"`
 	Detail string `json:"detail,omitempty"`
 	// Count is how many notifications or messages the action changed or gave out. It is nil for an action on one thing.
@@ -35,55 +32,13 @@ type AuditQuery struct {
 	Cursor             string
 }
 
-func (q *AuditQuery) textFields() map[string]*string {
-	return map[string]*string{"by": &q.By, "action": &q.Action, "target": &q.Target}
-}
-
 // Values writes the query as URL parameters.
 func (q AuditQuery) Values() url.Values {
 	values := Query{Filter: Filter{Since: q.Since, Until: q.Until}, Limit: q.Limit, Cursor: q.Cursor}.Values()
-	for name, text := range q.textFields() {
-		if *text != "" {
-			values.Set(name, *text)
+	for name, text := range map[string]string{"by": q.By, "action": q.Action, "target": q.Target} {
+		if text != "" {
+			values.Set(name, text)
 		}
 	}
 	return values
-}
-
-var actionName = regexp.MustCompile(`^[a-z_]*$`)
-
-// ParseAuditQuery reads URL parameters, and refuses an unknown one.
-func ParseAuditQuery(values url.Values) (q AuditQuery, _ error) {
-	values = maps.Clone(values)
-	for name, text := range q.textFields() {
-		if len(values[name]) > 1 {
-			return q, invalid(name, "is repeated")
-		}
-		*text = values.Get(name)
-		delete(values, name)
-	}
-	if !actionName.MatchString(q.Action) { // PostgreSQL fails on some other bytes, which would pass for an outage
-		return q, invalid("action", "must be a name in lower case, such as retry or sign_in_failed")
-	}
-	paging, err := ParseQuery(values)
-	q.Since, q.Until, q.Limit, q.Cursor = paging.Since, paging.Until, paging.Limit, paging.Cursor
-	if err == nil && paging != (Query{Filter: Filter{Since: q.Since, Until: q.Until}, Limit: q.Limit, Cursor: q.Cursor}) {
-		err = invalid("query", "takes only by, action, target, since, until, limit and cursor")
-	}
-	return q, err
-}
-
-// VeilPrefix begins what Veiled puts in place of a reference.
-const VeilPrefix = "sha256:"
-
-// Veiled returns the filter as it may be kept. A reference must not outlast an erasure, so the start of its SHA-256 stands for it.
-// A host that was given as a URL loses the rest of that.
-func (f Filter) Veiled() Filter {
-	for _, text := range []*string{&f.Reference, &f.ReferencePrefix} {
-		if *text != "" {
-			*text = fmt.Sprintf("%s%.8x", VeilPrefix, sha256.Sum256([]byte(*text)))
-		}
-	}
-	f.Host, _ = ParseHost(f.Host)
-	return f
 }

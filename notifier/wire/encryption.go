@@ -10,21 +10,21 @@ type Encryption struct {
 	Resealing *Resealing      `json:"resealing,omitempty"` // the latest, unless the key that seals has changed since
 }
 
-// KeyUse is what an encryption key is needed for.
-type KeyUse string
+// EncryptionKeyUse is what an encryption key is needed for.
+type EncryptionKeyUse string
 
 // The uses.
 const (
-	KeyIsNext    KeyUse = "next"       // it will seal once every live instance holds it
-	KeySeals     KeyUse = "seals"      // it seals all that is written
-	KeyNeeded    KeyUse = "needed"     // something may still be sealed with it
-	KeyNotNeeded KeyUse = "not_needed" // but for backups, it can be removed
+	EncryptionKeyIsNext    EncryptionKeyUse = "next"       // it will seal once every live instance holds it
+	EncryptionKeySeals     EncryptionKeyUse = "seals"      // it seals all that is written
+	EncryptionKeyNeeded    EncryptionKeyUse = "needed"     // something may still be sealed with it
+	EncryptionKeyNotNeeded EncryptionKeyUse = "not_needed" // but for backups, it can be removed
 )
 
 // EncryptionKey is one line of the key file.
 type EncryptionKey struct {
-	ID  string `json:"id"`
-	Use KeyUse `json:"use"`
+	ID  string           `json:"id"`
+	Use EncryptionKeyUse `json:"use"`
 	// NeededUntil is set after a resealing, while messages that the key has sealed may still wait in a tier.
 	NeededUntil time.Time `json:"needed_until,omitzero"`
 }

@@ -2,21 +2,13 @@ package wire
 
 import (
 	"time"
-	"unicode/utf8"
 )
 
-const (
-	// MaxMerchantKeys is how many keys one merchant can have at once, of all schemes together.
-	MaxMerchantKeys = 10
-	// MaxKeyFileBytes bounds a secret, and a file of them. It has room for an RSA key of 8,192 bits.
-	MaxKeyFileBytes = 8 << 10
-)
-
-// KeyRequest asks for a merchant to be given a signing key.
+// KeyRequest asks for a merchant to be given a signing key. A merchant can have 10 at once, of all schemes together.
 type KeyRequest struct {
 	// Scheme may be left out if all the profiles that have merchant_keys sign under the same one.
 	Scheme string `json:"scheme,omitempty"`
-	// Secret is a key to import, written as in a key file. Without it, one is made.
+	// Secret is a key to import, written as in a key file, in at most 8 KiB. Without it, one is made.
 	Secret string `json:"secret,omitempty"`
 	// Serial is the name by which the merchant knows the key. Only wechatpay-v3 has one, and a key that is made can do without.
 	Serial string `json:"serial,omitempty"`
@@ -58,7 +50,7 @@ type KeyImport struct {
 // KeyFile is one merchant's. It has several keys during a rotation.
 type KeyFile struct {
 	Merchant string `json:"merchant"`
-	Content  string `json:"content"`
+	Content  string `json:"content"` // at most 8 KiB
 }
 
 // KeyImportResult counts the files of a KeyImport.
@@ -72,12 +64,4 @@ type KeyImportResult struct {
 type RefusedKeyFile struct {
 	Merchant string `json:"merchant"`
 	Error    string `json:"error"`
-}
-
-// ValidateMerchant refuses a name that no notification can have as its merchant. Its error is an *InvalidError.
-func ValidateMerchant(merchant string) error {
-	if merchant == "" || !utf8.ValidString(merchant) || utf8.RuneCountInString(merchant) > maxTextLength {
-		return invalid("merchant", "must be UTF-8 text of 1 to 128 characters")
-	}
-	return nil
 }

@@ -69,16 +69,3 @@ func (n Notification) Masked() Notification {
 	n.Headers = headers
 	return n
 }
-
-// MaskedCredentials counts the credentials that Masked has hidden: those of the URL as one, and each header.
-func (n Notification) MaskedCredentials() (count int) {
-	if strings.Contains(n.NotifyURL, "//"+Mask+"@") {
-		count++
-	}
-	for _, value := range n.Headers {
-		if value == Mask {
-			count++
-		}
-	}
-	return count
-}

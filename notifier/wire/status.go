@@ -53,12 +53,6 @@ type Outage struct {
 	Error   string `json:"error"`
 }
 
-// Health is what an instance knows of the stores without asking them.
-type Health struct {
-	Outages []Outage
-	Losses  []string // what each OneCopy means, in words
-}
-
 // Queue is one of Redial's RabbitMQ queues.
 type Queue struct {
 	Name    string   `json:"name"`

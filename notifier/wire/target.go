@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -70,17 +69,6 @@ func ParseTarget(notifyURL string) (Target, error) {
 		return refuse(reason)
 	}
 	return Target{Scheme: scheme, User: authority.User, Host: host, RequestURI: requestURI(rest[pathStart:])}, nil
-}
-
-// ParseOrigin checks a URL that has only a scheme and a host, and perhaps credentials. Its errors are about the field "origin".
-func ParseOrigin(origin string) (Target, error) {
-	target, err := ParseTarget(origin)
-	if refusal, is := errors.AsType[*InvalidError](err); is {
-		refusal.Field = "origin"
-	} else if target.RequestURI != "/" || strings.Contains(origin, "#") {
-		err = invalid("origin", "must be a scheme and a host with no path, as in https://shop.example")
-	}
-	return target, err
 }
 
 // ParseHost reads a host as an operator types or pastes it: bare, or as a URL.

@@ -41,7 +41,7 @@ func rotate(tr *faults.Trial) {
 	first.Kill()
 	first.Start()
 	resealOn(second, "it has finished", func(progress wire.Resealing) bool { return progress.Stage == wire.ResealingFinished })
-	first.AwaitKeyUse(firstKey, wire.KeyNotNeeded)
+	first.AwaitKeyUse(firstKey, wire.EncryptionKeyNotNeeded)
 	tr.GiveEncryptionKeys(secondKey)
 	first.Status("the first key is gone", func(status wire.Status) bool {
 		return !slices.ContainsFunc(status.Instances, func(instance wire.Instance) bool { return instance.EncryptionKeys != secondKey.ID })

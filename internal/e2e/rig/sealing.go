@@ -33,7 +33,7 @@ func (r *Redial) GiveKeys(keys ...Key) *Redial {
 }
 
 // AwaitKeyUse waits until the status gives a key a use.
-func (r *Redial) AwaitKeyUse(key Key, use wire.KeyUse) wire.Status {
+func (r *Redial) AwaitKeyUse(key Key, use wire.EncryptionKeyUse) wire.Status {
 	r.t.Helper()
 	return r.Status("the key "+key.ID+" is: "+string(use), func(status wire.Status) bool {
 		return status.Encryption != nil &&

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -19,16 +20,15 @@ type job struct {
 	Action string        `json:"action"` // retry, cancel or erase
 	Filter wire.Filter   `json:"filter"`
 	To     wire.Retarget `json:"to"`
-	// IsVeiled says that the filter is as wire.Filter.Veiled gives it, and so can no longer find anything.
-	IsVeiled bool `json:"veiled,omitempty"`
+	// IsHashed says that the filter is as input.WithHashedReference gives it, and so can no longer find anything.
+	IsHashed bool `json:"hashed,omitempty"`
 }
 
 func (j job) check() error {
-	isAboutSomeone := strings.TrimSpace(j.Filter.Merchant+j.Filter.Reference+j.Filter.ReferencePrefix) != ""
 	switch {
 	case j.Action != actionRetry && j.To != (wire.Retarget{}):
 		return &wire.InvalidError{Field: "notify_url", Reason: "only a retry takes a new target"}
-	case j.Action == actionErase && !isAboutSomeone:
+	case j.Action == actionErase && !input.NamesMerchantOrReference(j.Filter):
 		return &wire.InvalidError{Field: "filter", Reason: "must name a merchant or a reference, so that nothing is erased by an oversight"}
 	case j.Action != actionErase && j.Filter.State == "":
 		return &wire.InvalidError{Field: "filter.state", Reason: "is required, so that nothing is changed by an oversight"}
@@ -38,16 +38,16 @@ func (j job) check() error {
 	return checkRetarget(j.To)
 }
 
-func (j job) veiled() job {
-	if !j.IsVeiled {
-		j.Filter, j.IsVeiled = j.Filter.Veiled(), true
+func (j job) withHashedReference() job {
+	if !j.IsHashed {
+		j.Filter, j.IsHashed = input.WithHashedReference(j.Filter), true
 	}
 	return j
 }
 
 // auditEntry names only the host of a new target, as the rest may hold a secret.
 func (j job) auditEntry(caller Caller) wire.AuditEntry {
-	entry := wire.AuditEntry{By: caller.Name, Action: j.Action, Target: describe(j.veiled().Filter)}
+	entry := wire.AuditEntry{By: caller.Name, Action: j.Action, Target: describe(j.withHashedReference().Filter)}
 	if to := cmp.Or(j.To.NotifyURL, j.To.Origin); to != "" {
 		host, _ := wire.ParseHost(to)
 		entry.Action, entry.Detail = actionRetarget, "to "+host
@@ -79,8 +79,8 @@ func (j job) encode() (string, error) {
 
 // isSame compares the two as a pin would keep them.
 func (j job) isSame(kept job) bool {
-	if kept.IsVeiled {
-		j = j.veiled()
+	if kept.IsHashed {
+		j = j.withHashedReference()
 	}
 	mine, _ := j.encode()
 	theirs, _ := kept.encode()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
@@ -102,14 +103,14 @@ func (m Merchant) Resend(ctx context.Context, id, revision string) error {
 	if record.Revision == "" || record.Revision != revision {
 		return failure.ErrChanged
 	}
-	if err := m.takeTurn(ctx, "resend", wire.PortalResends); err != nil {
+	if err := m.takeTurn(ctx, "resend", backstage.PortalResends); err != nil {
 		return err
 	}
 	_, err = m.actions.Retry(ctx, m.caller, Shown{ID: id, Revision: revision}, wire.Retarget{})
 	return err
 }
 
-// Replay sends the oldest wire.PortalReplay of the merchant's exhausted notifications again, and reports whether there were more.
+// Replay sends the oldest backstage.PortalReplay of the merchant's exhausted notifications again, and reports whether there were more.
 func (m Merchant) Replay(ctx context.Context) (more bool, _ error) {
 	exhausted := wire.Filter{State: wire.Exhausted, Merchant: m.Name()} // the name is for the audit trail
 	if found, _, err := m.records.find(ctx, m.caller, wire.Query{Filter: exhausted, Limit: 1}); len(found) == 0 {
@@ -118,7 +119,7 @@ func (m Merchant) Replay(ctx context.Context) (more bool, _ error) {
 	if err := m.takeTurn(ctx, "replay", 1); err != nil {
 		return false, err
 	}
-	result, err := m.bulk.Retry(ctx, m.caller, wire.Bulk{Query: wire.Query{Filter: exhausted, Limit: wire.PortalReplay}})
+	result, err := m.bulk.Retry(ctx, m.caller, wire.Bulk{Query: wire.Query{Filter: exhausted, Limit: backstage.PortalReplay}})
 	if err == nil && result.Changed == 0 && len(result.Refused) > 0 {
 		err = fmt.Errorf("none could be sent again: %s", result.Refused[0].Error)
 	}
@@ -130,21 +131,21 @@ func (m Merchant) takeTurn(ctx context.Context, action string, aMinute int) erro
 	defer cancel()
 	granted, err := m.throttle.AllowPerMinute(ctx, action+":"+m.Name(), aMinute)
 	if err == nil && !granted {
-		return failure.ErrTooOften
+		return backstage.ErrTooOften
 	}
 	return err
 }
 
 // SuccessRate counts today's notifications and those of the six days before, in UTC. With no database it goes back no further than
 // the delivered are kept, or the exhausted, which are kept for good, would outweigh them.
-func (m Merchant) SuccessRate(ctx context.Context) (ended wire.SuccessRate, err error) {
+func (m Merchant) SuccessRate(ctx context.Context) (ended backstage.SuccessRate, err error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
 	ended.Since = time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -6)
 	if m.records.Archive.Exists() {
 		db, err := m.records.Archive.Usable(ctx)
 		if err != nil {
-			return wire.SuccessRate{}, err
+			return backstage.SuccessRate{}, err
 		}
 		ended.Delivered, ended.Exhausted, err = db.MerchantTotal(ctx, m.Name(), ended.Since)
 		return ended, err

@@ -97,7 +97,7 @@ func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (_ *run
 	case r.Action != asked.Action || isSpelledOut && !asked.isSame(r.job):
 		return nil, fmt.Errorf("%w: pin: was counted for another action, filter or target", failure.ErrConflict)
 	case isSpelledOut:
-		r.job = asked // which is not veiled
+		r.job = asked // whose reference is not hashed
 	}
 	return r, nil
 }
@@ -136,7 +136,7 @@ func (b Bulk) count(ctx context.Context, caller Caller, r *run) error {
 		}
 		page := ledger.PinPage{Name: r.name, From: r.Cursor, To: cursor}
 		if r.Action == actionErase { // or the pin would keep the reference for an hour after it was erased
-			page.Request, _ = r.veiled().sealFor(b.Records.Copies.Keys, r.name) // it was encoded before
+			page.Request, _ = r.withHashedReference().sealFor(b.Records.Copies.Keys, r.name) // it was encoded before
 		}
 		for _, record := range withoutErased(records) {
 			page.Entries = append(page.Entries, ledger.NewPinEntry(record))

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/backstage"
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
@@ -49,15 +51,15 @@ func nameOf(session string) string {
 
 // Link returns a new one.
 func (p Portal) Link(ctx context.Context, caller Caller, merchant string, request wire.PortalRequest) (wire.PortalLink, error) {
-	origin, life := p.Settings.Load().PortalURL, time.Duration(*cmp.Or(request.ValidFor, new(wire.Duration(wire.DefaultPortalValidity))))
+	origin, life := p.Settings.Load().PortalURL, time.Duration(*cmp.Or(request.ValidFor, new(wire.Duration(input.DefaultPortalValidity))))
 	if origin == "" {
 		return wire.PortalLink{}, fmt.Errorf("%w: a link needs portal.listen, or portal.url if other instances serve the portal", failure.ErrNotConfigured)
 	}
-	if err := wire.ValidateMerchant(merchant); err != nil {
+	if err := input.ValidateMerchant(merchant); err != nil {
 		return wire.PortalLink{}, err
 	}
-	if life < time.Second || life > wire.MaxPortalValidity {
-		return wire.PortalLink{}, &wire.InvalidError{Field: "valid_for", Reason: "must be from 1s to " + wire.Duration(wire.MaxPortalValidity).String()}
+	if life < time.Second || life > input.MaxPortalValidity {
+		return wire.PortalLink{}, &wire.InvalidError{Field: "valid_for", Reason: "must be from 1s to " + wire.Duration(input.MaxPortalValidity).String()}
 	}
 	token, granted := rand.Text(), grant{Merchant: merchant, Ends: time.Now().Add(life).UTC().Truncate(time.Millisecond)}
 	name := nameOf(sessionOf(token))
@@ -69,7 +71,7 @@ func (p Portal) Link(ctx context.Context, caller Caller, merchant string, reques
 		return wire.PortalLink{}, err
 	}
 	p.Trail.Add(ctx, wire.AuditEntry{By: caller.Name, Action: "portal_link", Target: merchant, Detail: "valid for " + wire.Duration(life).String()})
-	return wire.PortalLink{URL: origin + wire.PortalPath + "?token=" + token, ExpiresAt: granted.Ends}, nil
+	return wire.PortalLink{URL: origin + backstage.PortalPath + "?token=" + token, ExpiresAt: granted.Ends}, nil
 }
 
 // Enter trades a link's token for its session.
@@ -104,14 +106,14 @@ func (p Portal) readGrant(ctx context.Context, name string) (granted grant, _ er
 	encoded, err := p.Encryption.OpenText(kept, "portal "+name)
 	if err != nil || mustBeSealed && seal.KeyOf(kept) == "" || json.Unmarshal([]byte(encoded), &granted) != nil ||
 		granted.Merchant == "" || !time.Now().Before(granted.Ends) {
-		return grant{}, failure.ErrNoSession
+		return grant{}, backstage.ErrNoSession
 	}
 	return granted, nil
 }
 
 // EndAll ends a merchant's links and sessions. It works on an instance with no portal too.
 func (p Portal) EndAll(ctx context.Context, caller Caller, merchant string) (links wire.EndedLinks, _ error) {
-	if err := wire.ValidateMerchant(merchant); err != nil {
+	if err := input.ValidateMerchant(merchant); err != nil {
 		return links, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -19,7 +20,7 @@ func checkRetarget(to wire.Retarget) (err error) {
 	case to.NotifyURL != "":
 		_, err = wire.ParseTarget(to.NotifyURL)
 	case to.Origin != "":
-		_, err = wire.ParseOrigin(to.Origin)
+		_, err = input.ParseOrigin(to.Origin)
 	}
 	return err
 }

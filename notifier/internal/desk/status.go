@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/internal/backstage"
 	"github.com/redial-notifier/redial/internal/scripts"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/resealing"
@@ -76,13 +77,13 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 
 // Health says what is wrong with the stores, without asking them. It also counts the error of a call that has just failed,
 // if that is Redis's, as the next heartbeat would notice it only later.
-func (o Overview) Health(latest error) wire.Health {
+func (o Overview) Health(latest error) backstage.Health {
 	outages := o.Instance.Outages()
 	isKnown := slices.ContainsFunc(outages, func(outage wire.Outage) bool { return outage.Store == wire.StoreRedis })
 	if away, is := errors.AsType[*scripts.AwayError](latest); is && !isKnown {
 		outages = slices.Insert(outages, 0, health.RedisOutage(away))
 	}
-	return wire.Health{Outages: outages, Losses: lossWarnings(oneCopy(o.Instance.Redis.Losses()))}
+	return backstage.Health{Outages: outages, Losses: lossWarnings(oneCopy(o.Instance.Redis.Losses()))}
 }
 
 func withMeaning(err error, outages []wire.Outage) error {

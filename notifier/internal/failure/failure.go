@@ -26,12 +26,6 @@ var ErrNoRejected = errors.New("no such rejected message")
 // ErrNoKey is the answer about a signing key that its merchant does not have.
 var ErrNoKey = errors.New("the merchant has no such key")
 
-// ErrNoSession is the answer about a link or a session of the portal that has ended, or never was.
-var ErrNoSession = errors.New("the link has expired or has been ended")
-
-// ErrTooOften refuses a merchant that has sent as much again as the portal allows for now.
-var ErrTooOften = errors.New("too much has been sent again in the last minute")
-
 // ErrNotConfigured is the answer to a request that needs a config key which is not set. The error's text names the key.
 var ErrNotConfigured = errors.New("not configured")
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
@@ -42,7 +43,7 @@ func readFiles(scheme string, request wire.KeyImport) (files []importedFile) {
 	seen := map[string]bool{}
 	for _, given := range request.Files {
 		secrets, err := splitKeys("content", scheme, given.Content)
-		file := importedFile{merchant: given.Merchant, err: cmp.Or(wire.ValidateMerchant(given.Merchant), err)}
+		file := importedFile{merchant: given.Merchant, err: cmp.Or(input.ValidateMerchant(given.Merchant), err)}
 		if seen[given.Merchant] {
 			file.err = errors.New("merchant: has an earlier file in this request")
 		}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/archive"
 	"github.com/redial-notifier/redial/notifier/internal/audit"
@@ -30,7 +31,7 @@ type Keeper struct {
 
 // Add gives a merchant a key, which signs beside those that it has.
 func (k *Keeper) Add(ctx context.Context, by, merchant string, request wire.KeyRequest) (wire.NewKey, error) {
-	if err := cmp.Or(k.checkConfigured(), wire.ValidateMerchant(merchant)); err != nil {
+	if err := cmp.Or(k.checkConfigured(), input.ValidateMerchant(merchant)); err != nil {
 		return wire.NewKey{}, err
 	}
 	added, err := k.requestedKey(request)
@@ -78,7 +79,7 @@ func (k *Keeper) withKey(merchant string, added key, retireOthersAfter *wire.Dur
 
 // List has the changes that any instance has confirmed. While the database is away, it has those that this instance signs with.
 func (k *Keeper) List(ctx context.Context, merchant string) (wire.MerchantKeys, error) {
-	if err := cmp.Or(k.checkConfigured(), wire.ValidateMerchant(merchant)); err != nil {
+	if err := cmp.Or(k.checkConfigured(), input.ValidateMerchant(merchant)); err != nil {
 		return wire.MerchantKeys{}, err
 	}
 	k.levelRedis(ctx)
@@ -88,7 +89,7 @@ func (k *Keeper) List(ctx context.Context, merchant string) (wire.MerchantKeys, 
 
 // Delete ends a key at once.
 func (k *Keeper) Delete(ctx context.Context, by, merchant, id string) error {
-	if err := cmp.Or(k.checkConfigured(), wire.ValidateMerchant(merchant)); err != nil {
+	if err := cmp.Or(k.checkConfigured(), input.ValidateMerchant(merchant)); err != nil {
 		return err
 	}
 	err := k.change(ctx, func() (map[string]keySet, error) {

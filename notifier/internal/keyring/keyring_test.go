@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
@@ -45,11 +46,11 @@ func add(w *enginetest.World, k *Keeper, merchant string) wire.NewKey {
 func TestChangesOnSeveralInstancesAtOnceAllLand(t *testing.T) {
 	w := newWorld(t)
 	var adding sync.WaitGroup
-	for range wire.MaxMerchantKeys {
+	for range input.MaxMerchantKeys {
 		adding.Go(func() { add(w, newKeeper(w), "shop") })
 	}
 	adding.Wait()
-	enginetest.Equal(t, "keys", len(enginetest.Must(newKeeper(w).List(w.Context(), "shop")).Items), wire.MaxMerchantKeys)
+	enginetest.Equal(t, "keys", len(enginetest.Must(newKeeper(w).List(w.Context(), "shop")).Items), input.MaxMerchantKeys)
 }
 
 func TestRedisGetsNoChangeWithoutAllThatCameBeforeIt(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/internal/webhook"
@@ -67,8 +68,8 @@ func (s keySet) retire(scheme string, by time.Time) {
 
 // behind returns the set with newer keys in front.
 func (s keySet) behind(newer ...key) (keySet, error) {
-	if len(s)+len(newer) > wire.MaxMerchantKeys {
-		return nil, fmt.Errorf("%w: merchant: can have at most %d keys, so delete one first", failure.ErrConflict, wire.MaxMerchantKeys)
+	if len(s)+len(newer) > input.MaxMerchantKeys {
+		return nil, fmt.Errorf("%w: merchant: can have at most %d keys, so delete one first", failure.ErrConflict, input.MaxMerchantKeys)
 	}
 	return slices.Concat(newer, s), nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redial-notifier/redial/internal/input"
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier/wire"
 )
@@ -64,8 +65,8 @@ func checkSerial(scheme, serial string) error {
 
 // splitKeys reads the keys in a request's field.
 func splitKeys(field, scheme, keyFile string) ([]string, error) {
-	if len(keyFile) > wire.MaxKeyFileBytes {
-		return nil, wire.TooLarge(field, len(keyFile), wire.MaxKeyFileBytes, "bytes")
+	if len(keyFile) > input.MaxKeyFileBytes {
+		return nil, wire.TooLarge(field, len(keyFile), input.MaxKeyFileBytes, "bytes")
 	}
 	secrets, err := webhook.SplitKeys(scheme, keyFile)
 	if err == nil && scheme == webhook.SchemeStripe && slices.ContainsFunc(secrets, halfOfAPair.MatchString) { // any other text would do

@@ -24,7 +24,7 @@ func Describe(keys *seal.Ring, summary store.Summary, instances []wire.Instance,
 	if len(ids) == 0 {
 		return nil
 	}
-	described, earlier := &wire.Encryption{}, wire.EncryptionKey{Use: wire.KeyNeeded}
+	described, earlier := &wire.Encryption{}, wire.EncryptionKey{Use: wire.EncryptionKeyNeeded}
 	p, found := progressIn(summary, sealing)
 	if found {
 		described.Resealing = &p.Resealing
@@ -33,7 +33,7 @@ func Describe(keys *seal.Ring, summary store.Summary, instances []wire.Instance,
 	if found && p.Stage == wire.ResealingFinished && allSealAlike {
 		earlier.NeededUntil = stored.Time(p.LastMessageDue).Add(clock.Grace)
 		if p.LastMessageDue == 0 || stored.Time(clock.DrainedUpTo).After(earlier.NeededUntil) {
-			earlier = wire.EncryptionKey{Use: wire.KeyNotNeeded}
+			earlier = wire.EncryptionKey{Use: wire.EncryptionKeyNotNeeded}
 		}
 	}
 	sealingAt := slices.Index(ids, sealing)
@@ -41,11 +41,11 @@ func Describe(keys *seal.Ring, summary store.Summary, instances []wire.Instance,
 		key := earlier
 		switch {
 		case i == sealingAt:
-			key = wire.EncryptionKey{Use: wire.KeySeals}
+			key = wire.EncryptionKey{Use: wire.EncryptionKeySeals}
 		case i < sealingAt || sealingAt < 0:
-			key = wire.EncryptionKey{Use: wire.KeyIsNext}
+			key = wire.EncryptionKey{Use: wire.EncryptionKeyIsNext}
 		case !slices.Contains(p.Held, id):
-			key = wire.EncryptionKey{Use: wire.KeyNeeded}
+			key = wire.EncryptionKey{Use: wire.EncryptionKeyNeeded}
 		}
 		key.ID = id
 		described.Keys = append(described.Keys, key)
@@ -77,7 +77,7 @@ func Warnings(summary store.Summary, status wire.Status) (warnings []string) {
 		return warnings
 	}
 	for _, key := range status.Encryption.Keys {
-		if key.Use == wire.KeyNotNeeded {
+		if key.Use == wire.EncryptionKeyNotNeeded {
 			warnings = append(warnings, fmt.Sprintf("the key %s is no longer needed, except for backups: remove its line from encryption.key_file", key.ID))
 		}
 	}
