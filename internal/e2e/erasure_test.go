@@ -216,7 +216,7 @@ func TestABulkErasureCountsAsksAndTakesOnlyWhatItsFilterNames(t *testing.T) {
 		awaitCount(r, wire.Pending, 6)
 		r.AwaitMovedOut()
 
-		contains(t, fail(t, r, "erase", "--state", "delivered", "--yes"), "--merchant or --reference")
+		contains(t, fail(t, r, "erase", "--state", "delivered", "--yes"), "--merchant, --reference or --reference-prefix")
 		call(t, r, "POST /v1/erase", `{"filter":{"host":"`+merchant.Host+`"}}`).expect(t, http.StatusBadRequest, "a merchant or a reference")
 		contains(t, fail(t, r, "erase", "--reference", person.reference), "302 match. Go on and erase them?", "cannot be undone", "nothing was changed")
 		contains(t, fail(t, r, "erase", "an-id"), "erase 1 notification?")
