@@ -1,6 +1,7 @@
 package database
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"flag"
@@ -110,9 +111,12 @@ func must[Value any](value Value, err error) Value {
 	return value
 }
 
+// wholeBytes spares cmp a walk through each byte of a large body, which takes half a minute under the race detector.
+var wholeBytes = cmp.FilterValues(func(a, b []byte) bool { return len(a) > 0 && len(b) > 0 }, cmp.Comparer(bytes.Equal))
+
 func equal[Value any](t tester, what string, got, want Value) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(store.Event{}), cmpopts.EquateErrors()); diff != "" {
+	if diff := cmp.Diff(want, got, wholeBytes, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(store.Event{}), cmpopts.EquateErrors()); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }

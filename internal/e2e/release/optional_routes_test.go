@@ -27,7 +27,9 @@ func (tr tour) visitTheOptionalParts() {
 	tr.redial.Start().AwaitFormat(2)
 	tr.redial.AwaitDatabase()
 
-	tr.visit("with a start rung", "POST /v1/notifications", `{"id":"paid","notify_url":"URL","body":"paid","merchant":"m-1","reference":"order-1","start_rung":1}`)
+	accepted := tr.visit("with a start rung", "POST /v1/notifications",
+		`{"id":"paid","notify_url":"URL","body":"paid","merchant":"m-1","reference":"order-1","start_rung":1}`)
+	tr.varying["{revision}"] = decode[struct{ Revision string }](tr.T, accepted).Revision
 	tr.noteFields("a result has", producer.Await(1)[0].Body)
 	tr.visit("with a predecessor", "POST /v1/notifications", `{"id":"refunded","notify_url":"URL","merchant":"m-1","after":"paid"}`)
 	tr.redial.Reaches("refunded", wire.Exhausted)
@@ -56,7 +58,7 @@ func (tr tour) readTheArchive() {
 }
 
 func (tr tour) changeOnce() {
-	tr.visit("with a stale revision", "POST /v1/notifications/paid/cancel?if_revision=1", "")
+	tr.visit("with a stale revision", "POST /v1/notifications/paid/cancel?if_revision={revision}", "")
 	tr.visit("counting a pin", "POST /v1/cancel", `{"pin":"run-1","dry_run":true,"filter":{"state":"exhausted","reference":"order-1"}}`)
 	tr.visit("with a pin", "POST /v1/cancel", `{"pin":"run-1"}`)
 	tr.visit("", "POST /v1/notifications/paid/erase", "")
@@ -67,11 +69,7 @@ func (tr tour) decideOnRejected() {
 	broker := rig.Connect(tr, rig.Shared.RabbitMQ.URL(), tr.redial.Namespace())
 	broker.Publish("", amqp.Publishing{MessageId: "text", Body: []byte("{")})
 	rig.Eventually(tr, "it waits in the rejected queue", func() bool { return broker.Depth("rejected") == 1 })
-	tr.varying["{key}"] = decode[struct {
-		Items []struct {
-			Key string `json:"key"`
-		} `json:"items"`
-	}](tr.T, tr.visit("with keys", "GET /v1/rejected", "")).Items[0].Key
+	tr.varying["{key}"] = decode[struct{ Items []struct{ Key string } }](tr.T, tr.visit("with keys", "GET /v1/rejected", "")).Items[0].Key
 	tr.visit("", "GET /v1/rejected/messages/{key}", "")
 	tr.visit("", "GET /v1/rejected/messages/{key}/body", "")
 	tr.visit("", "POST /v1/rejected/resend", `{"keys":["{key}"]}`)
@@ -80,9 +78,7 @@ func (tr tour) decideOnRejected() {
 
 func (tr tour) keepKeys() {
 	const keys = " /v1/merchants/m-1/keys"
-	tr.varying["{id}"] = decode[struct {
-		ID string `json:"id"`
-	}](tr.T, tr.visit("with no body", "POST"+keys, "")).ID
+	tr.varying["{id}"] = decode[struct{ ID string }](tr.T, tr.visit("with no body", "POST"+keys, "")).ID
 	tr.visit("to rotate", "POST"+keys, `{"scheme":"standard","secret":"`+signingSecret+`","retire_others_after":"1h"}`)
 	tr.visit("for a pair", "POST"+keys, `{"scheme":"wechatpay-v3","serial":"5157F0"}`)
 	tr.visit("", "GET"+keys, "")

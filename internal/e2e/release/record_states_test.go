@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -279,7 +280,7 @@ func (r *recorder) keepAnswers() {
 func (r *recorder) setArchiveAnswersApart() {
 	r.ArchiveAnswers = map[string]json.RawMessage{}
 	for route, answer := range r.Answers {
-		switch state := decode[wire.Record](r.T, string(answer)).State; {
+		switch state := decode[struct{ State wire.State }](r.T, string(answer)).State; {
 		case state == wire.Delivered || state == wire.Cancelled:
 			r.ArchiveAnswers[route] = answer
 			delete(r.Answers, route)
@@ -289,7 +290,8 @@ func (r *recorder) setArchiveAnswersApart() {
 	}
 	const ended = "state=delivered,cancelled"
 	for _, path := range []string{"notifications?" + ended, "notifications?merchant=m-7&" + ended, "notifications?reference_prefix=order&" + ended,
-		"export/with-credentials?" + ended, "audit", "merchants/m-1/keys"} {
+		"export/with-credentials?" + ended, "merchants/m-1/keys",
+		"audit?until=" + time.Now().UTC().Format(time.RFC3339Nano)} {
 		r.ArchiveAnswers["GET /v1/"+path] = json.RawMessage(r.succeed("GET /v1/"+path, ""))
 	}
 	r.keepAnswer("GET /v1/export/with-credentials?state=pending,exhausted")
@@ -300,7 +302,7 @@ func (r *recorder) keepAnswer(route string) { r.Answers[route] = json.RawMessage
 // expectEveryMessage refuses a recording that missed a message on its way between two queues, or was so slow that a wait ran out.
 func (r *recorder) expectEveryMessage() {
 	holds := func(queue storedQueue, id string) bool {
-		return slices.ContainsFunc(queue.Messages, func(message storedMessage) bool { return strings.Contains(message.Body, `"`+id+`"`) })
+		return slices.ContainsFunc(queue.Messages, func(message storedMessage) bool { return strings.Contains(string(message.Body), `"`+id+`"`) })
 	}
 	for _, o := range r.Orders {
 		if len(o.Owed) > 0 && !slices.ContainsFunc(r.Queues, func(queue storedQueue) bool { return holds(queue, o.ID) }) {

@@ -56,13 +56,13 @@ func drainQueues(t *testing.T, broker *rig.Broker, namespace string) []storedQue
 }
 
 func newStoredMessage(delivery amqp.Delivery) storedMessage {
-	headers := map[string]string{}
+	headers := map[string]text{}
 	for name, value := range delivery.Headers {
 		if !strings.HasPrefix(name, "x-") {
-			headers[name] = value.(string)
+			headers[name] = text(value.(string))
 		}
 	}
-	return storedMessage{ID: delivery.MessageId, ContentType: delivery.ContentType, Time: delivery.Timestamp.UTC(), Headers: headers, Body: string(delivery.Body)}
+	return storedMessage{ID: delivery.MessageId, ContentType: delivery.ContentType, Time: delivery.Timestamp.UTC(), Headers: headers, Body: text(delivery.Body)}
 }
 
 // listQueues asks rabbitmqctl, because AMQP cannot tell a queue's arguments.

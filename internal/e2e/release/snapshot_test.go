@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -63,10 +64,34 @@ type storedQueue struct {
 }
 
 type storedMessage struct {
-	ID, ContentType string            `json:",omitempty"`
-	Time            time.Time         `json:",omitzero"`
-	Headers         map[string]string `json:",omitempty"` // without those that RabbitMQ adds
-	Body            string
+	ID, ContentType string          `json:",omitempty"`
+	Time            time.Time       `json:",omitzero"`
+	Headers         map[string]text `json:",omitempty"` // without those that RabbitMQ adds
+	Body            text
+}
+
+// text is any bytes. It is written as a string if JSON can carry it, and else as {"base64": …}.
+type text string
+
+type binaryText struct {
+	Bytes []byte `json:"base64"`
+}
+
+func (t text) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(t)) {
+		return json.Marshal(string(t))
+	}
+	return json.Marshal(binaryText{Bytes: []byte(t)})
+}
+
+func (t *text) UnmarshalJSON(encoded []byte) error {
+	if encoded[0] == '"' {
+		return json.Unmarshal(encoded, (*string)(t))
+	}
+	var binary binaryText
+	err := json.Unmarshal(encoded, &binary)
+	*t = text(binary.Bytes)
+	return err
 }
 
 // prepare makes an instance with the snapshot's config and a Redis of its own. The merchant stands in as the proxy of every
@@ -88,8 +113,8 @@ func restoreMark(t *testing.T, broker *rig.Broker, name string) {
 
 func (q storedQueue) restore(t *testing.T, broker *rig.Broker, namespace string) {
 	arguments := amqp.Table{}
-	for name, text := range q.TextArguments {
-		arguments[name] = text
+	for name, value := range q.TextArguments {
+		arguments[name] = value
 	}
 	for name, number := range q.NumberArguments {
 		arguments[name] = number
@@ -101,7 +126,7 @@ func (q storedQueue) restore(t *testing.T, broker *rig.Broker, namespace string)
 	for _, message := range q.Messages {
 		headers := amqp.Table{}
 		for name, value := range message.Headers {
-			headers[name] = value
+			headers[name] = string(value)
 		}
 		broker.Publish(q.Name, amqp.Publishing{MessageId: message.ID, ContentType: message.ContentType, Timestamp: message.Time,
 			Headers: headers, Body: []byte(message.Body), DeliveryMode: amqp.Persistent})
