@@ -339,3 +339,18 @@ func TestTheReferenceListsEveryKeyWithItsDefault(t *testing.T) {
 		t.Errorf("defaults (-code +page): %v\n%s", err, diff)
 	}
 }
+
+func TestAHabitFromWindowsOrAnotherFormatIsRefusedWithItsFix(t *testing.T) {
+	for _, mistake := range []struct{ text, want string }{
+		{`database.url = "sqlite:data\redial.db"`, `database.url: "data\redial.db" has a backslash`},
+		{`database.url = 'sqlite:C:\data\redial.db'`, `database.url: "C:\\data\\redial.db" has a backslash`},
+		{`database.url = "sqlite: redial.db"`, `database.url: has a space after "sqlite:"`},
+		{`encryption.key_file = "C:\Users\me\store.key"`, "a backslash in double quotes starts an escape"},
+		{"results.queue = True", "write true and false in lower case"},
+		{"retention.archive = 400d", "put text and durations in quotes"},
+	} {
+		if _, err := source(t, mistake.text).Load(); err == nil || !strings.Contains(err.Error(), mistake.want) {
+			t.Errorf("%s gave %v, want %q", mistake.text, err, mistake.want)
+		}
+	}
+}

@@ -29,6 +29,25 @@ const delimiter = "\x00"
 // lookalike finds what a web page or an editor put in place of a space, a quote or a line's end.
 var lookalike = regexp.MustCompile(`([\x{a0}\x{3000}‘’“”\r]).`)
 
+// bareWord finds a value such as True or 400d, and escaped finds a backslash in a value that is in double quotes.
+var (
+	bareWord = regexp.MustCompile(`^[^#"'=]*=\s*\d*[A-Za-z]`)
+	escaped  = regexp.MustCompile(`=\s*"[^"]*\\`)
+)
+
+// likelyFix adds to the TOML parser's errors, which call True an "incomplete number". It quotes no value, as that may be a secret.
+func likelyFix(line string) string {
+	switch found := lookalike.FindStringSubmatch(line); {
+	case found != nil:
+		return fmt.Sprintf("; the line has %+q, so retype it with plain spaces, quotes and line ends", found[1])
+	case escaped.MatchString(line):
+		return "; a backslash in double quotes starts an escape, so write a path with /, and other text in single quotes"
+	case bareWord.MatchString(line):
+		return "; write true and false in lower case, and put text and durations in quotes"
+	}
+	return ""
+}
+
 // parse lays the file, and then the environment, over the defaults.
 func parse(text string, environ []string) (d document, warnings []string, err error) {
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
@@ -38,10 +57,7 @@ func parse(text string, environ []string) (d document, warnings []string, err er
 	if err := k.Load(rawbytes.Provider([]byte(text)), koanftoml.Parser()); err != nil {
 		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := located.Position()
-			err = fmt.Errorf("line %d: %w", line, err)
-			if found := lookalike.FindStringSubmatch(strings.Split(text, "\n")[line-1]); found != nil {
-				err = fmt.Errorf("%w; the line has %+q, so retype it with plain spaces, quotes and line ends", err, found[1])
-			}
+			err = fmt.Errorf("line %d: %w%s", line, err, likelyFix(strings.Split(text, "\n")[line-1]))
 		}
 		return d, nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/redial-notifier/redial/internal/database"
 )
@@ -79,7 +80,15 @@ func (f *files) need(key, name string) string {
 // databaseURL finds a SQLite file from the config's folder, as other files are found. Its changes are not the config's, so it is not followed.
 func (f *files) databaseURL(url string) string {
 	url = strings.TrimSpace(url)
-	if path, isSQLite := database.SQLitePath(url); isSQLite && path != "" && !filepath.IsAbs(path) {
+	path, isSQLite := database.SQLitePath(url)
+	switch {
+	case !isSQLite || path == "":
+	// The file is made if it is missing, so a mangled name would quietly start an empty archive. TOML reads the \r of "data\redial.db" as a CR.
+	case strings.Contains(path, `\`) || strings.ContainsFunc(path, unicode.IsControl):
+		f.fail("database.url", fmt.Errorf("%q has a backslash; write the path with /", path))
+	case path != strings.TrimSpace(path):
+		f.fail("database.url", errors.New(`has a space after "sqlite:"; remove it`))
+	case !filepath.IsAbs(path):
 		return "sqlite:" + filepath.Join(f.dir, path)
 	}
 	return url
