@@ -6,9 +6,13 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 run: servers build
 	@exec bin/redial dev --data .redial
 
+# The race detector leaves out SQLite's library, which is C translated to Go and would be many times slower under it.
+# Most packages' tests wait for their servers, so more run at once than there are cores.
+PACKAGES ?= ./...
+test: export GOFLAGS += -gcflags=modernc.org/...=-race=false
 test: servers
 	@internal/localstack/install.sh gcc openssl curl chromium nginx postgresql
-	go test -race -count=1 ./...
+	go test -race -count=1 -p 4 $(PACKAGES)
 	go test -C internal/e2e -race -count=1 -timeout 20m ./...
 
 # The slow faults, the clusters and the soak. CHAOS='-run Soak -soak 1000000' runs only a soak, of a million notifications.

@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,7 +15,10 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "6") // these tests mostly wait, so cores are not the limit
+	rig.Main(m)
+}
 
 var (
 	acknowledge = rig.Status(http.StatusOK, "success")

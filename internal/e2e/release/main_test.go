@@ -4,6 +4,7 @@ package release
 
 import (
 	"encoding/json"
+	"flag"
 	"io"
 	"net/http"
 	"os"
@@ -15,7 +16,10 @@ import (
 	"github.com/redial-notifier/redial/internal/e2e/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "6") // these tests mostly wait, so cores are not the limit
+	rig.Main(m)
+}
 
 // recording is the directory of one release.
 type recording string
