@@ -126,10 +126,14 @@ func (a Actions) obstacle(ctx context.Context, record wire.Record) string {
 	if record.After != "" {
 		predecessor, _ := a.Copies.LoadHead(ctx, record.After)
 		owner := predecessor.Entry.Owner
+		// This repeats can_follow in predecessor.lua, so the two must change together.
 		isAnothers := owner != record.SubmittedBy && owner != "" && record.SubmittedBy != ""
 		if predecessor.Entry.State == store.Pending && !isAnothers {
 			return store.HoldAfter
 		}
+	}
+	if record.Host == "" { // a damaged record has none, and the store would take that for all hosts
+		return ""
 	}
 	if hosts, err := a.Store.Hosts(ctx, record.Host); err == nil && hosts[0].Paused {
 		return store.HoldPaused

@@ -96,6 +96,17 @@ func (c Caller) sees(record store.Record) bool {
 	return (!c.OwnOnly || record.Owner == c.Name) && (c.merchant == "" || record.Merchant == c.merchant)
 }
 
+// scope is the same for callers who see the same records. It is empty for one who sees all.
+func (c Caller) scope() string {
+	switch {
+	case c.merchant != "":
+		return merchantPrefix + c.merchant
+	case c.OwnOnly:
+		return "producer:" + c.Name
+	}
+	return ""
+}
+
 // checkLoaded takes what reading a notification gave, and returns nil if the caller may work with it, whole or damaged.
 func (c Caller) checkLoaded(loaded copies.Loaded, err error) error {
 	if err != nil && !failure.IsUnreadable(err) {

@@ -42,6 +42,27 @@ func TestAProducerReachesOnlyItsOwn(t *testing.T) {
 	if !errors.Is(getErr, failure.ErrNotFound) || !errors.Is(cancelErr, failure.ErrNotFound) || len(page.Items) != 1 || page.Items[0].ID != "of-b" {
 		t.Errorf("%v, %v, %+v", getErr, cancelErr, page)
 	}
+
+	enginetest.Must(w.Ledger.Format.Raise(t.Context(), 2))
+	counting := wire.Bulk{Query: wire.Query{Filter: wire.Filter{State: wire.Pending}}, Pin: "of-an-operator", DryRun: true}
+	enginetest.Must(d.Bulk.Cancel(t.Context(), Caller{Name: "ann"}, counting))
+	if _, err := d.Bulk.Cancel(t.Context(), b, wire.Bulk{Pin: counting.Pin}); !errors.Is(err, failure.ErrConflict) || w.Record("of-a").State != store.Pending {
+		t.Errorf("with another's pin, the record is %s: %v", w.Record("of-a").State, err)
+	}
+	if _, err := d.Eraser.Erase(t.Context(), b, "of-a"); !errors.Is(err, failure.ErrNotFound) || w.Record("of-a").Erased != 0 {
+		t.Errorf("another's record was erased at %d: %v", w.Record("of-a").Erased, err)
+	}
+	enginetest.Equal(t, "its own is erased", enginetest.Must(d.Eraser.Erase(t.Context(), b, "of-b")).ErasedAt.IsZero(), false)
+	counting.Pin = "its-own"
+	enginetest.Must(d.Bulk.Cancel(t.Context(), Caller{Name: "a", OwnOnly: true}, counting))
+	enginetest.Equal(t, "cancelled with its own pin", enginetest.Must(d.Bulk.Cancel(t.Context(), Caller{Name: "a", OwnOnly: true}, wire.Bulk{Pin: counting.Pin})).Changed, 1)
+}
+
+// The stand-in for a damaged record has no host.
+func TestARecordWithNoHostIsNotPaused(t *testing.T) {
+	w := enginetest.New(t, 0)
+	record := wire.Record{Notification: wire.Notification{Profile: wire.DefaultProfile}}
+	enginetest.Equal(t, "the obstacle", newDesk(w).Actions.obstacle(t.Context(), record), "")
 }
 
 func TestAShortPagesCursorNamesNobodyElsesIDAndLosesNoRecord(t *testing.T) {

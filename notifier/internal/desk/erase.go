@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"errors"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -34,13 +35,17 @@ type Eraser struct {
 	Trail    *audit.Trail
 }
 
-// Erase erases every notification that has had an id, and returns what is left of the latest. It is safe to repeat.
+// Erase erases every notification that has had an id and that the caller may see, and returns what is left of the latest.
+// It is safe to repeat.
 func (e Eraser) Erase(ctx context.Context, caller Caller, id string) (wire.Record, error) {
 	batch, err := e.begin(ctx, caller)
 	if err != nil {
 		return wire.Record{}, err
 	}
 	uses, err := batch.uses(ctx, id)
+	if err == nil && caller.scope() != "" {
+		uses, err = e.onlySeenBy(ctx, caller, id, uses)
+	}
 	if err == nil && len(uses) == 0 {
 		err = failure.ErrNotFound
 	}
@@ -59,6 +64,20 @@ func (e Eraser) Erase(ctx context.Context, caller Caller, id string) (wire.Recor
 	}
 	e.Trail.Add(ctx, entry)
 	return e.Records.Get(ctx, caller, id)
+}
+
+// onlySeenBy checks each use of an id apart, as another producer may have taken the id after its retention.
+func (e Eraser) onlySeenBy(ctx context.Context, caller Caller, id string, uses []int64) (seen []int64, _ error) {
+	for _, created := range uses {
+		loaded, giveBack, err := e.Copies.Find(ctx, copies.Wanted{ID: id, Created: created})
+		giveBack()
+		if err := caller.checkLoaded(loaded, err); err == nil {
+			seen = append(seen, created)
+		} else if !errors.Is(err, failure.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return seen, nil
 }
 
 // Repeat is for notifications whose rows are erased, and which Redis has whole again after losing its last writes.

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"time"
 	"slices"
 
 	"github.com/redial-notifier/redial/notifier/wire"
@@ -36,12 +37,21 @@ func mayResend(r wire.Record) bool {
 // secrets is nil if they cannot be known, and no reply is then shown. Nor is one from before a retarget,
 // which may have dropped the secrets that the reply repeats.
 func attemptsForMerchant(history []wire.Event, secrets *secrets) (attempts []wire.Event) {
+	var retargetedAt time.Time
+	for _, event := range history {
+		if event.Action == actionRetarget {
+			retargetedAt = event.At
+		}
+	}
 	for _, event := range slices.Backward(history) {
-		switch event.Action {
-		case "":
-			attempts = append(attempts, attemptForMerchant(event, secrets))
-		case actionRetarget:
+		switch {
+		case event.Action == actionRetarget:
 			secrets = nil
+		case event.Action != "":
+		case event.At.Before(retargetedAt): // it was in flight during the retarget, and so was recorded after it
+			attempts = append(attempts, attemptForMerchant(event, nil))
+		default:
+			attempts = append(attempts, attemptForMerchant(event, secrets))
 		}
 	}
 	return attempts

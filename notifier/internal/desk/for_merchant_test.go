@@ -2,6 +2,7 @@ package desk
 
 import (
 	"testing"
+	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -31,4 +32,15 @@ func TestASecretHeaderIsMaskedInAReplyEvenWhenCutOrEscaped(t *testing.T) {
 	} {
 		enginetest.Equal(t, reply, secrets.mask(reply), want)
 	}
+}
+
+// Such an attempt is recorded after the retarget, but was sent with the secrets that the retarget dropped.
+func TestTheReplyToAnAttemptThatWasInFlightDuringARetargetIsWithheld(t *testing.T) {
+	retargeted := time.Now()
+	shown := attemptsForMerchant([]wire.Event{
+		{At: retargeted, Action: actionRetarget},
+		{At: retargeted.Add(-time.Second), Reply: "you sent Bearer old"},
+		{At: retargeted.Add(time.Second), Reply: "from the new host"},
+	}, &secrets{})
+	enginetest.Equal(t, "the replies", []string{shown[0].Reply, shown[1].Reply}, []string{"from the new host", ""})
 }

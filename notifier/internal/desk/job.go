@@ -22,6 +22,8 @@ type job struct {
 	To     wire.Retarget `json:"to"`
 	// IsHashed says that the filter is as input.WithHashedReference gives it, and so can no longer find anything.
 	IsHashed bool `json:"hashed,omitempty"`
+	// Scope is that of the caller who counted. A pin's records are not checked again, so only a caller with the same may use it.
+	Scope string `json:"scope,omitempty"`
 }
 
 func (j job) check() error {

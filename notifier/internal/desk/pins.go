@@ -33,7 +33,7 @@ type run struct {
 }
 
 func (b Bulk) pinnedStep(ctx context.Context, caller Caller, asked job, request wire.Bulk) (wire.BulkResult, error) {
-	r, err := b.openRun(ctx, asked, request)
+	r, err := b.openRun(ctx, caller, asked, request)
 	if err != nil {
 		return wire.BulkResult{}, err
 	}
@@ -59,7 +59,7 @@ func (b Bulk) pinnedStep(ctx context.Context, caller Caller, asked job, request 
 }
 
 // openRun reads the request's pin. Only a dry run with a filter makes one.
-func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (_ *run, err error) {
+func (b Bulk) openRun(ctx context.Context, caller Caller, asked job, request wire.Bulk) (_ *run, err error) {
 	switch {
 	case !wire.IsID(request.Pin):
 		return nil, &wire.InvalidError{Field: "pin", Reason: "must be 1 to 128 of A-Z a-z 0-9 _ - :"}
@@ -76,6 +76,7 @@ func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (_ *run
 			return nil, err
 		}
 	}
+	asked.Scope = caller.scope()
 	toCreate, take := "", cmp.Or(request.Limit, defaultPageSize)
 	if request.DryRun {
 		take = 0
@@ -94,6 +95,8 @@ func (b Bulk) openRun(ctx context.Context, asked job, request wire.Bulk) (_ *run
 	switch {
 	case err != nil:
 		return nil, err
+	case r.Scope != asked.Scope:
+		return nil, fmt.Errorf("%w: pin: was counted by another caller, so choose another name", failure.ErrConflict)
 	case r.Action != asked.Action || isSpelledOut && !asked.isSame(r.job):
 		return nil, fmt.Errorf("%w: pin: was counted for another action, filter or target", failure.ErrConflict)
 	case isSpelledOut:
