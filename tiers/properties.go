@@ -33,7 +33,8 @@ const (
 )
 
 // neededHeaders are those that Redial reads. They are the last to go when a message has too many.
-var neededHeaders = []string{delayHeader, deathHeader, "traceparent", "tracestate", reasonHeader, keyHeader, userHeader, rotationHeader}
+var neededHeaders = []string{delayHeader, deathHeader, "traceparent", "tracestate", reasonHeader, keyHeader, userHeader, sealHeader,
+	rotationHeader}
 
 // unreadableDelay replaces an x-delay that was lost, or may have been. It is not a number, so the message is
 // rejected. With no x-delay at all it would be sent early.

@@ -166,3 +166,9 @@ func FuzzTheLibraryReadsWhateverTheFilterPassesOn(f *testing.F) {
 		}
 	})
 }
+
+func TestASealOutlastsTheTrimmingOfHeaders(t *testing.T) {
+	seal := header{name: []byte(sealHeader), kind: 'x', value: appendSized(nil, []byte("sealed"))}
+	long := header{name: []byte("long"), kind: 'S', value: appendSized(nil, make([]byte, minFrameSize))}
+	equal(t, "the headers", appendTable(nil, fitHeaders([]header{long, seal}, minFrameSize)), appendTable(nil, []header{seal}))
+}

@@ -45,7 +45,8 @@ func (s *session) write(channel *amqp.Channel) {
 			return
 		}
 		var err error
-		if channel, err = s.openPublishingChannel(); err != nil {
+		channel, err = s.openPublishingChannel()
+		if err != nil {
 			s.fail(err)
 			return
 		}
