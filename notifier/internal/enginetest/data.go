@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -16,6 +17,15 @@ import (
 
 // Nowhere is a notify_url on loopback for a notification that is never sent.
 const Nowhere = "http://127.0.0.1:1/notify"
+
+// NewKeys makes encryption keys.
+func NewKeys(count int) (keys []*seal.Key) {
+	for range count {
+		line, _ := seal.NewLine()
+		keys = append(keys, Must(seal.ParseKeys(line))...)
+	}
+	return keys
+}
 
 // Create gives a notification a record, due after its Delay, but no message.
 func (w *World) Create(notification wire.Notification, owner string) (stored.Entry, store.Result) {

@@ -20,14 +20,9 @@ import (
 
 func TestMain(m *testing.M) { enginetest.Main(m) }
 
-func newEncryptionKeys() []*seal.Key {
-	line, _ := seal.NewLine()
-	return enginetest.Must(seal.ParseKeys(line))
-}
-
 func newWorld(t *testing.T) *enginetest.World {
 	w := enginetest.New(t, 0)
-	w.Keys.SetKeys(newEncryptionKeys())
+	w.Keys.SetKeys(enginetest.NewKeys(1))
 	w.UseSQLite()
 	w.Check(w.Archive.Watch(w.Context()))
 	return w
@@ -139,10 +134,10 @@ func TestAValueInRedisThatNamesAnUnknownKeySpoilsNeitherAStartNorTheDatabase(t *
 	w := newWorld(t)
 	k := newKeeper(w)
 	want := []wire.MerchantKey{add(w, k, "shop").MerchantKey}
-	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", newEncryptionKeys()[0].Seal([]byte("other"), "")).Err())
+	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", enginetest.NewKeys(1)[0].Seal([]byte("other"), "")).Err())
 	enginetest.Equal(t, "after a start", enginetest.Must(newKeeper(w).List(w.Context(), "shop")).Items, want)
 
-	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", newEncryptionKeys()[0].Seal([]byte("other"), "")).Err())
+	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", enginetest.NewKeys(1)[0].Seal([]byte("other"), "")).Err())
 	w.Check(w.RawRedis.ZAdd(w.Context(), w.Key("merchant-key-versions"), redis.Z{Member: "shop", Score: float64(k.Ring.Latest() + 1)}).Err())
 	w.Check(errors.Join(k.Leveller.PassRedis(w.Context()), k.Leveller.PassDatabase(w.Context())))
 	fromDatabase := newKeeper(w)
@@ -154,7 +149,7 @@ func TestKeysThatAnotherInstanceCanOpenAreNotReplaced(t *testing.T) {
 	w := newWorld(t)
 	k, theirs := newKeeper(w), w.Keys.Sealing().ID()
 	add(w, k, "shop")
-	w.Keys.SetKeys(newEncryptionKeys())
+	w.Keys.SetKeys(enginetest.NewKeys(1))
 	w.Keys.Follow(seal.Namespace{Others: [][]string{{theirs}}, HasSealed: true})
 	if _, err := k.Add(w.Context(), "test", "shop", wire.KeyRequest{Scheme: "stripe", RetireOthersAfter: new(wire.Duration)}); seal.MissingKey(err) != theirs {
 		t.Errorf("the answer was %v", err)

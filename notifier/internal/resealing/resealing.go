@@ -91,6 +91,10 @@ func (r Resealer) Step(ctx context.Context, by string, request wire.ResealReques
 	}
 	key := held[0]
 	for _, instance := range r.Instances(summary) {
+		// The run would finish without the merchants' keys and the rows, and their key would then count as no longer needed.
+		if instance.Database != "" && !r.Archive.IsOn() {
+			return wire.Resealing{}, archive.NeedsDatabase("resealing, in a namespace where another instance has a database,")
+		}
 		if instance.SealingKey != key {
 			return wire.Resealing{Key: key, Stage: stages[0].name,
 				WaitingFor: fmt.Sprintf("every instance to seal with the key %s, which must be the first in each one's key file", key)}, nil
