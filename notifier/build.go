@@ -2,6 +2,7 @@ package notifier
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"fmt"
 	"os"
@@ -86,7 +87,7 @@ func (n *Notifier) buildParts() error {
 		Archive: archived, Trail: n.trail}
 	reporter := results.New(n.settings, n.keys, n.ledger.Outbox, n.broker, log)
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
-		Results: reporter, Metrics: metrics, Tracer: tracer})
+		Results: reporter, Metrics: metrics, Tracer: tracer, KnowsPeers: n.knowsPeers})
 	reporter.Intake = n.acceptor // a result for a URL is a notification, and a rejected notification has a result
 	n.deliverer = deliverer.New(deliverer.Needs{Settings: n.settings, Store: n.store, Lines: n.ledger.Lines, Followers: n.ledger.Followers, Redis: redis,
 		Broker: n.broker, Copies: bothCopies, Results: reporter, Slots: requestSlots, Metrics: metrics, Tallies: tallies, Tracer: tracer, Log: log})
@@ -98,7 +99,7 @@ func (n *Notifier) buildParts() error {
 	n.instance = &health.Instance{Name: fmt.Sprintf("%s-%s", machine, store.NewToken()[:5]), StartedAt: time.Now(),
 		Settings: n.settings, Keys: n.keys, Broker: n.broker, Redis: redis, Archive: archived, Slots: requestSlots,
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
-	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Losses: n.ledger.Losses, Tallies: tallies, Log: log}
+	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Losses: n.ledger.Losses, Tallies: tallies, Log: log, KnowsPeers: n.knowsPeers}
 	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Ledger: n.ledger, Broker: n.broker, Archive: archived, Copies: bothCopies,
 		Instance: n.instance, Intake: n.acceptor, Keyring: n.keyring, Keeper: n.keeper, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
 	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.databaseTasks(archived)...), Instance: n.instance, Log: log}
@@ -128,14 +129,14 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 		{Name: "raise the format", Pause: time.Second, Pass: latch.Pass},
 		{Name: "count the tiers", Pause: 2 * time.Second, Pass: census.Pass},
 		{Name: "look for lost messages", Pause: time.Second, Pass: surveyor.Pass},
-		{Name: "recover", Pause: time.Second, Pass: recovery.Pass},
-		{Name: "mend the exhausted queue", Pause: time.Second, Pass: mender.Pass},
+		{Name: "recover", Pause: time.Second, Pass: n.sealing(recovery.Pass)},
+		{Name: "mend the exhausted queue", Pause: time.Second, Pass: n.sealing(mender.Pass)},
 		{Name: "sweep", Pause: time.Second, Pass: sweeper.Pass},
 		{Name: "alert", Pause: time.Second, Pass: alerter.Pass},
 		{Name: "report results", Pause: 250 * time.Millisecond, Pass: reporter.Pass},
 		{Name: "catch up", Pause: 50 * time.Millisecond, Pass: catchUp.Pass},
 		{Name: "break cycles", Pause: time.Second, Pass: cycleBreaker.Pass},
-		{Name: "apply the hosts' rules", Pause: time.Second, Pass: rerouter.Pass},
+		{Name: "apply the hosts' rules", Pause: time.Second, Pass: n.sealing(rerouter.Pass)},
 		{Name: "save the audit trail", Pause: time.Second, Pass: n.trail.Pass},
 		{Name: "declare", Pause: 10 * time.Second, Pass: declarer.Pass},
 	}
@@ -150,9 +151,17 @@ func (n *Notifier) databaseTasks(archived *archive.Archive) []upkeep.Task {
 	keyWatcher := &upkeep.KeyWatcher{Settings: n.settings, Store: n.store, Lines: n.ledger.Lines, Latest: n.keyring.Latest}
 	return []upkeep.Task{
 		{Name: "watch the database", Pause: time.Second, Pass: archived.Watch},
-		{Name: "archive", Pause: time.Second, Pass: archiver.Pass},
+		{Name: "archive", Pause: time.Second, Pass: n.sealing(archiver.Pass)},
 		{Name: "follow the merchants' keys in the database", Pause: 500 * time.Millisecond, Pass: n.keeper.Leveller.PassDatabase},
 		{Name: "follow the merchants' keys in Redis", Pause: 500 * time.Millisecond, Pass: n.keeper.Leveller.PassRedis},
 		{Name: "release what waited for a key", Pause: 250 * time.Millisecond, Pass: keyWatcher.Pass},
+	}
+}
+
+// sealing is for a pass that seals what it writes, and so must wait as the acceptor and the deliverer do.
+func (n *Notifier) sealing(pass func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		n.awaitPeers(ctx)
+		return pass(ctx)
 	}
 }

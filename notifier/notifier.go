@@ -20,6 +20,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/keyring"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/upkeep"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
@@ -35,6 +36,8 @@ type Notifier struct {
 	broker   *tiers.Broker
 	database *database.DB // nil if there is none
 	instance *health.Instance
+	// knowsPeers opens at the first heartbeat, which tells which encryption keys the other instances hold.
+	knowsPeers *wait.Latch
 
 	acceptor  *acceptor.Acceptor
 	deliverer *deliverer.Deliverer
@@ -51,7 +54,7 @@ func New(options Options) (*Notifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Notifier{options: options, settings: &settings.Current{}, keys: &seal.Ring{}}
+	n := &Notifier{options: options, settings: &settings.Current{}, keys: &seal.Ring{}, knowsPeers: wait.NewLatch()}
 	n.keyring = keyring.NewRing(n.keys, options.Logger)
 	initial.KeptKeys = n.keyring
 	n.settings.Store(initial)
@@ -79,6 +82,7 @@ func (n *Notifier) Run(ctx context.Context) {
 		if len(n.settings.Load().KeptSchemes()) > 0 { // or all that is due would first be held for want of its key
 			n.keeper.Leveller.AwaitFirstRead(ctx)
 		}
+		n.awaitPeers(ctx)
 		n.deliverer.Run(ctx)
 	})
 	parts.Go(func() { n.upkeep.Run(ctx) })
@@ -92,6 +96,13 @@ func (n *Notifier) Run(ctx context.Context) {
 	n.heartbeat.Leave(ctx)
 	n.closeStores()
 	n.settings.Load().CloseIdleConnections()
+}
+
+// awaitPeers keeps an instance that has just started from sealing with a key that the others lack.
+func (n *Notifier) awaitPeers(ctx context.Context) {
+	if len(n.settings.Load().EncryptionKeys) > 0 {
+		n.knowsPeers.Await(ctx)
+	}
 }
 
 // Reconfigure puts new profiles and limits in force, or changes nothing and says why.

@@ -32,16 +32,16 @@ type Ring struct {
 	state    atomic.Pointer[state]
 }
 
-// Namespace is what an instance has heard of the others.
-type Namespace struct {
+// Peers is what an instance has heard of the other instances.
+type Peers struct {
 	Others    [][]string // the ids of the keys that each other live instance holds
 	HasSealed bool       // some instance has sealed with a key
 }
 
 type state struct {
-	keys      []*Key
-	namespace Namespace
-	sealing   *Key
+	keys    []*Key
+	peers   Peers
+	sealing *Key
 }
 
 func (r *Ring) load() *state {
@@ -55,7 +55,7 @@ func (r *Ring) load() *state {
 func (r *Ring) SetKeys(keys []*Key) { r.change(func(s *state) { s.keys = keys }) }
 
 // Follow replaces what is known of the other instances.
-func (r *Ring) Follow(namespace Namespace) { r.change(func(s *state) { s.namespace = namespace }) }
+func (r *Ring) Follow(peers Peers) { r.change(func(s *state) { s.peers = peers }) }
 
 func (r *Ring) change(apply func(*state)) {
 	r.changing.Lock()
@@ -70,12 +70,12 @@ func (r *Ring) change(apply func(*state)) {
 // it takes none. After that, an instance that lacks them must not make the others write in the clear.
 func (s *state) choose() *Key {
 	for _, key := range s.keys {
-		if !slices.ContainsFunc(s.namespace.Others, func(held []string) bool { return !slices.Contains(held, key.id) }) {
+		if !slices.ContainsFunc(s.peers.Others, func(held []string) bool { return !slices.Contains(held, key.id) }) {
 			return key
 		}
 	}
-	someHasNone := slices.ContainsFunc(s.namespace.Others, func(held []string) bool { return len(held) == 0 })
-	if len(s.keys) == 0 || someHasNone && !s.namespace.HasSealed {
+	someHasNone := slices.ContainsFunc(s.peers.Others, func(held []string) bool { return len(held) == 0 })
+	if len(s.keys) == 0 || someHasNone && !s.peers.HasSealed {
 		return nil
 	}
 	if kept := find(s.keys, s.sealing.ID()); kept != nil {
@@ -100,7 +100,7 @@ func (r *Ring) Has(id string) bool { return find(r.load().keys, id) != nil }
 
 // AnotherHolds reports whether some other live instance holds a key.
 func (r *Ring) AnotherHolds(id string) bool {
-	return slices.ContainsFunc(r.load().namespace.Others, func(held []string) bool { return slices.Contains(held, id) })
+	return slices.ContainsFunc(r.load().peers.Others, func(held []string) bool { return slices.Contains(held, id) })
 }
 
 // Open is for a value that must be sealed. Its error is ErrTampered or a *MissingKeyError.

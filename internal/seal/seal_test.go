@@ -77,18 +77,18 @@ func TestTheKeyThatSealsIsTheFirstThatEveryLiveInstanceHolds(t *testing.T) {
 	newLine, newID := NewLine()
 	oldLine, oldID := NewLine()
 	for name, c := range map[string]struct {
-		Namespace
+		Peers
 		wanted string
 	}{
-		"alone":                                 {Namespace{}, newID},
-		"all have both":                         {Namespace{Others: [][]string{{oldID, newID}}}, newID},
-		"one has only the old":                  {Namespace{Others: [][]string{{newID, oldID}, {oldID}}}, oldID},
-		"one has none yet":                      {Namespace{Others: [][]string{nil}}, ""},
-		"one has none, after sealing has begun": {Namespace{Others: [][]string{nil}, HasSealed: true}, newID},
-		"one has a wrong key":                   {Namespace{Others: [][]string{{"00000000"}}}, newID},
+		"alone":                                 {Peers{}, newID},
+		"all have both":                         {Peers{Others: [][]string{{oldID, newID}}}, newID},
+		"one has only the old":                  {Peers{Others: [][]string{{newID, oldID}, {oldID}}}, oldID},
+		"one has none yet":                      {Peers{Others: [][]string{nil}}, ""},
+		"one has none, after sealing has begun": {Peers{Others: [][]string{nil}, HasSealed: true}, newID},
+		"one has a wrong key":                   {Peers{Others: [][]string{{"00000000"}}}, newID},
 	} {
 		ring := ringOf(t, newLine, oldLine)
-		ring.Follow(c.Namespace)
+		ring.Follow(c.Peers)
 		if got := ring.Sealing().ID(); got != c.wanted {
 			t.Errorf("%s: %q, want %q", name, got, c.wanted)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/redial-notifier/redial/internal/scripts"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/results"
@@ -30,6 +31,8 @@ var (
 	errBusy      = errors.New("the stores are not keeping up with the submissions")
 	errErased    = errors.New("the result is about a notification that has just been erased, so it is to be read again")
 	errPremature = errors.New("after: an instance of an earlier release is running, which would not wait; stop it first")
+	// errNoHeartbeat is an outage of Redis to those who sort errors.
+	errNoHeartbeat = &scripts.AwayError{Err: errors.New("no answer since this instance started")}
 )
 
 // Store is the part of *store.Store that the acceptor uses.
@@ -46,6 +49,8 @@ type Needs struct {
 	Results  *results.Reporter
 	Metrics  *telemetry.Metrics
 	Tracer   telemetry.Tracer
+	// KnowsPeers opens once the instance has heard which encryption keys the others hold.
+	KnowsPeers *wait.Latch
 }
 
 // Acceptor validates and accepts notifications.
@@ -96,7 +101,7 @@ func (a *Acceptor) Accept(ctx context.Context, by Submitter, notifications ...wi
 	if a.accepting.Acquire(waiting, room) == nil {
 		defer a.accepting.Release(room)
 		// Check the broker first, so that a caller who gets 503 does not leave a record behind.
-		b.awaitStores = sync.OnceValue(func() error { return a.Broker.Await(waiting) })
+		b.awaitStores = sync.OnceValue(func() error { return a.awaitReady(waiting) })
 	}
 
 	ctx, cancel = context.WithTimeout(ctx, wait.Patience)
@@ -125,6 +130,18 @@ func (a *Acceptor) Accept(ctx context.Context, by Submitter, notifications ...wi
 		}
 	}
 	return receipts
+}
+
+// awaitReady also waits for the first heartbeat, as the instance could until then seal with a key that the others lack.
+func (a *Acceptor) awaitReady(ctx context.Context) error {
+	if err := a.Broker.Await(ctx); err != nil || len(a.Settings.Load().EncryptionKeys) == 0 {
+		return err
+	}
+	a.KnowsPeers.Await(ctx)
+	if !a.KnowsPeers.IsOpen() {
+		return errNoHeartbeat
+	}
+	return nil
 }
 
 // AcceptResult is Accept for a notification that carries a result to results.url.

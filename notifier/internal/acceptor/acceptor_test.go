@@ -1,6 +1,7 @@
 package acceptor
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
@@ -70,4 +72,18 @@ func TestIntakeSetsABadMessageAsideAndKeepsAGoodOneUntilThereIsRoom(t *testing.T
 	enginetest.Equal(t, "accepted past the cap", w.Record("from-amqp").State, "")
 	w.Reconfigure(func(s *settings.Settings) { s.MaxPending = 0 })
 	w.Eventually("it is accepted", func() bool { return w.Record("from-amqp").State == store.Pending })
+}
+
+func TestNothingIsSealedUntilTheOtherInstancesKeysAreKnown(t *testing.T) {
+	w := enginetest.New(t, 0)
+	w.Reconfigure(func(s *settings.Settings) { s.EncryptionKeys = enginetest.NewKeys(1) })
+	a, notification := newAcceptor(w), wire.Notification{ID: "a", NotifyURL: enginetest.Nowhere}
+	a.KnowsPeers = wait.NewLatch()
+	impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	if err := a.Accept(impatient, Submitter{}, notification)[0].Err; err == nil || failure.IsBad(err) || w.Record("a").State != "" {
+		t.Errorf("the record is %q: %v", w.Record("a").State, err)
+	}
+	a.KnowsPeers.Open()
+	w.Check(a.Accept(t.Context(), Submitter{}, notification)[0].Err)
 }

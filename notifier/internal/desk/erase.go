@@ -1,8 +1,8 @@
 package desk
 
 import (
-	"errors"
 	"context"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
 

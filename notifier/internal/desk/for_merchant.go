@@ -1,8 +1,8 @@
 package desk
 
 import (
-	"time"
 	"slices"
+	"time"
 
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"

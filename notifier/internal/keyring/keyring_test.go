@@ -88,7 +88,7 @@ func TestAnEarlierValuePassedOffAsTheLatestInRedisReplacesNothing(t *testing.T) 
 
 func TestNoKeyIsStoredWhileAnInstanceKeepsSealingFromBeginning(t *testing.T) {
 	w := newWorld(t)
-	w.Keys.Follow(seal.Namespace{Others: [][]string{nil}})
+	w.Keys.Follow(seal.Peers{Others: [][]string{nil}})
 	k := newKeeper(w)
 	if _, err := k.Add(w.Context(), "test", "shop", wire.KeyRequest{Scheme: "standard"}); !errors.Is(err, errNotSealing) || k.Ring.Latest() != 0 {
 		t.Errorf("%v; the ring is at %d", err, k.Ring.Latest())
@@ -150,7 +150,7 @@ func TestKeysThatAnotherInstanceCanOpenAreNotReplaced(t *testing.T) {
 	k, theirs := newKeeper(w), w.Keys.Sealing().ID()
 	add(w, k, "shop")
 	w.Keys.SetKeys(enginetest.NewKeys(1))
-	w.Keys.Follow(seal.Namespace{Others: [][]string{{theirs}}, HasSealed: true})
+	w.Keys.Follow(seal.Peers{Others: [][]string{{theirs}}, HasSealed: true})
 	if _, err := k.Add(w.Context(), "test", "shop", wire.KeyRequest{Scheme: "stripe", RetireOthersAfter: new(wire.Duration)}); seal.MissingKey(err) != theirs {
 		t.Errorf("the answer was %v", err)
 	}

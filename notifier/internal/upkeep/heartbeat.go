@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/redial-notifier/redial/internal/ledger"
-	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
@@ -36,6 +34,8 @@ type Heartbeat struct {
 	Losses   ledger.Losses
 	Tallies  *telemetry.Tallies
 	Log      *slog.Logger
+	// KnowsPeers is opened once the instance's ring has heard which encryption keys the others hold.
+	KnowsPeers *wait.Latch
 
 	sent, confirmed int64       // the numbers of the last beat, and of the last that Redis answered
 	lastPulse       store.Pulse // that answer
@@ -43,6 +43,7 @@ type Heartbeat struct {
 	silentSince     time.Time   // when the first of a row of unanswered beats was sent
 	drain           health.DrainWatch
 	drainedAt       time.Time // on the local clock, so that a step of Redis's clock cannot put it in the future
+	peers           peerWatch
 	lossToNote      bool
 	unanswered      []sentTallies
 	setupWarnings   []string
@@ -69,7 +70,8 @@ func (h *Heartbeat) Pass(ctx context.Context) error {
 		return err
 	}
 	answered := time.Now()
-	h.Instance.Keys.Follow(keysIn(pulse))
+	h.Instance.Keys.Follow(h.peers.after(pulse, h.confirmed))
+	h.KnowsPeers.Open()
 	h.redisZero = answered.Add(-stored.Duration(pulse.Now))
 	if h.showsLoss(pulse) {
 		h.Log.Warn("Redis has lost data; records are rebuilt from the queues as their messages surface")
@@ -114,14 +116,6 @@ func (h *Heartbeat) send(ctx context.Context) (store.Pulse, error) {
 		h.Log.Warn("Redis is still away, so this instance gives its messages back to the ready queue")
 	}
 	return pulse, err
-}
-
-func keysIn(pulse store.Pulse) seal.Namespace {
-	namespace := seal.Namespace{HasSealed: pulse.HasSealed}
-	for line := range strings.Lines(pulse.OthersKeys) {
-		namespace.Others = append(namespace.Others, strings.Fields(line))
-	}
-	return namespace
 }
 
 // showsLoss reports whether Redis has forgotten a beat that it had answered. It also drops an instance that was silent

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
@@ -86,7 +87,7 @@ func TestAnInstanceThatWasOnlyDroppedFromTheListSeesNoLoss(t *testing.T) {
 
 func TestAnInstanceThatHasNeverConsumedHoldsNobodyBack(t *testing.T) {
 	w := enginetest.New(t, 0)
-	idle, working := &Heartbeat{Instance: w.Instance("idle"), Store: w.Store, Losses: w.Ledger.Losses, Tallies: w.Tallies, Log: w.Log}, newHeartbeat(w, "working")
+	idle, working := &Heartbeat{Instance: w.Instance("idle"), Store: w.Store, Losses: w.Ledger.Losses, Tallies: w.Tallies, Log: w.Log, KnowsPeers: wait.NewLatch()}, newHeartbeat(w, "working")
 	w.Check(idle.Pass(t.Context()))
 	enginetest.Equal(t, "drained by the idle one alone", idle.DrainedUpTo(), 0)
 	began := summary(w).Now
@@ -175,7 +176,7 @@ func TestAMessageThatWaitedInTheQueueIsNotDrainedUntilItIsSettled(t *testing.T) 
 		}
 		return nil
 	})
-	heartbeat := &Heartbeat{Instance: instance, Store: w.Store, Losses: w.Ledger.Losses, Tallies: w.Tallies, Log: w.Log}
+	heartbeat := &Heartbeat{Instance: instance, Store: w.Store, Losses: w.Ledger.Losses, Tallies: w.Tallies, Log: w.Log, KnowsPeers: wait.NewLatch()}
 	w.Check(w.Broker.Publish(t.Context(), tiers.Ready, []byte("the end of a backlog")))
 	reached := summary(w).Now
 	passUntil(w, "it has waited", func() bool { return summary(w).Now > reached+100 }, heartbeat.Pass)

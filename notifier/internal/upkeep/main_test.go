@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
 )
 
@@ -25,7 +26,7 @@ func passUntil(w *enginetest.World, what string, holds func() bool, passes ...fu
 func newHeartbeat(w *enginetest.World, name string) *Heartbeat {
 	instance := w.Instance(name)
 	w.Start(instance.ReadyConsumer.Run)
-	return &Heartbeat{Instance: instance, Store: w.Store, Losses: w.Ledger.Losses, Tallies: w.Tallies, Log: w.Log}
+	return &Heartbeat{Instance: instance, Store: w.Store, Losses: w.Ledger.Losses, Tallies: w.Tallies, Log: w.Log, KnowsPeers: wait.NewLatch()}
 }
 
 func newRecovery(w *enginetest.World) Recovery {

@@ -24,3 +24,13 @@ func (l *Latch) Await(ctx context.Context) {
 	case <-ctx.Done():
 	}
 }
+
+// IsOpen reports whether Open has been called.
+func (l *Latch) IsOpen() bool {
+	select {
+	case <-l.opened:
+		return true
+	default:
+		return false
+	}
+}
