@@ -20,11 +20,13 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/desk"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/keyring"
+	"github.com/redial-notifier/redial/notifier/internal/resealing"
 	"github.com/redial-notifier/redial/notifier/internal/results"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
 	"github.com/redial-notifier/redial/notifier/internal/upkeep"
+	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
@@ -89,8 +91,10 @@ func (n *Notifier) buildParts() error {
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
 		Results: reporter, Metrics: metrics, Tracer: tracer, KnowsPeers: n.knowsPeers})
 	reporter.Intake = n.acceptor // a result for a URL is a notification, and a rejected notification has a result
-	n.deliverer = deliverer.New(deliverer.Needs{Settings: n.settings, Store: n.store, Lines: n.ledger.Lines, Followers: n.ledger.Followers, Redis: redis,
-		Broker: n.broker, Copies: bothCopies, Results: reporter, Slots: requestSlots, Metrics: metrics, Tallies: tallies, Tracer: tracer, Log: log})
+	predecessorEnded := wait.NewSignal()
+	n.deliverer = deliverer.New(deliverer.Needs{Settings: n.settings, Store: n.store, Lines: n.ledger.Lines, Redis: redis, Broker: n.broker,
+		Copies: bothCopies, ReportResult: reporter.Report, PredecessorEnded: predecessorEnded.Send,
+		Slots: requestSlots, Metrics: metrics, Tallies: tallies, Tracer: tracer, Log: log})
 
 	n.acceptor.Consumer.LimitBytes(memory.Intake)
 	n.deliverer.Consumer.LimitBytes(memory.Ready + memory.Requests)
@@ -101,8 +105,11 @@ func (n *Notifier) buildParts() error {
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
 	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Losses: n.ledger.Losses, Tallies: tallies, Log: log, KnowsPeers: n.knowsPeers}
 	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Ledger: n.ledger, Broker: n.broker, Archive: archived, Copies: bothCopies,
-		Instance: n.instance, Intake: n.acceptor, Keyring: n.keyring, Keeper: n.keeper, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
-	n.upkeep = upkeep.Schedule{Tasks: append(n.upkeepTasks(bothCopies, reporter, metrics), n.databaseTasks(archived)...), Instance: n.instance, Log: log}
+		Instance: n.instance, Intake: n.acceptor, Keyring: n.keyring, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
+	n.resealer = resealing.Resealer{Keys: n.keys, Store: n.store, Ledger: n.ledger.Resealing, Outbox: n.ledger.Outbox, Broker: n.broker,
+		Archive: archived, Copies: bothCopies, Keeper: n.keeper, Trail: n.trail, Instances: n.desk.Overview.Instances}
+	tasks := n.upkeepTasks(bothCopies, reporter, metrics, predecessorEnded)
+	n.upkeep = upkeep.Schedule{Tasks: append(tasks, n.databaseTasks(archived)...), Instance: n.instance, Log: log}
 
 	if n.options.Metrics == nil {
 		return nil
@@ -111,7 +118,7 @@ func (n *Notifier) buildParts() error {
 		Troubles: n.desk.Hosts.Troubles})
 }
 
-func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Reporter, metrics *telemetry.Metrics) []upkeep.Task {
+func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Reporter, metrics *telemetry.Metrics, predecessorEnded wait.Signal) []upkeep.Task {
 	recovery := upkeep.Recovery{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies, Metrics: metrics}
 	mender := &upkeep.Mender{Store: n.store, Broker: n.broker, Copies: bothCopies}
 	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo, OnlyTombstones: n.database != nil}
@@ -121,6 +128,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 	census := &upkeep.Census{Losses: n.ledger.Losses, Broker: n.broker, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: n.options.Logger}
 	surveyor := &upkeep.Surveyor{Losses: n.ledger.Losses, Instance: n.instance}
 	catchUp := upkeep.CatchUp{Settings: n.settings, Ledger: n.ledger.CatchUp, Wake: n.deliverer.Wake}
+	releaser := upkeep.FollowerReleaser{Followers: n.ledger.Followers, Wake: n.deliverer.Wake}
 	cycleBreaker := upkeep.CycleBreaker{Followers: n.ledger.Followers, Log: n.options.Logger}
 	rerouter := upkeep.Rerouter{Settings: n.settings, Store: n.store, Moves: n.ledger.Moves, Copies: bothCopies, Reroute: n.deliverer.Reroute}
 	return []upkeep.Task{
@@ -135,6 +143,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 		{Name: "alert", Pause: time.Second, Pass: alerter.Pass},
 		{Name: "report results", Pause: 250 * time.Millisecond, Pass: reporter.Pass},
 		{Name: "catch up", Pause: 50 * time.Millisecond, Pass: catchUp.Pass},
+		{Name: "release followers", Pause: 250 * time.Millisecond, Sooner: predecessorEnded, Pass: releaser.Pass},
 		{Name: "break cycles", Pause: time.Second, Pass: cycleBreaker.Pass},
 		{Name: "apply the hosts' rules", Pause: time.Second, Pass: n.sealing(rerouter.Pass)},
 		{Name: "save the audit trail", Pause: time.Second, Pass: n.trail.Pass},

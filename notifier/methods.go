@@ -187,7 +187,7 @@ func (n *Notifier) AdoptDatabase(ctx context.Context, caller Caller) (wire.Archi
 
 // Reseal works for about a second on sealing all that is stored with the first of the EncryptionKeys. Repeat it until it has finished.
 func (n *Notifier) Reseal(ctx context.Context, caller Caller, request wire.ResealRequest) (wire.Resealing, error) {
-	return n.desk.Resealer.Step(ctx, caller.Name, request)
+	return n.resealer.Step(ctx, caller.Name, request)
 }
 
 // Audit returns one page of the audit trail, newest first. It needs a database.

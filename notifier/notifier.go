@@ -18,6 +18,7 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/desk"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/keyring"
+	"github.com/redial-notifier/redial/notifier/internal/resealing"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/upkeep"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
@@ -44,6 +45,7 @@ type Notifier struct {
 	upkeep    upkeep.Schedule
 	heartbeat *upkeep.Heartbeat
 	desk      desk.Desk
+	resealer  resealing.Resealer
 	keeper    *keyring.Keeper
 	trail     *audit.Trail
 }

@@ -48,7 +48,7 @@ func newActor(s *system, current *settings.Settings) *actor {
 	quiet := slog.New(slog.DiscardHandler)
 	redis := &health.Redis{Log: quiet}
 	a.copies = &copies.Copies{Store: a, Repairs: a, Broker: a, Archive: s.Archive, Keys: s.Keys, Redis: redis, Metrics: s.Metrics, Log: quiet, MayShare: s.Copies.MayShare}
-	a.deliverer = New(Needs{Settings: a.settings, Store: a, Lines: a, Followers: a, Redis: redis, Broker: s.Broker, Copies: a.copies,
+	a.deliverer = New(Needs{Settings: a.settings, Store: a, Lines: a, Redis: redis, Broker: s.Broker, Copies: a.copies,
 		Slots: slots.New(4, 1<<20), Metrics: s.Metrics, Tallies: s.Tallies, Log: quiet})
 	context.AfterFunc(a.ctx, a.deliverer.stopFinishing)
 	return a
@@ -139,10 +139,6 @@ func (a *actor) DueHosts(_ context.Context, skip int) (ledger.DueHosts, error) {
 
 func (a *actor) ClaimWithin(_ context.Context, limits store.ClaimLimits) (store.Claim, error) {
 	return call(a, func(ctx context.Context) (store.Claim, error) { return a.system.Store.ClaimWithin(ctx, limits) })
-}
-
-func (a *actor) Release(context.Context) (ledger.WokenHosts, error) {
-	return call(a, a.system.Ledger.Followers.Release)
 }
 
 func (a *actor) QueuedLater(version store.Version) {

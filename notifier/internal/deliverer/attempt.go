@@ -21,8 +21,6 @@ const (
 	leaseMargin = 3 * time.Second
 	// unsentPause follows a request that could not leave this machine.
 	unsentPause = time.Second
-	// shortestRepeat keeps a result that repeats its last rung from spinning, if that rung has no wait.
-	shortestRepeat = time.Second
 )
 
 // request is one request to a merchant, and what came of it.
@@ -34,6 +32,8 @@ type request struct {
 	at      int64  // when it was leased, on Redis's clock
 	took    time.Duration
 	result  webhook.Result
+	// shown is the result as logs, traces and alerts may have it.
+	shown webhook.Result
 }
 
 // attempt is the only way to a merchant, for first attempts, retries and replays alike.
@@ -60,12 +60,14 @@ func (d *Deliverer) attempt(ctx context.Context, j *job, slot *slots.Slot) outco
 	r.entry.Record = leased.Record
 	started := time.Now()
 	d.letGoIfSlow(ctx, j, means.Profile.Timeout)
-	r.result = d.send(r.entry, route.Target, means)
+	result, endSpan := d.send(r.entry, route.Target, means)
 	r.took = time.Since(started)
 	d.requesting.RUnlock()
-	if gotNoAnswer(r.result) && d.suspensions.Since(started) { // the merchant did not get its full time, or gave up on us
-		r.result.Outcome, r.result.Error = wire.OutcomeInterrupted, "Redial was suspended during the request"
+	if gotNoAnswer(result) && d.suspensions.Since(started) { // the merchant did not get its full time, or gave up on us
+		result.Outcome, result.Error = wire.OutcomeInterrupted, "Redial was suspended during the request"
 	}
+	r.result, r.shown = result, d.forOutsiders(result, route.Target)
+	endSpan(r.shown)
 	if r.result.Unsent { // keeping the slot for a while stops the retries from spinning until our trouble ends
 		_ = wait.For(ctx, unsentPause)
 	}
@@ -122,17 +124,17 @@ func (d *Deliverer) lease(ctx context.Context, lease store.Lease) (store.Result,
 	return store.Result{}, ctx.Err()
 }
 
-func (d *Deliverer) send(e stored.Entry, target wire.Target, means settings.Means) webhook.Result {
+// send leaves the request's span open.
+func (d *Deliverer) send(e stored.Entry, target wire.Target, means settings.Means) (_ webhook.Result, endSpan func(webhook.Result)) {
 	e.Target = target
 	if err := means.Profile.Allows(e.Target); err != nil { // the config has changed since the notification was accepted
-		return webhook.Result{Outcome: wire.OutcomeBlocked, Error: err.Error()}
+		return webhook.Result{Outcome: wire.OutcomeBlocked, Error: err.Error()}, func(webhook.Result) {}
 	}
 	headers, endSpan := d.Tracer.StartAttempt(e)
 	result := means.Profile.Sender.Send(d.finishing, webhook.Request{ID: e.ID, Attempt: e.Attempts, Method: e.Notification.Method,
 		Target: e.Target, Headers: headers, ContentType: cmp.Or(e.Notification.ContentType, means.Profile.ContentType),
 		UserAgent: means.Profile.UserAgent, Body: e.Body(), Sign: means.Sign})
-	endSpan(d.forOutsiders(result, e.Target))
-	return result
+	return result, endSpan
 }
 
 // record writes a request's result, which moves the record on. If Redis fails, it repeats the script and never the request.
@@ -162,8 +164,9 @@ func (d *Deliverer) record(r *request) outcome {
 func newFinish(current *settings.Settings, r *request) (_ store.Finish, nextRung time.Duration) {
 	e := r.entry
 	profile := cmp.Or(current.Profiles[e.Profile], r.profile)
+	next := profile.NextRung(e.Owner, e.Rung, r.result.Stop)
 	finish := store.Finish{Version: e.Version, URL: e.SealText(cmp.Or(r.route.MovedURL, wire.MaskURL(e.Notification.NotifyURL))),
-		Last: e.Rung+1 >= len(profile.Ladder), Stop: r.result.Stop, Alert: current.AlertsAbout(e.Owner), Unsent: r.result.Unsent,
+		Last: next.IsLast, SameRung: next.IsSame, Stop: next.Stops, Alert: current.AlertsAbout(e.Owner), Unsent: r.result.Unsent,
 		OutboxLimit: current.Results.OutboxLimit(),
 		Event: store.Event{Token: r.token, Number: e.Attempts, At: r.at, DurationMS: r.took.Milliseconds(),
 			Outcome: string(r.result.Outcome), Status: r.result.Status, RemoteIP: r.result.RemoteIP,
@@ -175,18 +178,10 @@ func newFinish(current *settings.Settings, r *request) (_ store.Finish, nextRung
 	if current.CatchUp.IsOn() {
 		finish.RetryAfterMS = profile.Lengthen(0, r.result.RetryAfter).Milliseconds()
 	}
-	if e.Owner == store.ResultsOwner { // a result is never given up: it repeats its last rung
-		finish.SameRung, finish.Last, finish.Stop = finish.Last, false, false
-	}
-	switch {
-	case finish.Last:
+	if next.IsLast {
 		return finish, 0
-	case finish.SameRung:
-		nextRung = max(profile.Ladder[len(profile.Ladder)-1], shortestRepeat)
-	default:
-		nextRung = profile.Ladder[e.Rung+1]
 	}
-	finish.RungMS = nextRung.Milliseconds()
-	finish.WaitMS = profile.Lengthen(nextRung, r.result.RetryAfter).Milliseconds()
-	return finish, nextRung
+	finish.RungMS = next.Wait.Milliseconds()
+	finish.WaitMS = profile.Lengthen(next.Wait, r.result.RetryAfter).Milliseconds()
+	return finish, next.Wait
 }

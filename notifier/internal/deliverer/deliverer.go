@@ -17,7 +17,6 @@ import (
 	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/health"
-	"github.com/redial-notifier/redial/notifier/internal/results"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/slots"
 	"github.com/redial-notifier/redial/notifier/internal/stored"
@@ -39,26 +38,22 @@ type Lines interface {
 	WillPark(ctx context.Context, id string, tier time.Duration) (store.Result, error)
 }
 
-// Followers is the part of ledger.Followers that the deliverer uses.
-type Followers interface {
-	Release(context.Context) (ledger.WokenHosts, error)
-}
-
 // Needs are what a Deliverer works with.
 type Needs struct {
-	Settings  *settings.Current
-	Store     Store
-	Lines     Lines
-	Followers Followers
-	Redis     *health.Redis
-	Broker    *tiers.Broker
-	Copies    *copies.Copies
-	Results   *results.Reporter
-	Slots     *slots.Slots
-	Metrics   *telemetry.Metrics
-	Tallies   *telemetry.Tallies
-	Tracer    telemetry.Tracer
-	Log       *slog.Logger
+	Settings *settings.Current
+	Store    Store
+	Lines    Lines
+	Redis    *health.Redis
+	Broker   *tiers.Broker
+	Copies   *copies.Copies
+	Slots    *slots.Slots
+	Metrics  *telemetry.Metrics
+	Tallies  *telemetry.Tallies
+	Tracer   telemetry.Tracer
+	Log      *slog.Logger
+
+	ReportResult     func(store.OutboxEntry) // hands on the result of a notification that has just ended
+	PredecessorEnded func()                  // is called when a notification that has followers ends
 }
 
 // Deliverer makes the attempts of one instance.
@@ -67,9 +62,8 @@ type Deliverer struct {
 	// Consumer feeds the ready queue to the deliverer while Run runs.
 	Consumer *tiers.Consumer
 
-	lines            *lines
-	predecessorEnded chan struct{} // has room for one signal
-	suspensions      health.Suspensions
+	lines       *lines
+	suspensions health.Suspensions
 	// requesting is held for reading from each lease to the end of its request, so that a stop can wait for all of them.
 	requesting sync.RWMutex
 	unsentLog  rate.Sometimes
@@ -81,8 +75,7 @@ type Deliverer struct {
 
 // New returns a deliverer that does nothing until Run.
 func New(needs Needs) *Deliverer {
-	d := &Deliverer{Needs: needs, lines: newLines(), predecessorEnded: make(chan struct{}, 1),
-		unsentLog: rate.Sometimes{Interval: 10 * time.Second}}
+	d := &Deliverer{Needs: needs, lines: newLines(), unsentLog: rate.Sometimes{Interval: 10 * time.Second}}
 	d.Consumer = needs.Broker.Consumer(tiers.Ready, max(2*needs.Slots.Total(), 64), d.handleMessage)
 	d.finishing, d.stopFinishing = context.WithCancel(context.Background())
 	return d
@@ -96,7 +89,6 @@ func (d *Deliverer) Run(ctx context.Context) {
 	watching.Go(func() { d.suspensions.Watch(d.finishing) })
 	working.Go(func() { d.Consumer.Run(ctx) })
 	working.Go(func() { d.followLines(ctx) })
-	working.Go(func() { d.releaseFollowers(ctx) })
 
 	<-ctx.Done()
 	// Each request ends by the timeout that it began with. The time for recording the results starts only after the last.

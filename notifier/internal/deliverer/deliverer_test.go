@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 }
 
 func newDeliverer(w *enginetest.World) *Deliverer {
-	d := New(Needs{Settings: w.Settings, Store: w.Store, Lines: w.Ledger.Lines, Followers: w.Ledger.Followers, Redis: w.Redis, Broker: w.Broker, Copies: w.Copies, Slots: w.Slots,
+	d := New(Needs{Settings: w.Settings, Store: w.Store, Lines: w.Ledger.Lines, Redis: w.Redis, Broker: w.Broker, Copies: w.Copies, Slots: w.Slots,
 		Metrics: w.Metrics, Tallies: w.Tallies, Log: w.Log})
 	w.Cleanup(d.stopFinishing)
 	return d

@@ -12,7 +12,7 @@ import (
 
 // report puts a request in the statistics, the metrics and the log. It names the host and never the URL, which may hold a secret.
 func (d *Deliverer) report(r *request, recorded store.Result) {
-	e, sent, state := r.entry, d.forOutsiders(r.result, r.entry.Target), recorded.Record.State
+	e, sent, state := r.entry, r.shown, recorded.Record.State
 	if recorded.Record.Erased != 0 {
 		sent.Error = sent.ErrorWithoutReply()
 	}

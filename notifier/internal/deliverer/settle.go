@@ -49,10 +49,10 @@ func (d *Deliverer) settle(ctx context.Context, j *job, o outcome) (settled bool
 // The result goes before the message is acknowledged, so that a loss of Redis cannot take both.
 func (d *Deliverer) announceEnd(ended store.Result) {
 	if ended.Followed {
-		d.noteFollowersMayGo()
+		d.PredecessorEnded()
 	}
 	if ended.OutboxEntry.Key != "" {
-		d.Results.Report(ended.OutboxEntry)
+		d.ReportResult(ended.OutboxEntry)
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/redial-notifier/redial/notifier/internal/failure"
 	"github.com/redial-notifier/redial/notifier/internal/health"
 	"github.com/redial-notifier/redial/notifier/internal/keyring"
-	"github.com/redial-notifier/redial/notifier/internal/resealing"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/store"
@@ -34,7 +33,6 @@ type Needs struct {
 	Instance    *health.Instance
 	Intake      Intake
 	Keyring     *keyring.Ring
-	Keeper      *keyring.Keeper
 	Trail       *audit.Trail
 	DrainedUpTo func() int64 // see Ladders
 	Log         *slog.Logger
@@ -53,7 +51,6 @@ type Desk struct {
 	Archive  Archive
 	Sessions Sessions
 	Portal   Portal
-	Resealer resealing.Resealer
 }
 
 // New gives each subject what it uses.
@@ -77,8 +74,6 @@ func New(n Needs) Desk {
 		Sessions: Sessions{Ledger: n.Ledger.ConsoleSessions, Redis: n.Instance.Redis},
 		Portal: Portal{Settings: n.Settings, Encryption: n.Copies.Keys, Sessions: n.Ledger.PortalSessions, Throttle: n.Ledger.Throttle,
 			Bulk: bulk, Keyring: n.Keyring, Trail: n.Trail},
-		Resealer: resealing.Resealer{Keys: n.Copies.Keys, Store: n.Store, Ledger: n.Ledger.Resealing, Outbox: n.Ledger.Outbox, Broker: n.Broker,
-			Archive: n.Archive, Copies: n.Copies, Keeper: n.Keeper, Trail: n.Trail, Instances: overview.instances},
 	}
 }
 

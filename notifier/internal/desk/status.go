@@ -44,7 +44,7 @@ func (o Overview) Status(ctx context.Context) (wire.Status, error) {
 	}
 	current := o.Settings.Load()
 	status := wire.Status{Namespace: current.Namespace, Ladders: map[string][]wire.Duration{}, Counts: map[wire.State]int{},
-		Held: summary.Held, Rungs: rungCounts(summary, current), Instances: o.instances(summary), Queues: []wire.Queue{},
+		Held: summary.Held, Rungs: rungCounts(summary, current), Instances: o.Instances(summary), Queues: []wire.Queue{},
 		Format: summary.Format, Followers: summary.Followers, OneCopy: oneCopy(summary.Losses)}
 	for name, profile := range current.Profiles {
 		for _, rung := range profile.Ladder {
@@ -103,8 +103,8 @@ func oneCopy(losses store.Losses) (lost []wire.OneCopy) {
 	return lost
 }
 
-// instances describes this one as it is now, and the others as of their last heartbeat.
-func (o Overview) instances(summary store.Summary) []wire.Instance {
+// Instances describes this one as it is now, and the others as of their last heartbeat.
+func (o Overview) Instances(summary store.Summary) []wire.Instance {
 	instances := []wire.Instance{o.Instance.Describe()}
 	for _, listed := range summary.Instances {
 		var instance wire.Instance

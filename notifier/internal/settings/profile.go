@@ -6,6 +6,7 @@ import (
 
 	"github.com/redial-notifier/redial/internal/webhook"
 	"github.com/redial-notifier/redial/notifier/wire"
+	"github.com/redial-notifier/redial/store"
 	"github.com/redial-notifier/redial/tiers"
 )
 
@@ -20,6 +21,30 @@ type Profile struct {
 	HTTPSOnly     bool
 	Keys          Keys
 	Sender        *webhook.Sender
+}
+
+// shortestRepeat keeps a result that repeats its last rung from spinning, if that rung has no wait.
+const shortestRepeat = time.Second
+
+// NextRung is what follows an attempt, if that has failed.
+type NextRung struct {
+	Wait   time.Duration
+	IsLast bool // the ladder has no further rung
+	IsSame bool // the last rung is repeated
+	Stops  bool // the merchant has asked for no more attempts, and is obeyed
+}
+
+// NextRung takes the notification's owner and rung, and whether the reply had one of the profile's stop statuses.
+// A result is never given up: it repeats its last rung.
+func (p *Profile) NextRung(owner string, rung int, isAskedToStop bool) NextRung {
+	isResult, last := owner == store.ResultsOwner, len(p.Ladder)-1
+	switch {
+	case rung < last:
+		return NextRung{Wait: p.Ladder[rung+1], Stops: isAskedToStop && !isResult}
+	case isResult:
+		return NextRung{Wait: max(p.Ladder[last], shortestRepeat), IsSame: true}
+	}
+	return NextRung{IsLast: true, Stops: isAskedToStop}
 }
 
 // Lengthen applies jitter and the merchant's Retry-After to a rung's wait. Neither can shorten it.

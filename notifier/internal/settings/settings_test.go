@@ -40,3 +40,18 @@ func TestAWaitIsOnlyEverLengthenedAndOnlyWithinItsBounds(t *testing.T) {
 		t.Errorf("with a long Retry-After: %v", wait)
 	}
 }
+
+func TestOnlyAResultOutlastsItsLadderAndAStopStatus(t *testing.T) {
+	profile := &Profile{Ladder: []time.Duration{0, time.Minute, 0}}
+	for name, c := range map[string]struct{ got, want NextRung }{
+		"a rung is left":          {profile.NextRung("shop", 0, true), NextRung{Wait: time.Minute, Stops: true}},
+		"the last rung":           {profile.NextRung("shop", 2, false), NextRung{IsLast: true}},
+		"beyond a shorter ladder": {profile.NextRung("shop", 7, false), NextRung{IsLast: true}},
+		"a result":                {profile.NextRung(store.ResultsOwner, 0, true), NextRung{Wait: time.Minute}},
+		"a result's last rung":    {profile.NextRung(store.ResultsOwner, 2, true), NextRung{Wait: shortestRepeat, IsSame: true}},
+	} {
+		if c.got != c.want {
+			t.Errorf("%s: %+v, want %+v", name, c.got, c.want)
+		}
+	}
+}

@@ -21,9 +21,10 @@ const (
 
 // Task is a pass to repeat.
 type Task struct {
-	Name  string
-	Pause time.Duration // between the end of one pass and the start of the next
-	Pass  func(context.Context) error
+	Name   string
+	Pause  time.Duration // between the end of one pass and the start of the next
+	Sooner wait.Signal   // ends the pause early; nil if nothing does
+	Pass   func(context.Context) error
 }
 
 // Schedule runs the tasks of one instance.
@@ -45,7 +46,11 @@ func (s Schedule) Run(ctx context.Context) {
 				if err != nil && ctx.Err() == nil && s.Instance.Ready() == nil {
 					s.Log.Warn("upkeep failed, and will be tried again", "task", task.Name, "error", err)
 				}
-				_ = wait.For(ctx, task.Pause)
+				select {
+				case <-time.After(task.Pause):
+				case <-task.Sooner:
+				case <-ctx.Done():
+				}
 			}
 		})
 	}
