@@ -157,7 +157,8 @@ func (n *Notifier) databaseTasks(archived *archive.Archive) []upkeep.Task {
 	}
 	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Keys: n.keys, Instance: n.instance.Name,
 		DrainedUpTo: n.heartbeat.DrainedUpTo, EraseAgain: n.desk.Eraser.Repeat}
-	keyWatcher := &upkeep.KeyWatcher{Settings: n.settings, Store: n.store, Lines: n.ledger.Lines, Latest: n.keyring.Latest}
+	keyWatcher := &upkeep.KeyWatcher{Settings: n.settings, EncryptionKeys: n.keys, Store: n.store, Lines: n.ledger.Lines,
+		Latest: n.keyring.Latest}
 	return []upkeep.Task{
 		{Name: "watch the database", Pause: time.Second, Pass: archived.Watch},
 		{Name: "archive", Pause: time.Second, Pass: n.sealing(archiver.Pass)},

@@ -6,7 +6,14 @@ import (
 	"slices"
 
 	"github.com/redial-notifier/redial/internal/database"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/store"
+)
+
+// In a position, these stand for the two ends of all that was created in one microsecond. No id has either character.
+const (
+	BeforeEveryID = "!"
+	AfterEveryID  = "~"
 )
 
 // Covers reports whether a scan may have records that are in the archive alone.
@@ -27,9 +34,9 @@ func (a *Archive) Scan(ctx context.Context, scan database.Scan) (_ []store.Recor
 		return nil, false, err
 	}
 	if more && scan.OldestFirst { // no row beyond Redis's last record can be given yet
-		scan.Before = positionOf(records[len(records)-1])
+		scan.Before = stored.PositionOf(records[len(records)-1])
 	} else if more {
-		scan.After = positionOf(records[len(records)-1])
+		scan.After = stored.PositionOf(records[len(records)-1])
 	}
 	rows, err := a.db.Scan(ctx, scan)
 	if err != nil {
@@ -56,16 +63,12 @@ func (a *Archive) scanRedis(ctx context.Context, scan database.Scan) (_ []store.
 	if through == 0 || len(records) == scan.Limit {
 		return records, len(records) == scan.Limit, err
 	}
-	// These sort below and above every id, so the place is beyond all that were created in that microsecond.
-	place := store.Record{Version: store.Version{ID: "!"}, Created: through}
+	// The place is beyond all that were created in that microsecond.
+	place := store.Record{Version: store.Version{ID: BeforeEveryID}, Created: through}
 	if scan.OldestFirst {
-		place.ID = "~"
+		place.ID = AfterEveryID
 	}
 	return append(records, place), true, err
-}
-
-func positionOf(record store.Record) store.Position {
-	return store.Position{Created: record.Created, ID: record.ID}
 }
 
 // preferRedis leaves out the rows of the records that are in hand already. It replaces each other row with its record in Redis,
@@ -73,16 +76,16 @@ func positionOf(record store.Record) store.Position {
 func (a *Archive) preferRedis(ctx context.Context, inHand, rows []store.Record) ([]store.Record, error) {
 	isInHand := map[store.Position]bool{}
 	for _, record := range inHand {
-		isInHand[positionOf(record)] = record.State != "" // or else it is only the leftover of an index
+		isInHand[stored.PositionOf(record)] = record.State != "" // or else it is only the leftover of an index
 	}
-	rows = slices.DeleteFunc(rows, func(row store.Record) bool { return isInHand[positionOf(row)] })
+	rows = slices.DeleteFunc(rows, func(row store.Record) bool { return isInHand[stored.PositionOf(row)] })
 	ids := make([]string, len(rows))
 	for i, row := range rows {
 		ids[i] = row.ID
 	}
 	current, err := a.heads.Read(ctx, ids)
 	for _, record := range current {
-		if i := slices.IndexFunc(rows, func(row store.Record) bool { return positionOf(row) == positionOf(record) }); i >= 0 {
+		if i := slices.IndexFunc(rows, func(row store.Record) bool { return stored.PositionOf(row) == stored.PositionOf(record) }); i >= 0 {
 			rows[i] = record
 		}
 	}

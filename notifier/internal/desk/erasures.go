@@ -15,6 +15,7 @@ import (
 	"github.com/redial-notifier/redial/internal/ledger"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -132,7 +133,7 @@ func (b *erasures) eraseResults(ctx context.Context, scan store.Scan) error {
 		records, more, err = b.Archive.Scan(scanning, database.Scan{Scan: scan})
 		cancel()
 		for _, record := range records {
-			scan.Before = store.Position{ID: record.ID, Created: record.Created}
+			scan.Before = stored.PositionOf(record)
 			if err == nil && record.Owner == store.ResultsOwner && record.Erased == 0 {
 				err = b.eraseOne(ctx, use{Position: scan.Before, isLatest: true})
 			}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-notifier/redial/notifier/internal/archive"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/internal/wait"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
@@ -65,7 +67,7 @@ func (r Records) find(ctx context.Context, caller Caller, query wire.Query) (fou
 		if mayEndShort && time.Now().After(deadline) {
 			return found, cursorOfShortPage(caller, found, last, scan.OldestFirst), nil
 		}
-		skipTo(&scan.Scan, store.Position{Created: last.Created, ID: last.ID})
+		skipTo(&scan.Scan, stored.PositionOf(last))
 		scan.Limit = scanStep
 		if len(found)-before == len(records) { // the next are likely to match too, so read no more than the page needs
 			scan.Limit = min(limit+1-len(found), scanStep)
@@ -93,10 +95,10 @@ func cursorOfShortPage(caller Caller, found []store.Record, last store.Record, o
 	if len(found) > 0 && found[len(found)-1].Created == last.Created {
 		return cursorAfter(found[len(found)-1])
 	}
-	// These sort above and below every id, so the next page begins with all that were created in that microsecond.
-	last.ID = "~"
+	// The next page begins with all that were created in that microsecond.
+	last.ID = archive.AfterEveryID
 	if oldestFirst {
-		last.ID = "!"
+		last.ID = archive.BeforeEveryID
 	}
 	return cursorAfter(last)
 }

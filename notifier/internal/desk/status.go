@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -117,13 +116,9 @@ func (o Overview) Instances(summary store.Summary) []wire.Instance {
 	return instances
 }
 
-// lastListed returns every tier that an instance has used, with when one last listed it, on Redis's clock.
+// lastListed is stored.ListedTiers with this instance's own tiers, which its next heartbeat will list.
 func (o Overview) lastListed(summary store.Summary) map[time.Duration]int64 {
-	listed := map[time.Duration]int64{}
-	for _, tier := range summary.Tiers {
-		delay, _ := strconv.ParseInt(tier.Name, 10, 64)
-		listed[stored.Duration(delay)] = tier.Value
-	}
+	listed := stored.ListedTiers(summary)
 	for _, delay := range o.Instance.TiersInUse() {
 		listed[delay] = summary.Now
 	}

@@ -20,8 +20,9 @@ import (
 func (o Overview) warnings(summary store.Summary, status wire.Status) []string {
 	current := o.Settings.Load()
 	return append([]string{}, slices.Concat(lossWarnings(status.OneCopy), damageWarnings(summary), o.Instance.Redis.Warnings(), current.Warnings,
-		instanceWarnings(status.Instances), formatWarnings(summary), intakeWarnings(o.Instance.IntakeConsumer), heldWarnings(current, summary.Aside),
-		resultWarnings(status.Results, stored.Time(summary.Now)), archiveWarnings(summary, status), resealing.Warnings(summary, status))...)
+		instanceWarnings(status.Instances), formatWarnings(summary), intakeWarnings(o.Instance.IntakeConsumer),
+		heldWarnings(current, o.Instance.Keys, summary.Aside), resultWarnings(status.Results, stored.Time(summary.Now)),
+		archiveWarnings(summary, status), resealing.Warnings(summary, status))...)
 }
 
 func lossWarnings(losses []wire.OneCopy) (warnings []string) {
@@ -86,11 +87,11 @@ func instanceWarnings(instances []wire.Instance) (warnings []string) {
 	return warnings
 }
 
-func heldWarnings(current *settings.Settings, groups []store.Count) (warnings []string) {
+func heldWarnings(current *settings.Settings, keys *seal.Ring, groups []store.Count) (warnings []string) {
 	for _, counted := range groups {
 		group := store.Group(counted.Name)
 		profile, merchant := group.Needs()
-		switch lacking := current.Lacking(group); {
+		switch lacking := current.Lacking(group, keys); {
 		case counted.Value == 0:
 		case lacking == store.HoldProfile:
 			warnings = append(warnings, fmt.Sprintf("%d held: the profile %q is not in the config", counted.Value, profile))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strconv"
 	"sync"
 	"time"
 
@@ -62,7 +61,7 @@ func (s step) records(ctx context.Context) (isDone bool, _ error) {
 	var mu sync.Mutex
 	var working errgroup.Group
 	for _, record := range records {
-		s.After = store.Position{ID: record.ID, Created: record.Created}
+		s.After = stored.PositionOf(record)
 		working.Go(func() error {
 			reading, resealed, err := s.record(ctx, record.ID)
 			mu.Lock()
@@ -80,9 +79,8 @@ func (s step) records(ctx context.Context) (isDone bool, _ error) {
 func (s step) longestTier() int64 {
 	hops := tiers.Hops()
 	longest := hops[len(hops)-1].Milliseconds()
-	for _, tier := range s.summary.Tiers {
-		delay, _ := strconv.ParseInt(tier.Name, 10, 64)
-		longest = max(longest, delay)
+	for tier := range stored.ListedTiers(s.summary) {
+		longest = max(longest, tier.Milliseconds())
 	}
 	return longest
 }

@@ -3,7 +3,6 @@ package settings
 
 import (
 	"cmp"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -127,9 +126,9 @@ func (s *Settings) MeansFor(profileName, merchant string) Means {
 }
 
 // Lacking says what a group of held records still waits for, or "" if it can be released.
-func (s *Settings) Lacking(group store.Group) string {
+func (s *Settings) Lacking(group store.Group, encryptionKeys *seal.Ring) string {
 	if key := ledger.KeyAwaitedBy(group); key != "" {
-		if slices.ContainsFunc(s.EncryptionKeys, func(held *seal.Key) bool { return held.ID() == key }) {
+		if encryptionKeys.Has(key) {
 			return ""
 		}
 		return store.HoldSealed

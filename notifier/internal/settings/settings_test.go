@@ -23,7 +23,7 @@ func TestABrokenKeyHoldsOnlyItsOwnMerchant(t *testing.T) {
 		"shop/good": "", "shop/broken": store.HoldKey, "shop/absent": store.HoldKey, "plain/any": "",
 		"gone": store.HoldProfile, "gone/good": store.HoldProfile, "shop": "",
 	} {
-		if got := s.Lacking(group); got != want {
+		if got := s.Lacking(group, nil); got != want {
 			t.Errorf("%s lacks %q, want %q", group, got, want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/copies"
 	"github.com/redial-notifier/redial/notifier/internal/settings"
 	"github.com/redial-notifier/redial/notifier/internal/telemetry"
@@ -34,7 +35,7 @@ func (r Recovery) Pass(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		err = errors.Join(release(ctx, r.Settings, r.Store, overdue.Aside), r.republish(ctx, overdue.Unqueued))
+		err = errors.Join(release(ctx, r.Settings, r.Copies.Keys, r.Store, overdue.Aside), r.republish(ctx, overdue.Unqueued))
 		if err != nil || len(overdue.Unqueued) < fanOut {
 			return err
 		}
@@ -42,9 +43,9 @@ func (r Recovery) Pass(ctx context.Context) error {
 }
 
 // release returns to their hosts' lines the groups that no longer lack anything.
-func release(ctx context.Context, current *settings.Current, records *store.Store, groups []store.Group) error {
+func release(ctx context.Context, current *settings.Current, keys *seal.Ring, records *store.Store, groups []store.Group) error {
 	for _, group := range groups {
-		for current.Load().Lacking(group) == "" {
+		for current.Load().Lacking(group, keys) == "" {
 			more, err := records.Release(ctx, group)
 			if err != nil {
 				return err

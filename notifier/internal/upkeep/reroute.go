@@ -63,37 +63,23 @@ func (r Rerouter) takeBack(ctx context.Context, current *settings.Settings, move
 }
 
 func (r Rerouter) reroutePending(ctx context.Context, current *settings.Settings, host string) error {
-	return eachRecord(ctx, r.Store, store.Scan{State: store.Pending, Host: host, OldestFirst: true}, func(record store.Record) error {
-		head, err := r.Copies.DecodeHead(ctx, record)
-		if route := current.Route(head.Target); err != nil || route.Host == host && !route.Retired {
-			return nil
+	return eachPage(ctx, r.Store, store.Scan{State: store.Pending, Host: host, OldestFirst: true}, func(page []store.Record, work *errgroup.Group) {
+		for _, record := range page {
+			work.Go(func() error { return r.rerouteOne(ctx, current, host, record) })
 		}
-		// An exhaustion publishes the notification, so it must be whole.
-		loaded, giveBack, err := r.Copies.Borrow(ctx, record.ID, false)
-		defer giveBack()
-		if err == nil {
-			r.Reroute(ctx, loaded.Entry)
-		}
-		return exceptOneRecord(err)
 	})
 }
 
-// eachRecord visits the records of an oldest-first scan, many at once.
-func eachRecord(ctx context.Context, from *store.Store, scan store.Scan, visit func(store.Record) error) error {
-	scan.Limit = scanPage
-	for {
-		records, err := from.Scan(ctx, scan)
-		if err != nil || len(records) == 0 {
-			return err
-		}
-		var visits errgroup.Group
-		visits.SetLimit(fanOut)
-		for _, record := range records {
-			scan.After = store.Position{Created: record.Created, ID: record.ID}
-			visits.Go(func() error { return visit(record) })
-		}
-		if err := visits.Wait(); err != nil {
-			return err
-		}
+func (r Rerouter) rerouteOne(ctx context.Context, current *settings.Settings, host string, record store.Record) error {
+	head, err := r.Copies.DecodeHead(ctx, record)
+	if route := current.Route(head.Target); err != nil || route.Host == host && !route.Retired {
+		return nil
 	}
+	// An exhaustion publishes the notification, so it must be whole.
+	loaded, giveBack, err := r.Copies.Borrow(ctx, record.ID, false)
+	defer giveBack()
+	if err == nil {
+		r.Reroute(ctx, loaded.Entry)
+	}
+	return exceptOneRecord(err)
 }

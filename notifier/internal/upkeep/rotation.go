@@ -102,25 +102,14 @@ func (r *rotation) judge(ctx context.Context, message *tiers.Message) (_ store.V
 
 // refill publishes each exhausted record whose message the rotation did not meet.
 func (r *rotation) refill(ctx context.Context) error {
-	scan := store.Scan{State: store.Exhausted, Limit: scanPage}
-	for {
-		records, err := r.store.Scan(ctx, scan)
-		if err != nil || len(records) == 0 {
-			return err
-		}
-		var publishes errgroup.Group
-		publishes.SetLimit(fanOut)
-		publishes.Go(func() error { return r.renew(ctx) })
-		for _, record := range records {
-			scan.Before = store.Position{Created: record.Created, ID: record.ID}
+	return eachPage(ctx, r.store, store.Scan{State: store.Exhausted}, func(page []store.Record, work *errgroup.Group) {
+		work.Go(func() error { return r.renew(ctx) })
+		for _, record := range page {
 			if record.Queued && record.Finished < r.began-justExhaustedMS && !r.kept[record.Version] {
-				publishes.Go(func() error { return exceptOneRecord(r.copies.Replace(ctx, record.Version)) })
+				work.Go(func() error { return exceptOneRecord(r.copies.Replace(ctx, record.Version)) })
 			}
 		}
-		if err := publishes.Wait(); err != nil {
-			return err
-		}
-	}
+	})
 }
 
 // exceptOneRecord drops an error that is about one record, so that a task goes on with the others.
