@@ -35,7 +35,7 @@ func (b backstageEngine) Health(latest error) backstage.Health {
 
 func (b backstageEngine) AddToAudit(ctx context.Context, entry wire.AuditEntry) {
 	if entry.By == "" {
-		b.n.trail.AddStrangers(ctx, entry)
+		b.n.trail.AddAnonymous(ctx, entry)
 	} else {
 		b.n.trail.Add(ctx, entry)
 	}

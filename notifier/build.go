@@ -44,8 +44,8 @@ func (n *Notifier) openStores() (err error) {
 		brokerTLS = &tls.Config{RootCAs: brokerRoots}
 	}
 	current := n.settings
-	n.broker, err = tiers.New(tiers.Options{Namespace: o.Namespace, URLs: o.RabbitMQURLs, Logger: o.Logger, Sealer: stored.RejectedSealer{Keys: n.keys},
-		TLS: brokerTLS, Tiers: func() []time.Duration { return current.Load().Tiers },
+	n.broker, err = tiers.New(tiers.Options{Namespace: o.Namespace, URLs: o.RabbitMQURLs, Logger: o.Logger,
+		Sealer: stored.RejectedSealer{Keys: n.encryptionKeys}, TLS: brokerTLS, Tiers: func() []time.Duration { return current.Load().Tiers },
 		Results: func() bool { return current.Load().Results.Queue }})
 	if err != nil {
 		return fmt.Errorf("rabbitmq.urls: %w", err)
@@ -81,13 +81,13 @@ func (n *Notifier) buildParts() error {
 	memory := budget.Split(cmp.Or(n.options.BytesInHand, budget.Default))
 	requestSlots := slots.New(n.options.Concurrency, memory.Requests)
 	archived := archive.New(n.database, n.store, n.ledger.Archive, n.ledger.Heads, log)
-	bothCopies := &copies.Copies{Store: n.store, Repairs: n.ledger.Repairs, Broker: n.broker, Archive: archived, Keys: n.keys, Redis: redis,
-		Memory: budget.NewPool(memory.Reads), Metrics: metrics, Log: log, MayShare: &atomic.Bool{}}
+	bothCopies := &copies.Copies{Store: n.store, Repairs: n.ledger.Repairs, Broker: n.broker, Archive: archived, Keys: n.encryptionKeys,
+		Redis: redis, Memory: budget.NewPool(memory.Reads), Metrics: metrics, Log: log, MayShare: &atomic.Bool{}}
 
 	n.trail = audit.New(n.settings, archived, n.ledger.AuditBuffer, log)
-	n.keeper = &keyring.Keeper{Ring: n.keyring, Leveller: keyring.NewLeveller(n.keyring, n.ledger.SigningKeys, archived), Settings: n.settings,
-		Archive: archived, Trail: n.trail}
-	reporter := results.New(n.settings, n.keys, n.ledger.Outbox, n.broker, log)
+	n.keeper = &keyring.Keeper{Ring: n.signingKeys, Syncer: keyring.NewSyncer(n.signingKeys, n.ledger.SigningKeys, archived),
+		Settings: n.settings, Archive: archived, Trail: n.trail}
+	reporter := results.New(n.settings, n.encryptionKeys, n.ledger.Outbox, n.broker, log)
 	n.acceptor = acceptor.New(acceptor.Needs{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies,
 		Results: reporter, Metrics: metrics, Tracer: tracer, KnowsPeers: n.knowsPeers})
 	reporter.Intake = n.acceptor // a result for a URL is a notification, and a rejected notification has a result
@@ -101,12 +101,12 @@ func (n *Notifier) buildParts() error {
 
 	machine, _ := os.Hostname()
 	n.instance = &health.Instance{Name: fmt.Sprintf("%s-%s", machine, store.NewToken()[:5]), StartedAt: time.Now(),
-		Settings: n.settings, Keys: n.keys, Broker: n.broker, Redis: redis, Archive: archived, Slots: requestSlots,
+		Settings: n.settings, Keys: n.encryptionKeys, Broker: n.broker, Redis: redis, Archive: archived, Slots: requestSlots,
 		IntakeConsumer: n.acceptor.Consumer, ReadyConsumer: n.deliverer.Consumer}
 	n.heartbeat = &upkeep.Heartbeat{Instance: n.instance, Store: n.store, Losses: n.ledger.Losses, Tallies: tallies, Log: log, KnowsPeers: n.knowsPeers}
 	n.desk = desk.New(desk.Needs{Settings: n.settings, Store: n.store, Ledger: n.ledger, Broker: n.broker, Archive: archived, Copies: bothCopies,
-		Instance: n.instance, Intake: n.acceptor, Keyring: n.keyring, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
-	n.resealer = resealing.Resealer{Keys: n.keys, Store: n.store, Ledger: n.ledger.Resealing, Outbox: n.ledger.Outbox, Broker: n.broker,
+		Instance: n.instance, Intake: n.acceptor, SigningKeys: n.signingKeys, Trail: n.trail, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: log})
+	n.resealer = resealing.Resealer{Keys: n.encryptionKeys, Store: n.store, Ledger: n.ledger.Resealing, Outbox: n.ledger.Outbox, Broker: n.broker,
 		Archive: archived, Copies: bothCopies, Keeper: n.keeper, Trail: n.trail, Instances: n.desk.Overview.Instances}
 	tasks := n.upkeepTasks(bothCopies, reporter, metrics, predecessorEnded)
 	n.upkeep = upkeep.Schedule{Tasks: append(tasks, n.databaseTasks(archived)...), Instance: n.instance, Log: log}
@@ -122,7 +122,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 	recovery := upkeep.Recovery{Settings: n.settings, Store: n.store, Broker: n.broker, Copies: bothCopies, Metrics: metrics}
 	mender := &upkeep.Mender{Store: n.store, Broker: n.broker, Copies: bothCopies}
 	sweeper := upkeep.Sweeper{Settings: n.settings, Store: n.store, DrainedUpTo: n.heartbeat.DrainedUpTo, OnlyTombstones: n.database != nil}
-	alerter := upkeep.Alerter{Settings: n.settings, Keys: n.keys, Store: n.store, Acceptor: n.acceptor}
+	alerter := upkeep.Alerter{Settings: n.settings, Keys: n.encryptionKeys, Store: n.store, Acceptor: n.acceptor}
 	declarer := upkeep.Declarer{Settings: n.settings, Broker: n.broker}
 	latch := &upkeep.FormatLatch{Format: n.ledger.Format, Losses: n.ledger.Losses, Broker: n.broker, Raised: bothCopies.MayShare, Log: n.options.Logger}
 	census := &upkeep.Census{Losses: n.ledger.Losses, Broker: n.broker, DrainedUpTo: n.heartbeat.DrainedUpTo, Log: n.options.Logger}
@@ -155,15 +155,15 @@ func (n *Notifier) databaseTasks(archived *archive.Archive) []upkeep.Task {
 	if !archived.IsOn() {
 		return nil
 	}
-	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Keys: n.keys, Instance: n.instance.Name,
+	archiver := &archive.Archiver{Archive: archived, Settings: n.settings, Keys: n.encryptionKeys, Instance: n.instance.Name,
 		DrainedUpTo: n.heartbeat.DrainedUpTo, EraseAgain: n.desk.Eraser.Repeat}
-	keyWatcher := &upkeep.KeyWatcher{Settings: n.settings, EncryptionKeys: n.keys, Store: n.store, Lines: n.ledger.Lines,
-		Latest: n.keyring.Latest}
+	keyWatcher := &upkeep.KeyWatcher{Settings: n.settings, EncryptionKeys: n.encryptionKeys, Store: n.store, Lines: n.ledger.Lines,
+		Latest: n.signingKeys.Latest}
 	return []upkeep.Task{
 		{Name: "watch the database", Pause: time.Second, Pass: archived.Watch},
 		{Name: "archive", Pause: time.Second, Pass: n.sealing(archiver.Pass)},
-		{Name: "follow the merchants' keys in the database", Pause: 500 * time.Millisecond, Pass: n.keeper.Leveller.PassDatabase},
-		{Name: "follow the merchants' keys in Redis", Pause: 500 * time.Millisecond, Pass: n.keeper.Leveller.PassRedis},
+		{Name: "follow the merchants' keys in the database", Pause: 500 * time.Millisecond, Pass: n.keeper.Syncer.PassDatabase},
+		{Name: "follow the merchants' keys in Redis", Pause: 500 * time.Millisecond, Pass: n.keeper.Syncer.PassRedis},
 		{Name: "release what waited for a key", Pause: 250 * time.Millisecond, Pass: keyWatcher.Pass},
 	}
 }

@@ -28,15 +28,15 @@ import (
 
 // Notifier is one instance of the engine. Any number may share a namespace.
 type Notifier struct {
-	options  Options // as given to New
-	settings *settings.Current
-	keys     *seal.Ring    // of encryption
-	keyring  *keyring.Ring // the merchants' signing keys
-	store    *store.Store
-	ledger   ledger.Ledger
-	broker   *tiers.Broker
-	database *database.DB // nil if there is none
-	instance *health.Instance
+	options        Options // as given to New
+	settings       *settings.Current
+	encryptionKeys *seal.Ring
+	signingKeys    *keyring.Ring // those that merchants are given through the API
+	store          *store.Store
+	ledger         ledger.Ledger
+	broker         *tiers.Broker
+	database       *database.DB // nil if there is none
+	instance       *health.Instance
 	// knowsPeers opens at the first heartbeat, which tells which encryption keys the other instances hold.
 	knowsPeers *wait.Latch
 
@@ -56,11 +56,11 @@ func New(options Options) (*Notifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Notifier{options: options, settings: &settings.Current{}, keys: &seal.Ring{}, knowsPeers: wait.NewLatch()}
-	n.keyring = keyring.NewRing(n.keys, options.Logger)
-	initial.KeptKeys = n.keyring
+	n := &Notifier{options: options, settings: &settings.Current{}, encryptionKeys: &seal.Ring{}, knowsPeers: wait.NewLatch()}
+	n.signingKeys = keyring.NewRing(n.encryptionKeys, options.Logger)
+	initial.KeptKeys = n.signingKeys
 	n.settings.Store(initial)
-	n.keys.SetKeys(initial.EncryptionKeys)
+	n.encryptionKeys.SetKeys(initial.EncryptionKeys)
 	if err := n.openStores(); err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (n *Notifier) Run(ctx context.Context) {
 	parts.Go(func() { n.acceptor.Consumer.Run(ctx) })
 	parts.Go(func() {
 		if len(n.settings.Load().KeptSchemes()) > 0 { // or all that is due would first be held for want of its key
-			n.keeper.Leveller.AwaitFirstRead(ctx)
+			n.keeper.Syncer.AwaitFirstRead(ctx)
 		}
 		n.awaitPeers(ctx)
 		n.deliverer.Run(ctx)
@@ -125,8 +125,8 @@ func (n *Notifier) Reconfigure(ctx context.Context, options Options) error {
 		defer cancel()
 		_ = upkeep.Declare(ctx, n.broker, next)
 	}
-	next.KeptKeys = n.keyring
-	n.keys.SetKeys(next.EncryptionKeys)
+	next.KeptKeys = n.signingKeys
+	n.encryptionKeys.SetKeys(next.EncryptionKeys)
 	n.settings.Swap(next).CloseIdleConnections()
 	n.logWarnings()
 	return nil

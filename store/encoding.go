@@ -16,14 +16,14 @@ import (
 // storedRecord adds the fields that only the scripts use. They start at zero.
 type storedRecord struct {
 	Record
-	Format        int
-	HeadSize      int
-	Lease         string
-	LeaseEnd      int64
-	Interruptions int
-	Retargeted    int64
-	Horizon       int64
-	Token         string
+	Format         int
+	HeadSize       int
+	Lease          string
+	LeaseEnd       int64
+	Interruptions  int
+	Retargeted     int64
+	LastMessageDue int64
+	Token          string
 }
 
 // withDocument returns the record with its stored document, split into head and body.
@@ -49,7 +49,7 @@ func (r *storedRecord) fields(s *scripts.Sequence) {
 	s.Texts(&r.Held, &r.Lease)
 	s.Longs(&r.LeaseEnd)
 	s.Ints(&r.Interruptions)
-	s.Longs(&r.Retargeted, &r.Horizon, &r.Finished)
+	s.Longs(&r.Retargeted, &r.LastMessageDue, &r.Finished)
 	s.Texts(&r.Token)
 }
 

@@ -43,5 +43,5 @@ func (s *Store) Read(ctx context.Context, read Read) (Reading, error) {
 	}](ctx, s.runner, getScript, read)
 	record := got.Record.withDocument(got.Document)
 	return Reading{Result: Result{Verdict: got.Verdict, Record: record, Now: got.Now}, History: got.History, Size: got.Size,
-		LastMessageDue: got.Record.Horizon}, err
+		LastMessageDue: got.Record.LastMessageDue}, err
 }

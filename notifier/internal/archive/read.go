@@ -94,7 +94,7 @@ func (a *Archive) Recall(ctx context.Context, record store.Record, maxBytes int)
 	return row, err == nil && reading.Verdict == store.Done && reading.Record.Digest == record.Digest
 }
 
-// Report is the database's.
+// Report counts the archived rows.
 func (a *Archive) Report(ctx context.Context, by database.Grouping, since, until int64) ([]database.Line, error) {
 	if !a.IsOn() {
 		return nil, NeedsDatabase("the report")
@@ -106,7 +106,7 @@ func (a *Archive) Report(ctx context.Context, by database.Grouping, since, until
 	return lines, unavailable(err)
 }
 
-// Uses is the database's, and gives none if the namespace has no archive.
+// Uses returns when each archived notification with this id was created. It gives none if the namespace has no archive.
 func (a *Archive) Uses(ctx context.Context, id string) ([]int64, error) {
 	if !a.Exists() || !wire.IsID(id) {
 		return nil, nil

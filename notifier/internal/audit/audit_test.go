@@ -17,7 +17,7 @@ func TestStrangersCannotFillTheTrailAndAreStillCounted(t *testing.T) {
 	const tries = 1000
 	trail := w.Trail()
 	for range tries {
-		trail.AddStrangers(t.Context(), wire.AuditEntry{Action: "sign_in_failed"})
+		trail.AddAnonymous(t.Context(), wire.AuditEntry{Action: "sign_in_failed"})
 	}
 	stopped, stop := context.WithCancel(t.Context())
 	stop()

@@ -32,7 +32,7 @@ type Needs struct {
 	Copies      *copies.Copies
 	Instance    *health.Instance
 	Intake      Intake
-	Keyring     *keyring.Ring
+	SigningKeys *keyring.Ring
 	Trail       *audit.Trail
 	DrainedUpTo func() int64 // see Ladders
 	Log         *slog.Logger
@@ -72,8 +72,8 @@ func New(n Needs) Desk {
 		Overview: overview,
 		Archive:  Archive{Store: n.Store, Archive: n.Archive, Trail: n.Trail},
 		Sessions: Sessions{Ledger: n.Ledger.ConsoleSessions, Redis: n.Instance.Redis},
-		Portal: Portal{Settings: n.Settings, Encryption: n.Copies.Keys, Sessions: n.Ledger.PortalSessions, Throttle: n.Ledger.Throttle,
-			Bulk: bulk, Keyring: n.Keyring, Trail: n.Trail},
+		Portal: Portal{Settings: n.Settings, EncryptionKeys: n.Copies.Keys, Sessions: n.Ledger.PortalSessions, Throttle: n.Ledger.Throttle,
+			Bulk: bulk, SigningKeys: n.SigningKeys, Trail: n.Trail},
 	}
 }
 

@@ -26,12 +26,12 @@ type Merchant struct {
 	caller  Caller
 	session string // its name in Redis
 
-	sessions ledger.PortalSessions
-	throttle ledger.Throttle
-	records  Records
-	actions  Actions
-	bulk     Bulk
-	ring     *keyring.Ring
+	sessions    ledger.PortalSessions
+	throttle    ledger.Throttle
+	records     Records
+	actions     Actions
+	bulk        Bulk
+	signingKeys *keyring.Ring
 }
 
 // Name is the merchant's, as its notifications spell it.
@@ -162,7 +162,7 @@ func (m Merchant) SuccessRate(ctx context.Context) (ended backstage.SuccessRate,
 
 // Keys lists the keys that the merchant has been given through the API, without their secrets.
 func (m Merchant) Keys() (wire.MerchantKeys, error) {
-	return m.ring.List(m.Name(), m.records.Settings.Load().KeptSchemes())
+	return m.signingKeys.List(m.Name(), m.records.Settings.Load().KeptSchemes())
 }
 
 // SignOut ends the session, and the link that it came from.

@@ -24,15 +24,15 @@ import (
 // Portal gives out the links to the merchants' portal, and knows whose a session is.
 //
 // A link has a random token. Its session is a hash of that, and Redis knows both only by a hash of the session.
-// So neither a cookie nor a copy of Redis gives away what comes before it, and a link and its sessions end together.
+// So a cookie does not reveal the link, and a copy of Redis reveals neither. A link and its sessions end together.
 type Portal struct {
-	Settings   *settings.Current
-	Encryption *seal.Ring
-	Sessions   ledger.PortalSessions
-	Throttle   ledger.Throttle
-	Bulk       Bulk
-	Keyring    *keyring.Ring
-	Trail      *audit.Trail
+	Settings       *settings.Current
+	EncryptionKeys *seal.Ring
+	Sessions       ledger.PortalSessions
+	Throttle       ledger.Throttle
+	Bulk           Bulk
+	SigningKeys    *keyring.Ring
+	Trail          *audit.Trail
 }
 
 // grant is what Redis keeps of a link. It is sealed, or whoever can write to Redis could read sealed content through the portal.
@@ -49,7 +49,7 @@ func nameOf(session string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte("portal name "+session)))
 }
 
-// Link returns a new one.
+// Link makes a link to a merchant's portal.
 func (p Portal) Link(ctx context.Context, caller Caller, merchant string, request wire.PortalRequest) (wire.PortalLink, error) {
 	origin, life := p.Settings.Load().PortalURL, time.Duration(*cmp.Or(request.ValidFor, new(wire.Duration(input.DefaultPortalValidity))))
 	if origin == "" {
@@ -66,7 +66,7 @@ func (p Portal) Link(ctx context.Context, caller Caller, merchant string, reques
 	encoded, _ := json.Marshal(granted) // it has only a text and a time
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	session := ledger.PortalSession{Name: name, Merchant: merchant, Grant: p.Encryption.SealText(string(encoded), "portal "+name), LifeMS: life.Milliseconds()}
+	session := ledger.PortalSession{Name: name, Merchant: merchant, Grant: p.EncryptionKeys.SealText(string(encoded), "portal "+name), LifeMS: life.Milliseconds()}
 	if err := p.Sessions.Add(ctx, session); err != nil {
 		return wire.PortalLink{}, err
 	}
@@ -92,7 +92,7 @@ func (p Portal) Resume(ctx context.Context, session string) (Merchant, error) {
 		return Merchant{}, err
 	}
 	return Merchant{caller: Caller{Name: merchantPrefix + granted.Merchant, merchant: granted.Merchant}, session: name,
-		sessions: p.Sessions, throttle: p.Throttle, records: p.Bulk.Records, actions: p.Bulk.Actions, bulk: p.Bulk, ring: p.Keyring}, nil
+		sessions: p.Sessions, throttle: p.Throttle, records: p.Bulk.Records, actions: p.Bulk.Actions, bulk: p.Bulk, signingKeys: p.SigningKeys}, nil
 }
 
 func (p Portal) readGrant(ctx context.Context, name string) (granted grant, _ error) {
@@ -102,8 +102,8 @@ func (p Portal) readGrant(ctx context.Context, name string) (granted grant, _ er
 	if err != nil {
 		return grant{}, err
 	}
-	mustBeSealed := p.Encryption.Sealing() != nil
-	encoded, err := p.Encryption.OpenText(kept, "portal "+name)
+	mustBeSealed := p.EncryptionKeys.Sealing() != nil
+	encoded, err := p.EncryptionKeys.OpenText(kept, "portal "+name)
 	if err != nil || mustBeSealed && seal.KeyOf(kept) == "" || json.Unmarshal([]byte(encoded), &granted) != nil ||
 		granted.Merchant == "" || !time.Now().Before(granted.Ends) {
 		return grant{}, backstage.ErrNoSession

@@ -39,27 +39,27 @@ func (k *Keeper) change(ctx context.Context, p plan) error {
 	if err != nil {
 		return fmt.Errorf("no key can be changed while the database cannot be used: %w", err)
 	}
-	k.levelRedis(ctx) // which may have changes that a restore has just taken from the database
+	k.syncRedis(ctx) // which may have changes that a restore has just taken from the database
 	for isDone := false; !isDone; {
 		isDone, err = k.tryChange(ctx, db, p)
 		if err != nil {
 			return err
 		}
 	}
-	k.levelRedis(ctx)
+	k.syncRedis(ctx)
 	return nil
 }
 
-func (k *Keeper) levelRedis(ctx context.Context) {
+func (k *Keeper) syncRedis(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, redisPatience)
 	defer cancel()
-	_ = k.Leveller.PassRedis(ctx) // or else at its next pass
+	_ = k.Syncer.PassRedis(ctx) // or else at its next pass
 }
 
 func (k *Keeper) tryChange(ctx context.Context, db keyStore, p plan) (isDone bool, _ error) {
 	k.changing.Lock()
 	defer k.changing.Unlock()
-	latest, err := k.Leveller.inDatabase.level(ctx, db)
+	latest, err := k.Syncer.inDatabase.sync(ctx, db)
 	if err != nil {
 		return false, fmt.Errorf("no key was changed, as the database cannot be read: %w", err)
 	}

@@ -79,7 +79,7 @@ func (k *Keeper) withFile(scheme string, file importedFile) (keySet, error) {
 	}
 	had := keys.of(scheme).secrets()
 	if len(had) == 0 {
-		return keys.behind(file.keys...)
+		return keys.withNewer(file.keys...)
 	}
 	if slices.ContainsFunc(file.keys, func(imported key) bool { return !slices.Contains(had, imported.Secret) }) {
 		return nil, fmt.Errorf("the merchant has other keys of the scheme %s already; add this one by itself if it is to sign too", scheme)

@@ -21,7 +21,7 @@ import (
 // Keeper makes, imports, lists and deletes merchants' keys. No error or audit entry of its has a secret.
 type Keeper struct {
 	Ring     *Ring
-	Leveller *Leveller
+	Syncer   *Syncer
 	Settings *settings.Current
 	Archive  *archive.Archive
 	Trail    *audit.Trail
@@ -74,16 +74,17 @@ func (k *Keeper) withKey(merchant string, added key, retireOthersAfter *wire.Dur
 	if retireOthersAfter != nil {
 		keys.retire(added.Scheme, now.Add(time.Duration(*retireOthersAfter)))
 	}
-	return keys.liveAt(now).behind(added)
+	return keys.liveAt(now).withNewer(added)
 }
 
-// List has the changes that any instance has confirmed. While the database is away, it has those that this instance signs with.
+// List returns a merchant's keys, after reading both stores for changes.
+// While the database is away, it returns those that this instance signs with.
 func (k *Keeper) List(ctx context.Context, merchant string) (wire.MerchantKeys, error) {
 	if err := cmp.Or(k.checkConfigured(), input.ValidateMerchant(merchant)); err != nil {
 		return wire.MerchantKeys{}, err
 	}
-	k.levelRedis(ctx)
-	_ = k.Leveller.PassDatabase(ctx)
+	k.syncRedis(ctx)
+	_ = k.Syncer.PassDatabase(ctx)
 	return k.Ring.List(merchant, k.Settings.Load().KeptSchemes())
 }
 

@@ -31,7 +31,7 @@ func newWorld(t *testing.T) *enginetest.World {
 // newKeeper is that of another instance, which has read nothing yet.
 func newKeeper(w *enginetest.World) *Keeper {
 	ring := NewRing(w.Keys, w.Log)
-	return &Keeper{Ring: ring, Leveller: NewLeveller(ring, w.Ledger.SigningKeys, w.Archive), Settings: w.Settings, Archive: w.Archive, Trail: w.Trail()}
+	return &Keeper{Ring: ring, Syncer: NewSyncer(ring, w.Ledger.SigningKeys, w.Archive), Settings: w.Settings, Archive: w.Archive, Trail: w.Trail()}
 }
 
 func add(w *enginetest.World, k *Keeper, merchant string) wire.NewKey {
@@ -63,9 +63,9 @@ func TestRedisGetsNoChangeWithoutAllThatCameBeforeIt(t *testing.T) {
 	later := []ledger.MerchantKeys{{Merchant: "late", Version: seen + 1}}
 	enginetest.Equal(t, "appended to an emptied Redis", enginetest.Must(w.Ledger.SigningKeys.AppendKeys(w.Context(), seen, later)), false)
 
-	w.Check(k.Leveller.PassRedis(w.Context()))
+	w.Check(k.Syncer.PassRedis(w.Context()))
 	started := newKeeper(w)
-	w.Check(started.Leveller.PassRedis(w.Context()))
+	w.Check(started.Syncer.PassRedis(w.Context()))
 	enginetest.Equal(t, "merchants", len(started.Ring.byMerchant), 1200)
 	enginetest.Equal(t, "the keys, from Redis alone", started.Ring.after(0), k.Ring.after(0))
 }
@@ -81,7 +81,7 @@ func TestAnEarlierValuePassedOffAsTheLatestInRedisReplacesNothing(t *testing.T) 
 	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", earlier).Err())
 	w.Check(w.RawRedis.ZAdd(w.Context(), w.Key("merchant-key-versions"), redis.Z{Member: "shop", Score: float64(k.Ring.Latest() + 1)}).Err())
 	for name, keeper := range map[string]*Keeper{"a running instance": k, "one that starts": newKeeper(w)} {
-		w.Check(keeper.Leveller.PassRedis(w.Context()))
+		w.Check(keeper.Syncer.PassRedis(w.Context()))
 		enginetest.Equal(t, name, enginetest.Must(keeper.List(w.Context(), "shop")).Items, []wire.MerchantKey{kept.MerchantKey})
 	}
 }
@@ -100,11 +100,11 @@ func TestADatabaseThatIsStillMigratingDelaysNeitherAStartNorAListing(t *testing.
 	added := add(w, newKeeper(w), "shop")
 	w.UseSQLite() // which nothing probes
 	k := newKeeper(w)
-	w.Check(k.Leveller.PassRedis(w.Context()))
+	w.Check(k.Syncer.PassRedis(w.Context()))
 	ctx, cancel := context.WithTimeout(w.Context(), 20*time.Second)
 	defer cancel()
-	w.Check(k.Leveller.PassDatabase(ctx))
-	k.Leveller.AwaitFirstRead(ctx)
+	w.Check(k.Syncer.PassDatabase(ctx))
+	k.Syncer.AwaitFirstRead(ctx)
 	enginetest.Equal(t, "keys", enginetest.Must(k.List(ctx, "shop")).Items, []wire.MerchantKey{added.MerchantKey})
 	w.Check(ctx.Err())
 }
@@ -117,13 +117,13 @@ func TestABackupThatIsRestoredAfterNewerKeysWereMadeJoinsThem(t *testing.T) {
 	w.Check(w.Archive.Watch(w.Context()))
 	k := newKeeper(w)
 	later := add(w, k, "later")
-	w.Check(k.Leveller.PassDatabase(w.Context()))
+	w.Check(k.Syncer.PassDatabase(w.Context()))
 
 	w.Check(backup.Adopt(w.Context()))
-	w.Archive, k.Leveller.archive = backup, backup
-	w.Check(errors.Join(k.Leveller.PassDatabase(w.Context()), k.Leveller.PassRedis(w.Context())))
+	w.Archive, k.Syncer.archive = backup, backup
+	w.Check(errors.Join(k.Syncer.PassDatabase(w.Context()), k.Syncer.PassRedis(w.Context())))
 	fromRedis, fromDatabase := newKeeper(w), newKeeper(w)
-	w.Check(errors.Join(fromRedis.Leveller.PassRedis(w.Context()), fromDatabase.Leveller.PassDatabase(w.Context())))
+	w.Check(errors.Join(fromRedis.Syncer.PassRedis(w.Context()), fromDatabase.Syncer.PassDatabase(w.Context())))
 	for name, ring := range map[string]*Ring{"a running instance": k.Ring, "Redis": fromRedis.Ring, "the database": fromDatabase.Ring} {
 		enginetest.Equal(t, name, slices.Concat(enginetest.Must(ring.List("earlier", nil)).Items, enginetest.Must(ring.List("later", nil)).Items),
 			[]wire.MerchantKey{earlier.MerchantKey, later.MerchantKey})
@@ -139,9 +139,9 @@ func TestAValueInRedisThatNamesAnUnknownKeySpoilsNeitherAStartNorTheDatabase(t *
 
 	w.Check(w.RawRedis.HSet(w.Context(), w.Key("merchant-keys"), "shop", enginetest.NewKeys(1)[0].Seal([]byte("other"), "")).Err())
 	w.Check(w.RawRedis.ZAdd(w.Context(), w.Key("merchant-key-versions"), redis.Z{Member: "shop", Score: float64(k.Ring.Latest() + 1)}).Err())
-	w.Check(errors.Join(k.Leveller.PassRedis(w.Context()), k.Leveller.PassDatabase(w.Context())))
+	w.Check(errors.Join(k.Syncer.PassRedis(w.Context()), k.Syncer.PassDatabase(w.Context())))
 	fromDatabase := newKeeper(w)
-	w.Check(fromDatabase.Leveller.PassDatabase(w.Context()))
+	w.Check(fromDatabase.Syncer.PassDatabase(w.Context()))
 	enginetest.Equal(t, "in the database", enginetest.Must(fromDatabase.Ring.List("shop", nil)).Items, want)
 }
 

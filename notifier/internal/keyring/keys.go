@@ -66,8 +66,8 @@ func (s keySet) retire(scheme string, by time.Time) {
 	}
 }
 
-// behind returns the set with newer keys in front.
-func (s keySet) behind(newer ...key) (keySet, error) {
+// withNewer returns the set with newer keys in front.
+func (s keySet) withNewer(newer ...key) (keySet, error) {
 	if len(s)+len(newer) > input.MaxMerchantKeys {
 		return nil, fmt.Errorf("%w: merchant: can have at most %d keys, so delete one first", failure.ErrConflict, input.MaxMerchantKeys)
 	}

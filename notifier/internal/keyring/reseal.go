@@ -40,5 +40,5 @@ func (k *Keeper) Reseal(ctx context.Context) (resealed Resealed, _ error) {
 	if err != nil {
 		return Resealed{}, err
 	}
-	return resealed, k.Leveller.PassRedis(ctx) // the earlier key is needed for as long as Redis's copy is under it
+	return resealed, k.Syncer.PassRedis(ctx) // the earlier key is needed for as long as Redis's copy is under it
 }

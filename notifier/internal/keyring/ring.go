@@ -1,8 +1,8 @@
 // Package keyring keeps the signing keys that merchants are given through the API.
 //
 // All of a merchant's keys are one sealed value. Each change of one gets a version that is higher than any before it, of any merchant.
-// The database, Redis and each instance's Ring all hold every change up to some version, so two of them are brought level by
-// copying what follows the lower of the two. A Leveller does that, and a Keeper makes the changes, always in the database first.
+// The database, Redis and each instance's Ring all hold every change up to some version, so two of them are brought in step by
+// copying what follows the lower of the two. A Syncer does that, and a Keeper makes the changes, always in the database first.
 package keyring
 
 import (
@@ -64,8 +64,8 @@ func (r *Ring) take(changes []ledger.MerchantKeys) {
 		r.mu.Lock()
 		had := r.byMerchant[change.Merchant]
 		isNewer := change.Version > had.version
-		mendsSameVersion := change.Version == had.version && err == nil && change.Sealed != had.sealed
-		if isNewer || mendsSameVersion {
+		repairsSameVersion := change.Version == had.version && err == nil && change.Sealed != had.sealed
+		if isNewer || repairsSameVersion {
 			r.byMerchant[change.Merchant] = sealedKeys{change.Version, change.Sealed}
 			if change.Version <= r.latest {
 				r.gaps.Add(1)

@@ -55,7 +55,7 @@ func New(current *settings.Current, keys *seal.Ring, outbox ledger.Outbox, broke
 // Report hands on a result that a script has just left to the caller. If that fails, the result stays in the outbox.
 // After one failure, it leaves all to Pass until that gets through, so that a broken destination keeps no delivery waiting.
 func (r *Reporter) Report(entry store.OutboxEntry) {
-	if r.isStuck.Load() || r.Broker.Err() != nil || r.pay(wait.Patient(), entry) != nil {
+	if r.isStuck.Load() || r.Broker.Err() != nil || r.handOnAndRemove(wait.Patient(), entry) != nil {
 		// Redis has its only copy, so it is to go as soon as it can. If this fails too, it goes some seconds later.
 		_ = r.Outbox.Release(wait.Patient(), entry.Key)
 	}
@@ -81,7 +81,7 @@ func (r *Reporter) Pass(ctx context.Context) error {
 			return nil
 		}
 		var err error
-		more, err = r.payBatch(ctx, wanted)
+		more, err = r.handOnBatch(ctx, wanted)
 		if err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (r *Reporter) Pass(ctx context.Context) error {
 	return nil
 }
 
-func (r *Reporter) payBatch(ctx context.Context, wanted settings.Results) (more bool, _ error) {
+func (r *Reporter) handOnBatch(ctx context.Context, wanted settings.Results) (more bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
 	if wanted.Queue {
@@ -102,15 +102,15 @@ func (r *Reporter) payBatch(ctx context.Context, wanted settings.Results) (more 
 	if err != nil {
 		return false, err
 	}
-	var paying errgroup.Group
+	var handing errgroup.Group
 	for _, entry := range batch {
-		paying.Go(func() error { return r.pay(ctx, entry) })
+		handing.Go(func() error { return r.handOnAndRemove(ctx, entry) })
 	}
-	return more, paying.Wait()
+	return more, handing.Wait()
 }
 
-// pay hands a result on, and then takes it out of the outbox.
-func (r *Reporter) pay(ctx context.Context, entry store.OutboxEntry) error {
+// handOnAndRemove takes a result out of the outbox only once it has been handed on.
+func (r *Reporter) handOnAndRemove(ctx context.Context, entry store.OutboxEntry) error {
 	current := r.Settings.Load()
 	result, err := open(r.Keys, entry, current)
 	if seal.MissingKey(err) != "" { // it stays in the outbox, and keeps no other result waiting

@@ -22,8 +22,8 @@ type flood struct {
 
 func newFlood() flood { return flood{listing: rate.NewLimiter(rate.Every(listedEvery), listedAtOnce)} }
 
-// AddStrangers is Add for what needs no token. Of very many, it keeps the latest with their count.
-func (t *Trail) AddStrangers(ctx context.Context, entry wire.AuditEntry) {
+// AddAnonymous keeps a failed sign-in. During a flood it keeps only the latest, with a count.
+func (t *Trail) AddAnonymous(ctx context.Context, entry wire.AuditEntry) {
 	if t.flood.listing.Allow() {
 		t.Add(ctx, entry)
 		return
