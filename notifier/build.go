@@ -138,7 +138,7 @@ func (n *Notifier) upkeepTasks(bothCopies *copies.Copies, reporter *results.Repo
 		{Name: "count the tiers", Pause: 2 * time.Second, Pass: census.Pass},
 		{Name: "look for lost messages", Pause: time.Second, Pass: surveyor.Pass},
 		{Name: "recover", Pause: time.Second, Pass: n.sealing(recovery.Pass)},
-		{Name: "mend the exhausted queue", Pause: time.Second, Pass: n.sealing(mender.Pass)},
+		{Name: "repair the exhausted queue", Pause: time.Second, Pass: n.sealing(mender.Pass)},
 		{Name: "sweep", Pause: time.Second, Pass: sweeper.Pass},
 		{Name: "alert", Pause: time.Second, Pass: alerter.Pass},
 		{Name: "report results", Pause: 250 * time.Millisecond, Pass: reporter.Pass},

@@ -126,7 +126,7 @@ func (c *Consumer) Stuck() error {
 	if c.tries.failures < stuckAfter || c.tries.session.ctx.Err() != nil {
 		return nil
 	}
-	return fmt.Errorf("every try to read %s fails, although RabbitMQ is otherwise well: %w",
+	return fmt.Errorf("every try to read %s fails, although the connection to RabbitMQ works: %w",
 		c.terms.queue.Name(c.tries.session.namespace), c.tries.lastFailure)
 }
 

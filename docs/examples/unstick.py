@@ -39,22 +39,22 @@ def unstick(url: str, queue: str) -> int:
     connection = BlockingConnection(url, virtual_host=f"vhost:{virtual_host}", allowed_mechs="PLAIN")
     address = "/queues/" + quote(queue, safe="")
     sender, receiver = connection.create_sender(address), connection.create_receiver(address, credit=10)
-    mended, last_mended = 0, time.monotonic()
+    fixed, last_fixed = 0, time.monotonic()
     try:
-        while time.monotonic() - last_mended < QUIET_SECONDS:
+        while time.monotonic() - last_fixed < QUIET_SECONDS:
             message = receiver.receive(timeout=QUIET_SECONDS)
             if mend(message):
                 sender.send(message)  # This waits for the confirm, and raises if the copy is refused.
                 receiver.accept()
-                mended, last_mended = mended + 1, time.monotonic()
+                fixed, last_fixed = fixed + 1, time.monotonic()
             else:
                 receiver.fetcher.unsettled.pop()  # It stays unsettled, so it goes back when the connection closes.
     except Timeout:
         pass
     finally:
         connection.close()
-    return mended
+    return fixed
 
 
 if __name__ == "__main__":
-    print(unstick(os.environ["AMQP_URL"], sys.argv[1]), "mended")
+    print(unstick(os.environ["AMQP_URL"], sys.argv[1]), "fixed")

@@ -31,7 +31,7 @@ const (
 )
 
 // errNoRoom is only ever returned before a request has changed anything.
-var errNoRoom = errors.New("this instance has too many bytes in hand")
+var errNoRoom = errors.New("this instance is at its memory limit for requests")
 
 // exchange is one request and its answer. It counts their bytes against the budget, and tells the quotas
 // when it is waiting for the client, as only then may it be cut off.

@@ -724,7 +724,7 @@ components:
       description: The record.
       content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}
     Problem:
-      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification, message or key. 409: a conflict. 501: a config key is not set. 503: a store is away, limits.pending is reached, or the instance has too many bytes in hand (limits.bytes_in_hand)."
+      description: "400 or 413: bad input. 401 or 403: the token. 404: no such notification, message or key. 409: a conflict. 501: a config key is not set. 503: a store is away, limits.pending is reached, or the instance is at its memory limit for notifications (limits.bytes_in_hand)."
       headers:
         Retry-After: {description: With a 503., schema: {type: integer}}
       content:
@@ -899,7 +899,7 @@ components:
           properties:
             since: {$ref: "#/components/schemas/Time"}
             tried: {type: integer}
-            left: {type: integer, description: "At most. Those that are scheduled, or whose profile lacks catch_up, will be passed over."}
+            left: {type: integer, description: "At most. Those that are scheduled, or whose profile lacks catch_up, will be skipped."}
         moved_to: {type: string, description: The origin at the end of its standing moves.}
         retired: {type: boolean}
     ArchiveProgress:

@@ -95,7 +95,7 @@ func newPoisoner(t *testing.T, r *rig.Redial, broker *rig.Broker) poisoner {
 			python("testdata/publish_amqp10.py", url, "/queues/"+r.Namespace()+"."+queue, id, string(body))
 		},
 		cure: func(queue string) {
-			contains(t, python("../../docs/examples/unstick.py", r.Namespace()+"."+queue), "1 mended")
+			contains(t, python("../../docs/examples/unstick.py", r.Namespace()+"."+queue), "1 fixed")
 		}}
 }
 

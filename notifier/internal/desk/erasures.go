@@ -24,7 +24,7 @@ import (
 // erasuresAtOnce keeps Redis busy, and is few enough not to queue for long at the database's connections.
 const erasuresAtOnce = 16
 
-var errPrematureErasure = errors.New("an instance of an earlier release is running, which would not keep to an erasure; stop it first")
+var errPrematureErasure = errors.New("an instance of an earlier release is running, which could bring erased content back; stop it first")
 
 // erasures are those of one request, which the database commits together.
 type erasures struct {

@@ -27,7 +27,7 @@ func (o Overview) warnings(summary store.Summary, status wire.Status) []string {
 
 func lossWarnings(losses []wire.OneCopy) (warnings []string) {
 	for _, loss := range losses {
-		since, until := loss.Since.Format(time.RFC3339), "their messages surface"
+		since, until := loss.Since.Format(time.RFC3339), "their next attempts are due"
 		if !loss.Until.IsZero() {
 			until = loss.Until.Format(time.RFC3339)
 		}

@@ -58,7 +58,7 @@ func (r *Ring) take(changes []ledger.MerchantKeys) {
 	for _, change := range changes {
 		_, err := r.encryption.Open([]byte(change.Sealed), bindingOf(change))
 		if errors.Is(err, seal.ErrTampered) {
-			r.log.Warn("a change of a merchant's keys is passed over", "merchant", change.Merchant, "error", err)
+			r.log.Warn("a change of a merchant's keys is ignored", "merchant", change.Merchant, "error", err)
 			continue
 		}
 		r.mu.Lock()

@@ -48,7 +48,7 @@ type step struct {
 func (s step) records(ctx context.Context) (isDone bool, _ error) {
 	settled := stored.Time(s.Began).Add(settling)
 	if stored.Time(s.summary.Now).Before(settled) {
-		s.WaitingFor = "the writes that were under way to land"
+		s.WaitingFor = "the writes in progress to finish"
 		return false, nil
 	}
 	if losses := s.summary.Losses; losses.RedisLostAt > 0 { // some messages have no record yet that could tell of them
@@ -159,7 +159,7 @@ func (s step) exhausted(ctx context.Context) (isDone bool, _ error) {
 	mending, err := s.Store.Mend(ctx, asked, store.NewToken())
 	s.HasAsked = true
 	if mending.Urgent || mending.Running {
-		s.WaitingFor = "the exhausted queue to be rotated"
+		s.WaitingFor = "the messages in the exhausted queue to be sealed again"
 	}
 	return s.WaitingFor == "", err
 }
@@ -184,7 +184,7 @@ func (s step) rejected(ctx context.Context) (isDone bool, _ error) {
 	if isDone { // each look sees the same messages again, so only the last one counts them
 		*s.progress = all
 	} else if resealed == 0 {
-		s.WaitingFor = fmt.Sprintf("the rejected queue to be cleared, as %d of its messages are beyond reach", unreached)
+		s.WaitingFor = fmt.Sprintf("the rejected queue to be cleared, as %d of its messages are too far back to be read", unreached)
 	}
 	s.Resealed += resealed
 	return isDone, err

@@ -88,6 +88,6 @@ func (f *FormatLatch) noteRedisLossUnlessRaising(ctx context.Context, evidenceAt
 	if err != nil || max(formats.Format, formats.Announced) >= NewestFormat {
 		return err
 	}
-	f.Log.Warn("Redis has lost its data; records are rebuilt from the queues as their messages surface")
+	f.Log.Warn("Redis has lost its data; each record is rebuilt from RabbitMQ when its next attempt is due")
 	return f.Losses.NoteRedis(ctx, evidenceAt)
 }

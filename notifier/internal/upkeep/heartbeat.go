@@ -74,7 +74,7 @@ func (h *Heartbeat) Pass(ctx context.Context) error {
 	h.KnowsPeers.Open()
 	h.redisZero = answered.Add(-stored.Duration(pulse.Now))
 	if h.showsLoss(pulse) {
-		h.Log.Warn("Redis has lost data; records are rebuilt from the queues as their messages surface")
+		h.Log.Warn("Redis has lost data; each record is rebuilt from RabbitMQ when its next attempt is due")
 		h.lossToNote = true
 	}
 	h.confirmed, h.lastPulse = h.sent, pulse
