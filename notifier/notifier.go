@@ -110,13 +110,7 @@ func (n *Notifier) awaitPeers(ctx context.Context) {
 // Reconfigure puts new profiles and limits in force, or changes nothing and says why.
 // It leaves the first group of Options as it was.
 func (n *Notifier) Reconfigure(ctx context.Context, options Options) error {
-	merged := n.options
-	merged.Profiles, merged.EachHost, merged.Hosts, merged.AllowNetworks = options.Profiles, options.EachHost, options.Hosts, options.AllowNetworks
-	merged.Retention, merged.MaxBodyBytes, merged.MaxPending, merged.Alerts = options.Retention, options.MaxBodyBytes, options.MaxPending, options.Alerts
-	merged.Producers, merged.Results, merged.CatchUp, merged.Rules = options.Producers, options.Results, options.CatchUp, options.Rules
-	merged.Archive, merged.AuditRetention = options.Archive, options.AuditRetention
-	merged.EncryptionKeys, merged.HideReplies, merged.PortalURL = options.EncryptionKeys, options.HideReplies, options.PortalURL
-	next, err := merged.settings()
+	next, err := n.options.reloadedFrom(options).settings()
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,16 @@ type Options struct {
 	PortalURL      string        // the scheme and host at which merchants reach the portal; no link is given if it is empty
 }
 
+// reloadedFrom returns the options with their second group replaced.
+func (o Options) reloadedFrom(next Options) Options {
+	o.Profiles, o.EachHost, o.Hosts, o.AllowNetworks = next.Profiles, next.EachHost, next.Hosts, next.AllowNetworks
+	o.Retention, o.MaxBodyBytes, o.MaxPending, o.Alerts = next.Retention, next.MaxBodyBytes, next.MaxPending, next.Alerts
+	o.Producers, o.Results, o.CatchUp, o.Rules = next.Producers, next.Results, next.CatchUp, next.Rules
+	o.Archive, o.AuditRetention = next.Archive, next.AuditRetention
+	o.EncryptionKeys, o.HideReplies, o.PortalURL = next.EncryptionKeys, next.HideReplies, next.PortalURL
+	return o
+}
+
 // Archive says how long a record that has been copied to the database stays in each place.
 type Archive struct {
 	Hot  time.Duration // whole in Redis, from when it was copied; an exhausted one stays for good

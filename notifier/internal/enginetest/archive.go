@@ -12,7 +12,12 @@ import (
 // UseSQLite gives the world a database that has not been probed yet, and returns that with an archiver for it.
 // Records leave Redis as soon as they are archived.
 func (w *World) UseSQLite() (*database.DB, *archive.Archiver) {
-	db := Must(database.Open("sqlite:"+filepath.Join(w.TempDir(), "redial.db"), w.Settings.Load().Namespace))
+	return w.UseSQLiteAt(filepath.Join(w.TempDir(), "redial.db"))
+}
+
+// UseSQLiteAt is UseSQLite for a test that opens the file itself too.
+func (w *World) UseSQLiteAt(path string) (*database.DB, *archive.Archiver) {
+	db := Must(database.Open("sqlite:"+path, w.Settings.Load().Namespace))
 	w.Cleanup(db.Close)
 	Must(w.Ledger.Format.Raise(w.Context(), 2))
 	w.Reconfigure(func(s *settings.Settings) { s.Archive.Keep = time.Hour })

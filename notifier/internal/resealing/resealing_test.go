@@ -10,6 +10,7 @@ import (
 	"github.com/redial-notifier/redial/internal/seal"
 	"github.com/redial-notifier/redial/notifier/internal/enginetest"
 	"github.com/redial-notifier/redial/notifier/internal/failure"
+	"github.com/redial-notifier/redial/notifier/internal/stored"
 	"github.com/redial-notifier/redial/notifier/wire"
 	"github.com/redial-notifier/redial/store"
 )
@@ -49,7 +50,7 @@ func TestAStoppedRunGoesOnWhereItWas(t *testing.T) {
 	ahead, _ := w.Create(wire.Notification{ID: "b", NotifyURL: enginetest.Nowhere}, "")
 	w.Keys.SetKeys(keys)
 	stopped := progress{Resealing: wire.Resealing{Key: keys[0].ID(), Stage: "records", Looked: 1},
-		Began: ahead.Created/1000 + 1 - settling.Milliseconds(), After: store.Position{ID: behind.ID, Created: behind.Created}}
+		Began: ahead.Created/1000 + 1 - settling.Milliseconds(), After: stored.PositionOf(behind.Record)}
 	w.Check(newResealer(w).save(t.Context(), stopped, ledger.ResealProgress{Begins: true}))
 
 	var step wire.Resealing
