@@ -6,10 +6,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 run: servers build
 	@exec bin/redial dev --data .redial
 
-# The race detector leaves out SQLite's library, which is C translated to Go and would be many times slower under it.
 # Most packages' tests wait for their servers, so more run at once than there are cores.
 PACKAGES ?= ./...
-test: export GOFLAGS += -gcflags=modernc.org/...=-race=false
 test: servers
 	@internal/localstack/install.sh gcc openssl curl chromium nginx postgresql
 	go test -race -count=1 -p 4 $(PACKAGES)
