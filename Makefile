@@ -6,12 +6,13 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 run: servers build
 	@exec bin/redial dev --data .redial
 
-# Most packages' tests wait for their servers, so more run at once than there are cores.
-PACKAGES ?= ./...
+# Most packages' tests wait for their servers, so more run at once than there are cores, and the longest begins first.
+# The end-to-end tests run the binary as users get it. With E2E='-race -parallel 3', as in CI, it has the race detector too.
+PACKAGES ?= ./tiers ./...
 test: servers
 	@internal/localstack/install.sh gcc openssl curl chromium nginx postgresql
 	go test -race -count=1 -p 4 $(PACKAGES)
-	go test -C internal/e2e -race -count=1 -timeout 20m ./...
+	go test -C internal/e2e -count=1 -timeout 20m $(E2E) ./...
 
 # The slow faults, the clusters and the soak. CHAOS='-run Soak -soak 1000000' runs only a soak, of a million notifications.
 chaos: servers

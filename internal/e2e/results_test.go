@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -113,7 +114,8 @@ func TestAQueueThatNobodyConsumesWarnsEarlyStopsAtItsLimitAndStopsNoDelivery(t *
 	if depth := broker.Depth("results"); depth < limit || depth > limit+1 || !rig.Warns(status, "results have been dropped") {
 		t.Errorf("the queue has %d, and the warnings are %q", depth, status.Warnings)
 	}
-	awaitMetrics(t, r, `redial_results_waiting{in="queue"} 5`, "redial_results_limit 50", "redial_results_dropped_total …")
+	awaitMetrics(t, r, fmt.Sprint(`redial_results_waiting{in="queue"} `, status.Results.InQueue), "redial_results_limit 50",
+		fmt.Sprint("redial_results_dropped_total ", status.Results.Dropped))
 	contains(t, run(t, r, "status"), "results waiting", "in the queue")
 
 	results := consumeResults(t, r)

@@ -3,7 +3,6 @@ package storetest
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -68,8 +67,10 @@ func (b Bench) Audit() map[string]Inspected {
 		want[key][member] += float64(score)
 	}
 	for _, r := range all.Records {
+		records[r.ID] = r
+	}
+	for _, r := range all.Records {
 		id, now := r.ID, all.Now
-		records[id] = r
 		for _, index := range []string{"state:" + r.State, "by-host:" + r.State + ":" + r.Host,
 			"by-merchant:" + r.State + ":" + r.Merchant, "by-reference:" + r.Reference} {
 			add(index, id, r.Created)
@@ -103,7 +104,7 @@ func (b Bench) Audit() map[string]Inspected {
 			add(kind+":"+name, id, start)
 			listed := all.Sorted[kind+"s"][name]
 			if kind == "follower" {
-				b.auditFollowers(all, r, listed)
+				b.auditFollowers(r, records[r.After], listed)
 			} else if listed > float64(max(start, now)) && (!math.IsInf(listed, 1) || all.Paused == 0) {
 				b.T.Fatalf("the line of %s is listed for %.0f, after its record %s at %d", name, listed, id, start)
 			}
@@ -119,10 +120,9 @@ func (b Bench) Audit() map[string]Inspected {
 }
 
 // auditFollowers requires that a follower will be looked at again, unless its predecessor is still to end.
-func (b Bench) auditFollowers(all Snapshot, follower Inspected, listed float64) {
+func (b Bench) auditFollowers(follower, predecessor Inspected, listed float64) {
 	b.T.Helper()
-	isAwaited := func(r Inspected) bool { return r.ID == follower.After && r.State == store.Pending }
-	if math.IsInf(listed, 1) && !slices.ContainsFunc(all.Records, isAwaited) {
+	if math.IsInf(listed, 1) && predecessor.State != store.Pending {
 		b.T.Fatalf("%s would wait for ever, as %s is not pending", follower.ID, follower.After)
 	}
 }
