@@ -1,4 +1,4 @@
-// Package store is Redial's use of Redis: records, attempt counts, history and indexes.
+// Package store keeps Redial's records in Redis, with their attempt counts, history and indexes. The rest that Redis holds is in internal/ledger.
 // It carries bytes and index fields, and knows nothing of HTTP or AMQP.
 // Each change is one idempotent script in lua/, which states its inputs and results.
 package store

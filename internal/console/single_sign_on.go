@@ -9,6 +9,7 @@ import (
 
 	"github.com/redial-notifier/redial/internal/access"
 	"github.com/redial-notifier/redial/internal/sso"
+	"github.com/redial-notifier/redial/internal/web"
 )
 
 const (
@@ -39,11 +40,7 @@ func (c *console) beginSingleSignOn(v *visit) error {
 
 // attemptOf returns one that matches no answer if the browser has none.
 func attemptOf(v *visit) sso.Attempt {
-	cookie, err := v.Cookie(attemptCookie)
-	if err != nil {
-		return sso.Attempt{}
-	}
-	return access.DecodeFromCookie[sso.Attempt](cookie.Value)
+	return access.DecodeFromCookie[sso.Attempt](web.Cookie(v.Request, attemptCookie))
 }
 
 func (c *console) finishSingleSignOn(v *visit) error {

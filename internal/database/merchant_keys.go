@@ -7,7 +7,7 @@ import (
 	"github.com/redial-notifier/redial/internal/ledger"
 )
 
-// KeysAfter answers as the store's KeysAfter does.
+// KeysAfter answers as ledger.SigningKeys does for Redis's copy.
 func (db *DB) KeysAfter(ctx context.Context, version int64, limit int) (page ledger.KeysPage, _ error) {
 	if err := statement(db, "latest_keys", struct{}{}).one(ctx, db.lookups, &page.Latest); err != nil || page.Latest <= version {
 		return page, err
@@ -24,7 +24,7 @@ func (db *DB) KeysAfter(ctx context.Context, version int64, limit int) (page led
 	return page, err
 }
 
-// AppendKeys does as the store's AppendKeys does. No two of the changes may be of one merchant.
+// AppendKeys does as ledger.SigningKeys does for Redis's copy. No two of the changes may be of one merchant.
 func (db *DB) AppendKeys(ctx context.Context, latest int64, changes []ledger.MerchantKeys) (appended bool, _ error) {
 	puts := bulk{name: "put_keys"}
 	for _, change := range changes {

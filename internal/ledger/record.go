@@ -6,7 +6,7 @@ import (
 	"github.com/redial-notifier/redial/store"
 )
 
-// WholeRecord is a record that is delivered, exhausted or cancelled, with its document and its history.
+// WholeRecord is a record with its document and its history.
 type WholeRecord struct {
 	Record  store.Record
 	History []store.Event

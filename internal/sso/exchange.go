@@ -3,6 +3,7 @@ package sso
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -22,7 +23,7 @@ func (r remoteProvider) redeem(ctx context.Context, code, verifier string) (*oau
 	if err == nil {
 		return tokens, nil
 	}
-	secrets := []string{r.oauth.ClientSecret, verifier, code}
+	secrets := append(r.secretAsSent(), verifier, code)
 	refusal, hasAnswered := errors.AsType[*oauth2.RetrieveError](err)
 	if !hasAnswered {
 		return nil, fmt.Errorf("%w: it gave no token for the code: %s", ErrAway, quotable(err.Error(), secrets...))
@@ -32,6 +33,13 @@ func (r remoteProvider) redeem(ctx context.Context, code, verifier string) (*oau
 		return nil, fmt.Errorf("%w: it gave no token for the code: %s", ErrAway, cause)
 	}
 	return nil, fmt.Errorf("the provider refused the code: %s", cause)
+}
+
+// secretAsSent lists the spellings in which a provider could quote the client's secret: in Basic authentication, in a form, and decoded.
+func (r remoteProvider) secretAsSent() []string {
+	escaped := url.QueryEscape(r.oauth.ClientSecret)
+	basic := base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(r.oauth.ClientID) + ":" + escaped))
+	return []string{basic, escaped, r.oauth.ClientSecret}
 }
 
 // verify returns the claims of the ID token, if the provider made it for this client and this sign-in.

@@ -17,7 +17,7 @@ import (
 )
 
 // No error may quote one of these.
-const code, clientSecret, accessToken = "c0de-1", "s3cret-2", "t0ken-3"
+const code, clientSecret, accessToken = "c0de-1", "s3cret+2", "t0ken-3"
 
 // object is a JSON object.
 type object = map[string]any

@@ -70,6 +70,8 @@ func TestAFailedSignInNamesItsCauseAndNoSecret(t *testing.T) {
 
 		"refused the code: invalid_grant (… is spent, and … is wrong)": {provider: provider{routes: routes{"/token": answer(http.StatusBadRequest,
 			object{"error": "invalid_grant", "error_description": code + " is spent, and " + clientSecret + " is wrong"})}}},
+		"refused the code: invalid_client (… and …)": {provider: provider{routes: routes{"/token": answer(http.StatusUnauthorized,
+			object{"error": "invalid_client", "error_description": "s3cret%2B2 and cmVkaWFsOnMzY3JldCUyQjI="})}}}, // as a form and a header have it
 		"refused the code: 403 Forbidden": {provider: provider{routes: routes{"/token": answer(http.StatusForbidden, nil)}}},
 		"no token for the code: 503 Service Unavailable": {
 			provider: provider{routes: routes{"/token": answer(http.StatusServiceUnavailable, object{"request": code})}}, isAway: true},

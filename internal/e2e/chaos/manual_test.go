@@ -96,7 +96,10 @@ func (m manual) run(line string) {
 		shell.Dir, shell.Env = redial.Dir, append(redial.Env, "REDIAL_TOKEN="+operatorToken)
 		var err error
 		output, err = shell.CombinedOutput()
-		return (err != nil) == strings.HasSuffix(line, "# is refused")
+		if strings.HasSuffix(line, "# is refused") {
+			return err != nil && strings.Contains(string(output), "may not do this")
+		}
+		return err == nil
 	})
 	if made := madeFile.FindStringSubmatch(line); made != nil {
 		m.write(made[1], m.read(made[1]))

@@ -84,6 +84,13 @@ func TestNothingIsSealedUntilTheOtherInstancesKeysAreKnown(t *testing.T) {
 	if err := a.Accept(impatient, Submitter{}, notification)[0].Err; err == nil || failure.IsBad(err) || w.Record("a").State != "" {
 		t.Errorf("the record is %q: %v", w.Record("a").State, err)
 	}
+	impatient, cancel = context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	bad := tiers.Message{Body: []byte("no JSON")}
+	if err := a.handleIntake(impatient, bad); err == nil || w.Depth(tiers.Rejected) > 0 {
+		t.Errorf("a bad message was set aside, and so sealed: %v", err)
+	}
 	a.KnowsPeers.Open()
 	w.Check(a.Accept(t.Context(), Submitter{}, notification)[0].Err)
+	w.Check(a.handleIntake(t.Context(), bad))
 }

@@ -36,6 +36,9 @@ func (a *Acceptor) handleIntake(ctx context.Context, message tiers.Message) erro
 
 // reject sets a message aside. Its result comes first, because that may be repeated, while the rejected queue would show a repeat.
 func (a *Acceptor) reject(ctx context.Context, message tiers.Message, reason error) error {
+	if err := a.awaitReady(ctx); err != nil {
+		return err
+	}
 	if a.Settings.Load().Results.IsOn() {
 		if err := a.Results.ReportRejected(ctx, message, reason); err != nil {
 			return err

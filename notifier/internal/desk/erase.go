@@ -3,6 +3,7 @@ package desk
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -63,7 +64,7 @@ func (e Eraser) Erase(ctx context.Context, caller Caller, id string) (wire.Recor
 		return wire.Record{}, err
 	}
 	e.Trail.Add(ctx, entry)
-	return e.Records.Get(ctx, caller, id)
+	return e.Records.getUse(ctx, caller, id, slices.Max(uses))
 }
 
 // onlySeenBy checks each use of an id apart, as another producer may have taken the id after its retention.

@@ -29,3 +29,22 @@ func TestAnErasureEmptiesAnArchivedRowMayBeRepeatedAndRulesOutAReplay(t *testing
 		t.Errorf("the replay gave %v", err)
 	}
 }
+
+func TestAProducerErasesItsOwnUseOfAnIDThatAnotherHasTakenSince(t *testing.T) {
+	w := enginetest.New(t, 0)
+	_, archiver := w.UseSQLite()
+	first, d := Caller{Name: "first", OwnOnly: true}, newDesk(w)
+	w.Create(wire.Notification{ID: "reused", NotifyURL: enginetest.Nowhere, Body: "the first's"}, first.Name)
+	enginetest.Must(d.Actions.Cancel(t.Context(), first, Shown{ID: "reused"}))
+	w.ArchiveAll(archiver)
+	w.EmptyRedis() // which frees the id
+	enginetest.Must(w.Ledger.Format.Raise(t.Context(), 2))
+	w.ArchiveAll(archiver)
+	w.Create(wire.Notification{ID: "reused", NotifyURL: enginetest.Nowhere, Body: "the second's"}, "second")
+
+	left := enginetest.Must(d.Eraser.Erase(t.Context(), first, "reused"))
+	if left.ErasedAt.IsZero() || left.SubmittedBy != first.Name {
+		t.Errorf("what is left is %+v", left)
+	}
+	enginetest.Equal(t, "the other's body", enginetest.Must(d.Records.Get(t.Context(), Caller{}, "reused")).Body, "the second's")
+}

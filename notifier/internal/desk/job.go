@@ -31,7 +31,7 @@ func (j job) check() error {
 	case j.Action != actionRetry && j.To != (wire.Retarget{}):
 		return &wire.InvalidError{Field: "notify_url", Reason: "only a retry takes a new target"}
 	case j.Action == actionErase && !input.NamesMerchantOrReference(j.Filter):
-		return &wire.InvalidError{Field: "filter", Reason: "must name a merchant or a reference, so that nothing is erased by an oversight"}
+		return &wire.InvalidError{Field: "filter", Reason: "must name a merchant or a reference (or a reference_prefix), so that nothing is erased by an oversight"}
 	case j.Action != actionErase && j.Filter.State == "":
 		return &wire.InvalidError{Field: "filter.state", Reason: "is required, so that nothing is changed by an oversight"}
 	case j.Action == actionCancel && slices.Contains(j.Filter.States(), wire.Delivered):

@@ -34,9 +34,14 @@ type Records struct {
 
 // Get returns a record with its body and history. A damaged one has what is left of it, and says so in its last error.
 func (r Records) Get(ctx context.Context, caller Caller, id string) (wire.Record, error) {
+	return r.getUse(ctx, caller, id, 0)
+}
+
+// getUse is Get for the use of an id that was created at a time, or for the latest use if that is zero.
+func (r Records) getUse(ctx context.Context, caller Caller, id string, created int64) (wire.Record, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait.Patience)
 	defer cancel()
-	loaded, giveBack, err := r.Copies.Find(ctx, copies.Wanted{ID: id, WithHistory: true})
+	loaded, giveBack, err := r.Copies.Find(ctx, copies.Wanted{ID: id, Created: created, WithHistory: true})
 	defer giveBack()
 	if err := caller.checkLoaded(loaded, err); err != nil {
 		return wire.Record{}, err
