@@ -93,7 +93,7 @@ func (m manual) run(line string) {
 	}()
 	rig.Eventually(m, line+" works", func() bool {
 		redial, shell := m.Instances[0].Command(), exec.Command("bash", "-o", "pipefail", "-c", `redial() { "$0" "$@"; }; `+line, rig.Binary)
-		shell.Dir, shell.Env = redial.Dir, append(redial.Env, "REDIAL_TOKEN="+operatorToken)
+		shell.Dir, shell.Env = redial.Dir, slices.Concat(redial.Env, []string{"REDIAL_TOKEN=" + operatorToken})
 		var err error
 		output, err = shell.CombinedOutput()
 		if strings.HasSuffix(line, "# is refused") {
