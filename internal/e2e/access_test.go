@@ -55,7 +55,7 @@ func TestAProducerSeesOnlyItsOwnAndActionsCarryTheTokensName(t *testing.T) {
 		t.Errorf("%+v", record)
 	}
 
-	reload(t, r, "viewer", "a-new-secret-for-the-viewer")
+	r.Reload("viewer", "a-new-secret-for-the-viewer")
 	call(t, r, "GET /v1/status", "", "Authorization: Bearer "+secretOf("viewer")).expect(t, http.StatusUnauthorized)
 	call(t, r, "GET /v1/status", "", "Authorization: bearer a-new-secret-for-the-viewer", "Host: redial.example").expect(t, http.StatusOK)
 	lacks(t, r.Log(), "secret-")

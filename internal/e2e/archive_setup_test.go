@@ -52,7 +52,7 @@ func TestASecondDatabaseIsNamedAndGetsNothingUntilItIsAdopted(t *testing.T) {
 
 		second := first.Sibling(config).Use(other).Start()
 		first.AwaitWarning("cannot use SQLite "+other.File, "not the namespace's archive", archive)
-		awaitMetrics(t, second, "redial_database_ok 0")
+		second.AwaitMetrics("redial_database_ok 0")
 		for _, path := range []string{"/v1/notifications/early", "/v1/notifications", "/v1/report"} {
 			call(t, second, "GET "+path, "").expect(t, http.StatusServiceUnavailable, "not the namespace's archive")
 		}
@@ -105,7 +105,7 @@ func TestAStartWhileTheTableIsLockedNamesTheTrouble(t *testing.T) {
 	r := rig.New(t, "").Use(db)
 	db.Migrate(r.Namespace())
 	db.KeepAllOut(func() { r.Start().AwaitWarning("cannot use PostgreSQL") })
-	awaitMetrics(t, r, "redial_database_ok 1")
+	r.AwaitDatabase()
 }
 
 func TestAnInstanceWithNoDatabaseIsNamedAndNeitherSweepsNorAnswersForTheArchive(t *testing.T) {

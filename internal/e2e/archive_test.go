@@ -59,7 +59,7 @@ func TestARecordReadsTheSameAfterItHasMovedAndItsIDStaysTaken(t *testing.T) {
 		contains(t, dumpRedis(t, client), content...)
 		lacks(t, strings.Join(before, ""), `"items":[]`)
 
-		reload(t, r, "config.toml", leaveAtOnce+ladder("0s", "100ms"))
+		r.Reload("config.toml", leaveAtOnce+ladder("0s", "100ms"))
 		r.AwaitMovedOut()
 		lacks(t, dumpRedis(t, client), content...)
 		rig.Equal(t, "the answers", read(), before)
@@ -180,7 +180,7 @@ func TestAnIDIsFreeAfterItsRetentionAndItsRowsGoAfterTheArchives(t *testing.T) {
 		call(t, r, "POST /v1/retry", `{"filter":{"state":"delivered","reference":"first"}}`).expect(t, http.StatusOK, `"matched":1,"changed":0`)
 		rig.Equal(t, "rows", db.Rows(), 2)
 
-		reload(t, r, "config.toml", "retention.archive = '1s'\n"+config)
+		r.Reload("config.toml", "retention.archive = '1s'\n"+config)
 		rig.Eventually(t, "the rows are deleted", func() bool { return db.Rows() == 0 })
 		call(t, r, "GET /v1/notifications/twice", "").expect(t, http.StatusNotFound)
 		rig.Equal(t, "the report", r.Report(wire.ByDay).Items, nil)

@@ -100,7 +100,7 @@ func TestTheAuditTrailSaysWhoDidWhatAndHoldsNoContent(t *testing.T) {
 		}
 		expectTrail(t, r, "", wanted...)
 
-		reload(t, r, "viewer", "a-new-secret-for-the-viewer")
+		r.Reload("viewer", "a-new-secret-for-the-viewer")
 		r.Write("viewer", "two "+m.password)
 		rig.Eventually(t, "both reloads are in the trail", func() bool { return len(trailOf(t, r, "reload")) == 2 })
 		contains(t, run(t, r, "audit", "--action", "reload", "--limit", "1"), "redial:config", "not applied")

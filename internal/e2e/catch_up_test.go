@@ -49,7 +49,7 @@ func TestWithNoNewTrafficAProbeFindsThatAHostIsBackAndItCatchesUpOldestFirstAtTh
 	r := start(t, catchingUp+"delivery.catch_up_rate = 8\ndelivery.host_concurrency = 1")
 	merchant := rig.NewMerchant(t, refuse)
 	ids := leaveWaiting(t, r, merchant, count)
-	awaitMetrics(t, r, `redial_hosts{state="failing"} 1`, `redial_host_failing_since_timestamp_seconds{host="`+merchant.Host+`"} 1…`)
+	r.AwaitMetrics(`redial_hosts{state="failing"} 1`, `redial_host_failing_since_timestamp_seconds{host="`+merchant.Host+`"} 1…`)
 	call(t, r, "GET /hosts", "").expect(t, http.StatusOK, "failing</span> since")
 	contains(t, run(t, r, "hosts"), "failing since")
 
@@ -64,7 +64,7 @@ func TestWithNoNewTrafficAProbeFindsThatAHostIsBackAndItCatchesUpOldestFirstAtTh
 		}
 	})
 	merchant.Await(2, ids[count/2])
-	awaitMetrics(t, r, `redial_hosts{state="catching_up"} 1`, `redial_hosts{state="failing"} 0`, `redial_host_catch_up{host="`+merchant.Host+`",part="left"} 1…`) // 10 to 19
+	r.AwaitMetrics(`redial_hosts{state="catching_up"} 1`, `redial_hosts{state="failing"} 0`, `redial_host_catch_up{host="`+merchant.Host+`",part="left"} 1…`) // 10 to 19
 	call(t, r, "GET /hosts", "").expect(t, http.StatusOK, "catching up</span>", " tried, 1")
 	contains(t, run(t, r, "hosts"), "catching up since")
 	close(halfway)
@@ -84,7 +84,7 @@ func TestWithNoNewTrafficAProbeFindsThatAHostIsBackAndItCatchesUpOldestFirstAtTh
 		t.Errorf("%+v", record)
 	}
 	contains(t, run(t, r, "show", ids[count-1]), "catch_up")
-	awaitMetrics(t, r, fmt.Sprint("redial_catch_up_attempts_total ", len(calls)-count))
+	r.AwaitMetrics(fmt.Sprint("redial_catch_up_attempts_total ", len(calls)-count))
 }
 
 // mostProbes is how many fit into the time since a host began to fail.

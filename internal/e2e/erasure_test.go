@@ -98,7 +98,7 @@ func TestAnErasureLeavesOnlyTheProofAndNothingBringsTheContentBack(t *testing.T)
 		r.Stop()
 		rig.Check(t, client.FlushAll(t.Context()).Err())
 		surface(t, broker, "delay.1h")
-		awaitMetrics(t, r.Start(), `redial_recoveries_total{kind="record"} 2`)
+		r.Start().AwaitMetrics(`redial_recoveries_total{kind="record"} 2`)
 		r.AwaitMessages(0)
 		expectGone("after the timers have met an empty Redis")
 		rig.Equal(t, "calls", len(refusing.Calls())+len(accepting.Calls()), calls)
@@ -147,17 +147,17 @@ func TestAResultInTheOutboxAndTheHostsLastErrorAreErasedWhereverTheRecordIs(t *t
 			run(t, r, "retry", "a", "--notify-url", m.urlAt(second))
 			rig.Eventually(t, "both hosts quote the reply", func() bool { return strings.Count(run(t, r, "hosts", "--json"), m.reply) == 2 })
 			// The result cannot leave without its key, and then cannot while results are off.
-			reload(t, r, "store.key", rig.NewKey().Line)
+			r.Reload("store.key", rig.NewKey().Line)
 			r.Cancel("a")
-			reload(t, r, "config.toml", config)
-			reload(t, r, "store.key", key.Line)
+			r.Reload("config.toml", config)
+			r.Reload("store.key", key.Line)
 			if hot == leaveAtOnce {
 				r.AwaitMovedOut()
 			}
 
 			erase(t, r, "a")
 			lacks(t, run(t, r, "hosts", "--json"), m.reply)
-			reload(t, r, "config.toml", resultsOn+config)
+			r.Reload("config.toml", resultsOn+config)
 			if result := producer.Await("a", wire.Cancelled); result.ErasedAt.IsZero() || len(marksIn(asJSON(t, result), m.all()...)) > 0 {
 				t.Errorf("%+v", result)
 			}

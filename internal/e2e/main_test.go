@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
@@ -164,28 +163,4 @@ func awaitHeld(r *rig.Redial, id, reason string) wire.Record {
 func awaitDepth(t *testing.T, broker *rig.Broker, queue string, depth int) {
 	t.Helper()
 	rig.Eventually(t, fmt.Sprint(queue, " holds ", depth), func() bool { return broker.Depth(queue) == depth })
-}
-
-// reload replaces a file of the config, and waits until the instance has taken the change.
-func reload(t *testing.T, r *rig.Redial, name, content string) {
-	t.Helper()
-	before := strings.Count(r.Log(), "config reloaded")
-	r.Write(name, content)
-	rig.Eventually(t, "the config is reloaded", func() bool { return strings.Count(r.Log(), "config reloaded") > before })
-}
-
-// awaitMetrics waits until one scrape has all the lines. One that ends in "…" may go on in any way.
-func awaitMetrics(t *testing.T, r *rig.Redial, lines ...string) {
-	t.Helper()
-	var scraped string
-	isMissing := func(line string) bool { return !strings.Contains(scraped, "\n"+strings.TrimSuffix(line+"\n", "…\n")) }
-	defer func() {
-		if slices.ContainsFunc(lines, isMissing) {
-			t.Logf("the last scrape:\n%s", scraped)
-		}
-	}()
-	rig.Eventually(t, fmt.Sprintf("the metrics have %q", lines), func() bool {
-		scraped = r.Metrics()
-		return !slices.ContainsFunc(lines, isMissing)
-	})
 }

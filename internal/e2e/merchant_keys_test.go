@@ -253,7 +253,7 @@ func TestOneCommandImportsASecretsDirAndTheCommandsManageTheKeys(t *testing.T) {
 	contains(t, fail(t, r, "keys", "import", "keys", "--scheme", "standard"), "1,002 imported, 0 there already, 2 refused", "broken", "base64", "save it as UTF-8")
 	rig.Check(t, errors.Join(os.Remove(filepath.Join(r.Dir, "keys/broken")), os.Remove(filepath.Join(r.Dir, "keys/utf-16"))))
 	rig.Eventually(t, "the removal is applied", func() bool { return strings.Contains(r.Log(), "config reloaded") })
-	reload(t, r, "config.toml", keptKeys(webhook.SchemeStandard))
+	r.Reload("config.toml", keptKeys(webhook.SchemeStandard))
 	contains(t, run(t, r, "keys", "import", "keys"), "0 imported, 1,002 there already")
 	rig.Equal(t, "once imported", satisfied(t, callTo(t, r, "42"), old, next), []bool{true, true})
 	rig.Equal(t, "from the second batch", satisfied(t, callTo(t, r, "shop-999"), old, next), []bool{true, false})

@@ -46,7 +46,7 @@ func TestARefundWaitsThroughItsPaymentsRetriesAndSaysWhatFor(t *testing.T) {
 	call(t, r, "GET /notifications?reference=&state=pending", "").expect(t, http.StatusOK, "waits for <a class=\"mono\" "+link)
 	contains(t, run(t, r, "show", "refund-1"), "redial show payment-1")
 	contains(t, run(t, r, "list"), "held: after payment-1")
-	awaitMetrics(t, r, "redial_followers 1")
+	r.AwaitMetrics("redial_followers 1")
 
 	shop.Down.Store(false)
 	if refund := r.Reaches("refund-1", wire.Delivered); refund.Attempts != 1 || refund.Rung != 0 {

@@ -116,7 +116,7 @@ func TestAMessageBelongsToTheProducerThatItsUserIDNames(t *testing.T) {
 		t.Errorf("a message that names no producer belongs to %q", owner)
 	}
 
-	reload(t, r, "config.toml", config("producer"))
+	r.Reload("config.toml", config("producer"))
 	publish("owned", "guest")
 	r.Reaches("owned", wire.Pending)
 	as := func(name string) string { return "Authorization: Bearer " + secretOf(name) }

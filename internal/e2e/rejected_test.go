@@ -123,7 +123,7 @@ func TestARejectedMessageIsReadWholeAndSentToIntakeAgainOnceItsCauseIsMended(t *
 	}
 
 	contains(t, fail(t, r, "dlq", "rejected", "resend", key), "1 refused again, and kept", "profile")
-	reload(t, r, "config.toml", tokens+"[profiles.shop]")
+	r.Reload("config.toml", tokens+"[profiles.shop]")
 	contains(t, run(t, r, "dlq", "rejected", "resend", key, last[1].Key), "2 accepted", "paid-1")
 	contains(t, fail(t, r, "dlq", "rejected", "resend", key), "1 already gone")
 	contains(t, fail(t, r, "dlq", "rejected", "show", key), "no such rejected message")

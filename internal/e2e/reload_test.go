@@ -42,7 +42,7 @@ func TestAWaitingNotificationFinishesItsWaitAndThenFollowsTheNewLadder(t *testin
 			r, submitted := start(t, old), time.Now()
 			id, merchant, resume := waiting(t, r, "", 2)
 			for _, edit := range c.edits {
-				reload(t, r, "config.toml", edit)
+				r.Reload("config.toml", edit)
 			}
 			resume()
 			r.Reaches(id, wire.Exhausted)
@@ -60,7 +60,7 @@ func TestABrokenFileChangesNothingAndShowsUntilItIsMended(t *testing.T) {
 	call(t, r, "GET /metrics", "").expect(t, http.StatusOK, "redial_config_ok 0")
 	rig.Eventually(t, "the problem is logged", func() bool { return strings.Contains(r.Log(), "has no unit") })
 
-	reload(t, r, "config.toml", ladder("600ms", "90s"))
+	r.Reload("config.toml", ladder("600ms", "90s"))
 	call(t, r, "GET /metrics", "").expect(t, http.StatusOK, "redial_config_ok 1")
 	awaitDepth(t, connect(t, r), "delay.90s", 0)
 	merchant, submitted := rig.NewMerchant(t, acknowledge), time.Now()
@@ -79,14 +79,14 @@ func TestTheNotificationsOfARemovedProfileAreHeldUntilItIsBack(t *testing.T) {
 	r := rig.New(t, config)
 	r.Write("keys/42", "secret")
 	id, merchant, resume := waiting(t, r.Start(), "shop", 1)
-	reload(t, r, "config.toml", ladder("0s", "100ms"))
+	r.Reload("config.toml", ladder("0s", "100ms"))
 	resume()
 	awaitHeld(r, id, "profile")
 	contains(t, run(t, r, "status")+run(t, r, "list"), `1 held: the profile "shop" is not in the config`, "held: profile")
 	if len(merchant.Calls()) != 1 {
 		t.Errorf("%d requests", len(merchant.Calls()))
 	}
-	reload(t, r, "config.toml", config)
+	r.Reload("config.toml", config)
 	if record := r.Reaches(id, wire.Exhausted); record.Attempts != 2 || record.Profile != "shop" {
 		t.Errorf("%+v", record)
 	}
@@ -102,7 +102,7 @@ func TestStatusPointsOutInstancesOnDifferentConfigsWhichStillWorkTogether(t *tes
 	if len(merchant.Calls()) != 60 {
 		t.Errorf("%d requests", len(merchant.Calls()))
 	}
-	reload(t, other, "config.toml", ladder("0s", "100ms", "100ms"))
+	other.Reload("config.toml", ladder("0s", "100ms", "100ms"))
 	r.Status("the warning is gone", func(s wire.Status) bool { return len(s.Instances) == 2 && len(s.Warnings) == 0 })
 }
 
@@ -117,7 +117,7 @@ func TestPlanChangesNothingAndPruneRemovesOnlyWhatIsProvablyEmpty(t *testing.T) 
 		"Of 1 pending, 0 gain attempts and 1 lose", "make: "+queue+"200ms, "+queue+"4h", "retire: "+queue+"100ms, "+queue+"2h, "+queue+"3h")
 	awaitDepth(t, broker, "delay.4h", -1)
 
-	reload(t, r, "config.toml", next)
+	r.Reload("config.toml", next)
 	rig.Eventually(t, "the short tier is pruned", func() bool {
 		_, err := r.API.Prune(t.Context(), false)
 		return err == nil && broker.Depth("delay.100ms") == -1

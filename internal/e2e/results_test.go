@@ -86,7 +86,7 @@ func TestResultsBeginWithAReloadAndLeaveNothingBehindUntilThen(t *testing.T) {
 	if depth, keys := broker.Depth("results"), redis.Keys(t.Context(), r.Key("outbox*")).Val(); depth != -1 || len(keys) > 0 {
 		t.Errorf("while results are off, their queue has the depth %d and Redis has %q", depth, keys)
 	}
-	reload(t, r, "config.toml", resultsOnQueue)
+	r.Reload("config.toml", resultsOnQueue)
 	id := r.Send(wire.Notification{NotifyURL: merchant.URL})
 	message := broker.Peek("results")
 	result := decode[wire.Result](t, string(message.Body))
@@ -114,7 +114,7 @@ func TestAQueueThatNobodyConsumesWarnsEarlyStopsAtItsLimitAndStopsNoDelivery(t *
 	if depth := broker.Depth("results"); depth < limit || depth > limit+1 || !rig.Warns(status, "results have been dropped") {
 		t.Errorf("the queue has %d, and the warnings are %q", depth, status.Warnings)
 	}
-	awaitMetrics(t, r, fmt.Sprint(`redial_results_waiting{in="queue"} `, status.Results.InQueue), "redial_results_limit 50",
+	r.AwaitMetrics(fmt.Sprint(`redial_results_waiting{in="queue"} `, status.Results.InQueue), "redial_results_limit 50",
 		fmt.Sprint("redial_results_dropped_total ", status.Results.Dropped))
 	contains(t, run(t, r, "status"), "results waiting", "in the queue")
 

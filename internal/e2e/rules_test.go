@@ -29,7 +29,7 @@ func TestAMoveAppliesToNewWaitingAndReplayedNotificationsAndCanBeTakenBack(t *te
 	r.SetPaused(old.Host, true)
 	awaitHeld(r, r.Send(wire.Notification{ID: "held", NotifyURL: url}), "paused")
 
-	reload(t, r, "config.toml", ladders+move(old.Host, moved.Host))
+	r.Reload("config.toml", ladders+move(old.Host, moved.Host))
 	r.Record("left", "is listed under the new host", func(record wire.Record) bool { return record.Host == moved.Host })
 	r.Send(wire.Notification{ID: "new", NotifyURL: url})
 	r.Retry("replayed", "waiting")
@@ -49,7 +49,7 @@ func TestAMoveAppliesToNewWaitingAndReplayedNotificationsAndCanBeTakenBack(t *te
 	contains(t, run(t, r, "hosts"), "moved to http://"+moved.Host)
 	call(t, r, "GET /hosts", "").expect(t, http.StatusOK, "moved to http://"+moved.Host)
 
-	reload(t, r, "config.toml", ladders)
+	r.Reload("config.toml", ladders)
 	r.Record("left", "is listed under its own host", func(record wire.Record) bool { return record.Host == old.Host })
 	if calls := old.Calls(); len(calls) != 3 {
 		t.Errorf("the old host had %+v", calls)
@@ -117,7 +117,7 @@ func TestARetiredHostsNotificationsAreExhaustedWithNoRequestAndCanBeReplayedLate
 	awaitRung(r, r.Send(wire.Notification{ID: "waiting", NotifyURL: merchant.URL, Body: "kept"}), 1)
 	r.Send(wire.Notification{ID: "scheduled", NotifyURL: merchant.URL, Body: "kept", Delay: wire.Duration(time.Hour)})
 
-	reload(t, r, "config.toml", config+hostKey(merchant.Host, "retired = true"))
+	r.Reload("config.toml", config+hostKey(merchant.Host, "retired = true"))
 	r.Send(wire.Notification{ID: "new", NotifyURL: merchant.URL, Body: "kept"})
 	ids := []string{"waiting", "scheduled", "new"}
 	for _, id := range ids {
@@ -135,7 +135,7 @@ func TestARetiredHostsNotificationsAreExhaustedWithNoRequestAndCanBeReplayedLate
 	}
 
 	merchant.Answer(acknowledge)
-	reload(t, r, "config.toml", config)
+	r.Reload("config.toml", config)
 	run(t, r, "dlq", "replay", "--outcome", "retired", "--yes")
 	for _, replayed := range merchant.Await(1 + len(ids))[1:] {
 		contains(t, replayed.Body, "kept")

@@ -71,7 +71,7 @@ func TestOnceSealingIsTurnedOnNoStoresFilesHoldAnyContent(t *testing.T) {
 	for _, r := range []*rig.Redial{onSQLite.Use(sqlite), onPostgres.Use(postgres)} {
 		plantEverywhere(t, r.Start(), inTheClear, "before-")
 		run(t, r, "keygen", "encryption", "store.key")
-		reload(t, r, "config.toml", sealingOn+config)
+		r.Reload("config.toml", sealingOn+config)
 		plantEverywhere(t, r, sealed, "after-")
 		contains(t, run(t, r, "show", "before-exhausted"), inTheClear.body, inTheClear.reply)
 		rig.Eventually(t, "an alert quotes the reply", func() bool {
@@ -114,13 +114,13 @@ func TestARejectedSubmissionIsSealedAndCanStillBeReadAndResent(t *testing.T) {
 	download := "GET /v1/rejected/messages/" + listed.Items[0].Key + "/body"
 	call(t, r, download, "").expect(t, http.StatusOK, string(document))
 
-	reload(t, r, "store.key", rig.NewKey().Line)
+	r.Reload("store.key", rig.NewKey().Line)
 	resend := `{"keys":["` + listed.Items[0].Key + `"]}`
 	call(t, r, download, "").expect(t, http.StatusConflict, key.ID)
 	call(t, r, "POST /v1/rejected/resend", resend).expect(t, http.StatusOK, `"refused"`, key.ID)
 
-	reload(t, r, "store.key", key.Line)
-	reload(t, r, "config.toml", ladder("0s")+"[profiles."+m.header+"]")
+	r.Reload("store.key", key.Line)
+	r.Reload("config.toml", ladder("0s")+"[profiles."+m.header+"]")
 	call(t, r, "POST /v1/rejected/resend", resend).expect(t, http.StatusOK, `"accepted"`)
 	contains(t, merchant.Await(1)[0].Body, m.body)
 }
@@ -185,7 +185,7 @@ func TestAKeyIsRotatedWithoutAStopAndCanThenBeRemoved(t *testing.T) {
 		r.AwaitKeyUse(old, wire.EncryptionKeyNotNeeded)
 		contains(t, run(t, r, "status"), old.ID+" is no longer needed")
 		other.Stop()
-		reload(t, r, "store.key", next.Line)
+		r.Reload("store.key", next.Line)
 
 		for _, record := range before {
 			rig.Equal(t, record.ID, r.Reaches(record.ID, record.State), record)
@@ -244,7 +244,7 @@ func TestAMissingOrWrongKeyHoldsANotificationAndIsNamed(t *testing.T) {
 	}
 
 	wrong := rig.NewKey()
-	reload(t, r, "store.key", wrong.Line)
+	r.Reload("store.key", wrong.Line)
 	r.Retry("held")
 	r.Cancel("cancelled")
 	expectHeld()
@@ -252,9 +252,9 @@ func TestAMissingOrWrongKeyHoldsANotificationAndIsNamed(t *testing.T) {
 	contains(t, fail(t, r, "export", "--state", "pending"), key.ID)
 	r.Status("the cancel's result waits", func(status wire.Status) bool { return status.Results.Outbox == 1 })
 	contains(t, fail(t, r, "reseal"), "could not be opened", key.ID)
-	reload(t, r, "store.key", wrong.Line+key.Line)
+	r.Reload("store.key", wrong.Line+key.Line)
 	rig.Equal(t, "the key that was missing", r.AwaitKeyUse(key, wire.EncryptionKeyNeeded).Encryption.Keys[1], wire.EncryptionKey{ID: key.ID, Use: wire.EncryptionKeyNeeded})
-	reload(t, r, "store.key", key.Line+wrong.Line)
+	r.Reload("store.key", key.Line+wrong.Line)
 	producer.Await("cancelled", wire.Cancelled)
 	contains(t, merchant.Await(1, "held")[0].Body, m.body)
 

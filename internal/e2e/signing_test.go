@@ -37,7 +37,7 @@ func TestAMissingKeyHoldsAndKeysRotateWithNoRestartAndStaySecret(t *testing.T) {
 	contains(t, run(t, r, "status"), `no key for the merchant "43"`)
 
 	merchant.Answer(acknowledge)
-	reload(t, r, "keys/43", next+old)
+	r.Reload("keys/43", next+old)
 	if record, call := r.Reaches(keyless, wire.Delivered), merchant.Calls(keyless)[0]; record.Attempts != 1 || !verifies(t, old, call) || !verifies(t, next, call) {
 		t.Errorf("%d attempts; %+v", record.Attempts, call)
 	}

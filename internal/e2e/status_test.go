@@ -75,7 +75,7 @@ func TestTheScheduledAndThoseInRetiredTiersStandApartFromTheLadder(t *testing.T)
 	}
 	old := climb(4)
 	scheduled := r.SendMany(3, wire.Notification{NotifyURL: merchant.URL, Delay: fifteenDays})
-	reload(t, r, "config.toml", ladder("0s", "3h"))
+	r.Reload("config.toml", ladder("0s", "3h"))
 	climb(2)
 	call(t, r, "GET /", "").expect(t, http.StatusOK, "3 scheduled for later", "4 in retired tiers")
 	contains(t, strings.Join(strings.Fields(run(t, r, "status")), " "), "scheduled 3 in retired tiers 4")
@@ -97,6 +97,6 @@ func TestTheStatusWarnsOfAnInstanceWithAnotherSigningKey(t *testing.T) {
 	if status := one.Status("all are listed", func(s wire.Status) bool { return len(s.Instances) == 3 }); rig.Warns(status, "keys") {
 		t.Errorf("%q", status.Warnings)
 	}
-	reload(t, three, "shop.key", strings.Replace(key, "MDEy", "OTEy", 1))
+	three.Reload("shop.key", strings.Replace(key, "MDEy", "OTEy", 1))
 	one.AwaitWarning("different signing keys")
 }

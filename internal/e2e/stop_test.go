@@ -22,7 +22,7 @@ func TestAStopWaitsForARequestThatBeganUnderALongerTimeout(t *testing.T) {
 	})
 	id := r.Send(wire.Notification{NotifyURL: merchant.URL})
 	merchant.Await(1)
-	reload(t, r, "config.toml", ladder("0s")+"timeout = '1s'")
+	r.Reload("config.toml", ladder("0s")+"timeout = '1s'")
 	r.Signal(syscall.SIGTERM)
 	close(stopping)
 	if status := r.Wait(); status != 0 {

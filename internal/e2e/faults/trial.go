@@ -140,7 +140,7 @@ func (tr *Trial) Endure(fault Fault) Verdict {
 	verdict := Verdict{Fault: fault.Name, Recovery: time.Since(healed)}
 	stop()
 	if !tr.Failed() {
-		tr.load.await(tr.load.tally().submitted)
+		tr.load.await(tr.load.submitted())
 	}
 	if !tr.Failed() {
 		tr.awaitRest()

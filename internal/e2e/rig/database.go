@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -158,7 +157,7 @@ func (d Database) holding(lock string, during func()) {
 // AwaitDatabase waits until the instance can use its database.
 func (r *Redial) AwaitDatabase() {
 	r.t.Helper()
-	Eventually(r.t, "the database can be used", func() bool { return strings.Contains(r.Metrics(), "\nredial_database_ok 1\n") })
+	r.AwaitMetrics("redial_database_ok 1")
 }
 
 // AwaitArchived waits until every notification that has ended is in the database.

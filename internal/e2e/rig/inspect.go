@@ -70,6 +70,22 @@ func (r *Redial) Metrics() string {
 	return string(scraped)
 }
 
+// AwaitMetrics waits until one scrape has all the lines. One that ends in "…" may go on in any way.
+func (r *Redial) AwaitMetrics(lines ...string) {
+	r.t.Helper()
+	var scraped string
+	isMissing := func(line string) bool { return !strings.Contains(scraped, "\n"+strings.TrimSuffix(line+"\n", "…\n")) }
+	defer func() {
+		if slices.ContainsFunc(lines, isMissing) {
+			r.t.Logf("the last scrape:\n%s", scraped)
+		}
+	}()
+	Eventually(r.t, fmt.Sprintf("the metrics have %q", lines), func() bool {
+		scraped = r.Metrics()
+		return !slices.ContainsFunc(lines, isMissing)
+	})
+}
+
 // Key is the full name of one of the namespace's Redis keys, such as "r:ID".
 func (r *Redial) Key(name string) string { return "{" + r.Namespace() + "}:" + name }
 

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/redial-notifier/redial/internal/localstack"
@@ -83,12 +82,11 @@ func (r *Redial) Write(name, content string) {
 	Check(r.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
 }
 
-// Reload is Write, and waits until the running instance has taken the change. The signal spares the wait for the files to stand still.
+// Reload is Write, and waits until the running instance has taken the change.
 func (r *Redial) Reload(name, content string) {
 	r.t.Helper()
 	before := strings.Count(r.Log(), "config reloaded")
 	r.Write(name, content)
-	r.Signal(syscall.SIGHUP)
 	Eventually(r.t, "the config is reloaded", func() bool { return strings.Count(r.Log(), "config reloaded") > before })
 }
 
