@@ -14,6 +14,8 @@ const shapeBytes = 64 << 10
 var (
 	batchStart    = regexp.MustCompile(`^\{\s*"notifications"\s*:`)
 	objectOnALine = regexp.MustCompile(`(?m)^\x{feff}?\s*\{`)
+	// No single line of JSON has two objects side by side, so a match shows that the carriage return was meant to end a line.
+	objectsPartedByCR = regexp.MustCompile(`\}\s*\r\s*\{`)
 )
 
 // checkJSONLines refuses, in one message, a file whose start shows that it is something else. A file with some bad lines passes.
@@ -30,6 +32,8 @@ func checkJSONLines(start []byte) error {
 	switch {
 	case bytes.Contains(start[:min(len(start), 4)], []byte{0}):
 		return errors.New("the file is UTF-16, or not text; save it as UTF-8")
+	case len(second) == 0 && objectsPartedByCR.Match(first):
+		return errors.New("the file's lines end in a carriage return alone; nothing was sent\nSave it with LF or CRLF line ends")
 	case batchStart.Match(text):
 		return refuse("a batch for the API", "Convert it with: jq -c '.notifications[]' FILE")
 	case bytes.HasPrefix(first, []byte("[")) && (firstGoesOn || !secondIsObject):

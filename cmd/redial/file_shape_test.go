@@ -23,6 +23,8 @@ func TestAFileThatIsNotJSONLinesIsNamedForWhatItIs(t *testing.T) {
 		"[" + line + "]\n[" + line + "]":                     "one JSON array",
 		"{\"notify_url\":\n\"a\"\n}":                         "spread over several lines",
 		many + line:                                          "commas",
+		line + "\r" + line + "\r":                            "carriage return",
+		line + " \r\r" + line + "\n":                         "carriage return",
 		"\xff\xfe[\x00":                                      "UTF-16",
 
 		// These are JSON Lines, some with a bad line.
