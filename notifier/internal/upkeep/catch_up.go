@@ -16,13 +16,11 @@ type CatchUp struct {
 
 // Pass goes as far as the rates and the intervals allow.
 func (c CatchUp) Pass(ctx context.Context) error {
-	for wanted := c.Settings.Load().CatchUp; wanted.IsOn(); {
-		woken, err := c.Ledger.Wake(ctx, ledger.CatchUpRules{Profiles: wanted.Profiles, Rate: wanted.Rate,
-			FailingAfterMS: wanted.FailingAfter.Milliseconds(), ProbeIntervalMS: wanted.ProbeInterval.Milliseconds()})
-		c.Wake(woken.Hosts...)
-		if err != nil || !woken.More {
-			return err
-		}
+	wanted := c.Settings.Load().CatchUp
+	if !wanted.IsOn() {
+		return nil
 	}
-	return nil
+	rules := ledger.CatchUpRules{Profiles: wanted.Profiles, Rate: wanted.Rate,
+		FailingAfterMS: wanted.FailingAfter.Milliseconds(), ProbeIntervalMS: wanted.ProbeInterval.Milliseconds()}
+	return wakeInSteps(c.Wake, func() (ledger.WokenHosts, error) { return c.Ledger.Wake(ctx, rules) })
 }

@@ -16,11 +16,5 @@ type FollowerReleaser struct {
 
 // Pass goes on until none is left that may go.
 func (r FollowerReleaser) Pass(ctx context.Context) error {
-	for {
-		woken, err := r.Followers.Release(ctx)
-		r.Wake(woken.Hosts...)
-		if err != nil || !woken.More {
-			return err
-		}
-	}
+	return wakeInSteps(r.Wake, func() (ledger.WokenHosts, error) { return r.Followers.Release(ctx) })
 }
