@@ -64,10 +64,11 @@ func (s *subject) restart(between func()) time.Duration {
 func (b *bench) keysAtStart(e engine) {
 	s := b.archiving(e, ownKeys)
 	defer s.end()
-	without, began := s.restart(func() {}), time.Now()
-	idle := s.memoryMiB(peak)
+	without := s.restart(func() {})
+	idle, inRedis, began := s.memoryMiB(peak), b.keptInRedis(), time.Now()
 	s.importKeys()
-	fmt.Printf("%s: %d keys imported in %.1f s, and they take %d MiB in Redis\n", e.name, b.merchantCount(), time.Since(began).Seconds(), b.keptInRedis()>>20)
+	imported := time.Since(began)
+	fmt.Printf("%s: %d keys imported in %.1f s, and they take %d MiB in Redis\n", e.name, b.merchantCount(), imported.Seconds(), (b.keptInRedis()-inRedis)>>20)
 	report := func(how string, between func()) {
 		took := s.restart(between)
 		fmt.Printf("  a start %s: %s, against %s with no keys; peak %d MiB more\n", how, ms(took), ms(without), s.memoryMiB(peak)-idle)

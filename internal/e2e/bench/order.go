@@ -25,28 +25,42 @@ func (b *bench) order() {
 
 // releaseFollowers returns when each notification arrived, and the longest that Redis spent on one command, from the first submission on.
 func (b *bench) releaseFollowers(predecessorOf func(n int) int) (arrivals []time.Time, slowest time.Duration) {
-	s, l, store := b.redial(""), b.newLoad(1+followers, 1), b.redis()
+	s, l := b.redial(""), b.newLoad(1+followers, 1)
 	defer l.close()
 	defer s.end()
-	s.closers = append(s.closers, store.Close)
 	l.fields = func(n int) string {
 		if n == 0 {
 			return `"id":0,`
 		}
 		return fmt.Sprintf(`"id":%d,"after":%d,`, n, predecessorOf(n))
 	}
+	slowest = b.slowestCommandDuring(func() {
+		must(s.api.SetPaused(b.ctx, l.host(), true))
+		l.flood(s, 100, 1)
+		b.until(100*time.Millisecond, func() bool { return s.status().Followers == followers })
+		must(s.api.SetPaused(b.ctx, l.host(), false))
+		for n, wait := range l.waits(0) {
+			arrivals = append(arrivals, l.submitted[n].Add(wait))
+		}
+	})
+	return arrivals, slowest
+}
+
+// slowestCommandDuring widens Redis's slow log for the time of the work. It then puts the settings back, because the log
+// keeps each command's arguments, and would grow by hundreds of megabytes during the later scenarios.
+func (b *bench) slowestCommandDuring(work func()) (slowest time.Duration) {
 	const logged = 100_000
+	store := b.redis()
+	usual := must(store.ConfigGet(b.ctx, "slowlog-*").Result())
 	check(store.ConfigSet(b.ctx, "slowlog-log-slower-than", "2000").Err(), store.ConfigSet(b.ctx, "slowlog-max-len", fmt.Sprint(logged)).Err(),
 		store.SlowLogReset(b.ctx).Err())
-	must(s.api.SetPaused(b.ctx, l.host(), true))
-	l.flood(s, 100, 1)
-	b.until(100*time.Millisecond, func() bool { return s.status().Followers == followers })
-	must(s.api.SetPaused(b.ctx, l.host(), false))
-	for n, wait := range l.waits(0) {
-		arrivals = append(arrivals, l.submitted[n].Add(wait))
-	}
+	work()
 	for _, command := range must(store.SlowLogGet(b.ctx, logged).Result()) {
 		slowest = max(slowest, command.Duration)
 	}
-	return arrivals, slowest
+	for name, value := range usual {
+		check(store.ConfigSet(b.ctx, name, value).Err())
+	}
+	check(store.SlowLogReset(b.ctx).Err(), store.Close())
+	return slowest
 }
