@@ -38,8 +38,9 @@ func turnEachPartOn(tr *faults.Trial) {
 	old, gone := rig.NewMerchant(tr, refuse), rig.NewMerchant(tr, acknowledge)
 	manual.follow("Standing host rules", "old.example", old.Host, "https://new.example", "http://"+shop.Host, "gone.example", gone.Host)
 	first.Reaches(first.Send(wire.Notification{NotifyURL: old.URL}), wire.Delivered)
-	retired := first.Reaches(first.Send(wire.Notification{NotifyURL: gone.URL}), wire.Exhausted)
-	first.Cancel(retired.ID) // the judge expects only the load's own in the exhausted queue
+	first.Reaches(first.Send(wire.Notification{NotifyURL: gone.URL}), wire.Exhausted)
+	// It is left there, because the message of a discarded one can stay in a long queue for ten minutes.
+	tr.AlsoExhausted++
 
 	manual.follow("Merchants' keys")
 	tr.ImportMerchantsKeys()

@@ -139,7 +139,7 @@ func (tr *Trial) judgeMessages(ctx context.Context) {
 
 // awaitRest waits until nothing is pending, and each refused notification, and nothing else, is in both stores.
 func (tr *Trial) awaitRest() {
-	exhausted := tr.load.tally().exhausted
+	exhausted := tr.load.tally().exhausted + tr.AlsoExhausted
 	var status wire.Status
 	defer func() {
 		if tr.Failed() {

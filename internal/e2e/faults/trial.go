@@ -72,6 +72,8 @@ type Trial struct {
 	// OtherNodes are the URLs of the rest of RabbitMQ's cluster, for the results' consumer.
 	OtherNodes []string
 	Archive    *Archive // nil unless the fault needs one
+	// AlsoExhausted counts the notifications outside the load that the fault has left exhausted.
+	AlsoExhausted int
 
 	config  string
 	load    *load
