@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"net"
 	"net/http"
 	"sync"
 	"testing"
@@ -28,9 +29,9 @@ func TestPastTheLimitTheLongestUnusedConnectionIsClosedAndNeverOneInUse(t *testi
 	}
 
 	merchant := newMock(t, replies(200, ""))
-	from := func(sender *Sender) string {
+	from := func(sender *Sender) net.Conn {
 		expect(t, sender, post(t, merchant.URL), acknowledged, "")
-		return merchant.take(t, 1)[0].RemoteAddr
+		return merchant.take(t, 1)[0].connection
 	}
 	older, newer := patient(t, loopback, any2xx), patient(t, loopback, any2xx)
 	olderFrom, newerFrom := from(older), from(newer)

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"crypto/tls"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -94,12 +95,12 @@ func TestAttemptsInHTTP2DoNotDisturbEachOther(t *testing.T) {
 		})
 	}
 	sending.Wait()
-	connections := map[string]bool{}
+	connections := map[net.Conn]bool{}
 	for _, got := range merchant.take(t, workers*each) {
-		if connections[got.RemoteAddr] || got.Header.Get("Content-Length") != "0" {
+		if connections[got.connection] || got.Header.Get("Content-Length") != "0" {
 			t.Fatalf("a request shared its connection, or lacks its length: %v", got.Header)
 		}
-		connections[got.RemoteAddr] = true
+		connections[got.connection] = true
 	}
 }
 

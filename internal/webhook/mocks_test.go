@@ -65,7 +65,11 @@ var (
 type received struct {
 	*http.Request
 	body string
+	// connection is the one that the request came on. Its address would not tell, as the kernel may reuse a closed connection's port.
+	connection net.Conn
 }
+
+type connectionKey struct{}
 
 // mock is a merchant or a proxy on loopback, which keeps what it receives.
 type mock struct {
@@ -79,10 +83,13 @@ func unstartedMock(t *testing.T, handle http.HandlerFunc) *mock {
 	m.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		m.mu.Lock()
-		m.log = append(m.log, received{r, string(body)})
+		m.log = append(m.log, received{Request: r, body: string(body), connection: r.Context().Value(connectionKey{}).(net.Conn)})
 		m.mu.Unlock()
 		handle(w, r)
 	}))
+	m.Config.ConnContext = func(ctx context.Context, connection net.Conn) context.Context {
+		return context.WithValue(ctx, connectionKey{}, connection)
+	}
 	m.Config.ErrorLog = log.New(io.Discard, "", 0)
 	t.Cleanup(m.Close)
 	return m

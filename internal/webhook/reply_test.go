@@ -278,7 +278,7 @@ func TestLongReplyIsKeptInPartAndSaysSoAndItsConnectionIsKept(t *testing.T) {
 				t.Errorf("of %d bytes, %d were kept, and cut is %t", size, len(got.Reply), got.ReplyCut)
 			}
 		}
-		if got := merchant.take(t, 2); got[0].RemoteAddr != got[1].RemoteAddr {
+		if got := merchant.take(t, 2); got[0].connection != got[1].connection {
 			t.Errorf("a reply of %d bytes cost its connection", size)
 		}
 	}

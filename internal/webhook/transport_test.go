@@ -47,7 +47,7 @@ func TestDeadKeptAliveConnectionGetsOneSecondTryAndNoReplay(t *testing.T) {
 		expect(t, sender, request, c.outcome, "")
 		second := merchant.take(t, 2)[1]
 		for _, old := range kept {
-			if second.RemoteAddr == old.RemoteAddr || second.body != c.body {
+			if second.connection == old.connection || second.body != c.body {
 				t.Errorf("%+v: the second try sent %q from %s, want the same body on a new connection", c, second.body, second.RemoteAddr)
 			}
 		}
@@ -62,7 +62,7 @@ func TestFailureGetsNoSecondTryAndLeavesOtherConnectionsAlive(t *testing.T) {
 	broken.take(t, 1)
 	expect(t, sender, post(t, "http://"+refusing(t)), wire.OutcomeConnect, "")
 	expect(t, sender, post(t, healthy.URL), acknowledged, "")
-	if got := healthy.take(t, 2); got[0].RemoteAddr != got[1].RemoteAddr {
+	if got := healthy.take(t, 2); got[0].connection != got[1].connection {
 		t.Errorf("the connection from %s was replaced by one from %s", got[0].RemoteAddr, got[1].RemoteAddr)
 	}
 }
