@@ -40,6 +40,14 @@ func start(t *testing.T, config string) *rig.Redial {
 	return rig.New(t, config).Start()
 }
 
+// shortenGrace restarts the instance with a recovery.grace of one second. A test that counts messages calls it once they are in their
+// tiers, because Redial publishes a second message if a busy RabbitMQ takes longer than the grace to confirm the first.
+func shortenGrace(r *rig.Redial) {
+	r.Stop()
+	r.Env["REDIAL_RECOVERY_GRACE"] = "1s"
+	r.Start()
+}
+
 func connect(t *testing.T, r *rig.Redial) *rig.Broker {
 	return rig.Connect(t, rig.Shared.RabbitMQ.URL(), r.Namespace())
 }

@@ -88,7 +88,7 @@ func TestARefundWaitsThroughARestartAndTheLossOfEitherStore(t *testing.T) {
 		},
 		"RabbitMQ purged": func(t *testing.T, r *rig.Redial, _ func()) {
 			broker := connect(t, r)
-			rig.Eventually(t, "both messages wait in tiers", func() bool { return broker.Depth("delay.5s") == 1 && broker.Depth("delay.12s") == 1 })
+			rig.Eventually(t, "both messages wait in tiers", func() bool { return broker.Depth("delay.5s") > 0 && broker.Depth("delay.12s") > 0 })
 			broker.Purge("delay.5s", "delay.12s")
 		},
 	} {
@@ -98,7 +98,8 @@ func TestARefundWaitsThroughARestartAndTheLossOfEitherStore(t *testing.T) {
 			r.AwaitFormat(2)
 			shop := holdRefund(t, r)
 			awaitRung(r, "payment-1", 1)
-			awaitDepth(t, connect(t, r), "delay.12s", 1)
+			broker := connect(t, r)
+			rig.Eventually(t, "the payment's message waits in its tier", func() bool { return broker.Depth("delay.12s") > 0 })
 			harm(t, r, func() { rig.Check(t, redis.FlushAll(t.Context()).Err()) })
 			shop.Down.Store(false)
 			r.Reaches("refund-1", wire.Delivered)

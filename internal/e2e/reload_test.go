@@ -107,9 +107,11 @@ func TestStatusPointsOutInstancesOnDifferentConfigsWhichStillWorkTogether(t *tes
 }
 
 func TestPlanChangesNothingAndPruneRemovesOnlyWhatIsProvablyEmpty(t *testing.T) {
-	r := start(t, ladder("0s", "100ms", "2h", "3h")+"[recovery]\ngrace = '1s'")
-	broker, next := connect(t, r), ladder("0s", "200ms", "4h")+"[recovery]\ngrace = '1s'"
+	r := start(t, ladder("0s", "100ms", "2h", "3h"))
+	broker, next := connect(t, r), ladder("0s", "200ms", "4h")
 	awaitRung(r, r.Send(wire.Notification{NotifyURL: rig.NewMerchant(t, refuse).URL}), 2)
+	awaitDepth(t, broker, "delay.2h", 1)
+	shortenGrace(r)
 	r.Write("next.toml", next)
 	queue := r.Namespace() + ".delay."
 	call(t, r, "POST /v1/ladders/plan", "{}").expect(t, http.StatusBadRequest, "ladders: is required")

@@ -40,7 +40,7 @@ func dumpRedis(t *testing.T, client *redis.Client) string {
 }
 
 func TestContentGoesOnTimeWhileAMessageWaitsAndItsIDStaysTaken(t *testing.T) {
-	r, client := startWithOwnRedis(t, ladder("0s", "1h")+"[retention]\nfinished = '3s'\n[recovery]\ngrace = '1s'")
+	r, client := startWithOwnRedis(t, ladder("0s", "1h")+"[retention]\nfinished = '3s'")
 	merchant := rig.NewMerchant(t, rig.Status(http.StatusInternalServerError, "private-reply"))
 	document := func(id, delay, body string) string {
 		return fmt.Sprintf(`{"id":%q,"notify_url":"%s/private-path","headers":{"X-Key":"private-header"},"reference":"private-reference","delay":%q,"body":%q}`,
@@ -53,6 +53,7 @@ func TestContentGoesOnTimeWhileAMessageWaitsAndItsIDStaysTaken(t *testing.T) {
 	}
 	awaitRung(r, "by-hand", 1)
 	r.AwaitMessages(2)
+	shortenGrace(r)
 	contains(t, dumpRedis(t, client), content...)
 
 	merchant.Answer(acknowledge)
