@@ -14,7 +14,11 @@ import (
 	"github.com/redial-notifier/redial/notifier/wire"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	stop := startChromium()
+	defer stop()
+	rig.Main(m)
+}
 
 // The default profile has one rung, and "slow" waits an hour for its second.
 const profiles = `

@@ -3,7 +3,6 @@ package browser
 import (
 	"context"
 	"fmt"
-	"os"
 	"sync"
 	"time"
 
@@ -13,25 +12,15 @@ import (
 	"github.com/redial-notifier/redial/internal/e2e/rig"
 )
 
-// tab is a headless Chromium at a desk. A script's exception or a breach of the content policy fails the test.
+// tab is a page at a desk, which shares no cookies or storage with any other.
+// A script's exception or a breach of the content policy fails the test.
 type tab struct {
 	*desk
 	ctx context.Context
 }
 
 func (d *desk) browse(path string) *tab {
-	scratch, err := os.MkdirTemp("", "redial-browser") // a test's own directory is too long a path for Chromium's socket
-	rig.Check(d, err)
-	d.Cleanup(func() { _ = os.RemoveAll(scratch) })
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), chromedp.ExecPath("chromium"), chromedp.WindowSize(1360, 900),
-		chromedp.Env("TMPDIR="+scratch),
-		chromedp.Flag("headless", true), chromedp.Flag("disable-gpu", true), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("no-first-run", true), chromedp.Flag("disable-background-networking", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("ignore-certificate-errors", true), // the tests' own
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	d.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	ctx, closeTab := chromedp.NewContext(chromium, chromedp.WithNewBrowserContext())
 	if err := chromedp.Do(ctx); err != nil {
 		d.Fatal(err)
 	}
