@@ -6,9 +6,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 run: servers build
 	@exec bin/redial dev --data .redial
 
-# Most packages' tests wait for their servers, so more run at once than there are cores, and the longest begins first.
+# Most packages' tests wait for their servers, so more run at once than there are cores, and the longest begin first.
 # The end-to-end tests run the binary as users get it. With E2E='-race -parallel 3', as in CI, it has the race detector too.
-PACKAGES ?= ./tiers ./...
+PACKAGES ?= ./tiers ./notifier/internal/deliverer ./store ./...
 test: servers
 	@internal/localstack/install.sh gcc openssl curl chromium nginx postgresql
 	go test -race -count=1 -p 4 $(PACKAGES)

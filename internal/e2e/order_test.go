@@ -77,8 +77,8 @@ func TestAPredecessorThatNeverComesOrIsAnotherProducersCostsOnlyTheGrace(t *test
 }
 
 func TestARefundWaitsThroughARestartAndTheLossOfEitherStore(t *testing.T) {
-	t.Parallel()
-	for name, harm := range map[string]func(t *testing.T, r *rig.Redial, flushRedis func()){
+	type fault func(t *testing.T, r *rig.Redial, flushRedis func())
+	harms := map[string]fault{
 		"kill -9":       func(_ *testing.T, r *rig.Redial, _ func()) { r.Kill(); r.Start() },
 		"Redis emptied": func(_ *testing.T, _ *rig.Redial, flushRedis func()) { flushRedis() },
 		"Redis emptied while Redial is down": func(_ *testing.T, r *rig.Redial, flushRedis func()) {
@@ -91,20 +91,19 @@ func TestARefundWaitsThroughARestartAndTheLossOfEitherStore(t *testing.T) {
 			rig.Eventually(t, "both messages wait in tiers", func() bool { return broker.Depth("delay.5s") > 0 && broker.Depth("delay.12s") > 0 })
 			broker.Purge("delay.5s", "delay.12s")
 		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			// The refund's parked message surfaces, and its grace runs out, well before the payment's next attempt.
-			r, redis := startWithOwnRedis(t, "recovery.grace = '1s'\n"+ladder("0s", "12s", "12s"))
-			r.AwaitFormat(2)
-			shop := holdRefund(t, r)
-			awaitRung(r, "payment-1", 1)
-			broker := connect(t, r)
-			rig.Eventually(t, "the payment's message waits in its tier", func() bool { return broker.Depth("delay.12s") > 0 })
-			harm(t, r, func() { rig.Check(t, redis.FlushAll(t.Context()).Err()) })
-			shop.Down.Store(false)
-			r.Reaches("refund-1", wire.Delivered)
-		})
 	}
+	rig.Together(t, harms, func(t *testing.T, harm fault) {
+		// The refund's parked message surfaces, and its grace runs out, well before the payment's next attempt.
+		r := rig.New(t, "recovery.grace = '1s'\n"+ladder("0s", "12s", "12s"))
+		redis, broker := faults.GiveRedis(t, r), connect(t, r)
+		r.Start().AwaitFormat(2)
+		shop := holdRefund(t, r)
+		awaitRung(r, "payment-1", 1)
+		rig.Eventually(t, "the payment's message waits in its tier", func() bool { return broker.Depth("delay.12s") > 0 })
+		harm(t, r, func() { rig.Check(t, redis.FlushAll(t.Context()).Err()) })
+		shop.Down.Store(false)
+		r.Reaches("refund-1", wire.Delivered)
+	})
 }
 
 func TestAChainKeepsItsOrderAcrossTwoInstancesThoughItArrivesBackwards(t *testing.T) {

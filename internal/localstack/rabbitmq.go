@@ -78,7 +78,7 @@ func (r *RabbitMQ) prepare(options RabbitMQOptions) (err error) {
 	}
 	in := func(name string) string { return filepath.Join(r.Dir, name) }
 	const loopbackOnly = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
-	const oneScheduler = " +S 1:1"
+	const oneScheduler = " +S 1:1 +stbt u" // unbound, or RabbitMQ would tie every such node to the same core
 	serverArguments := "-noinput " + loopbackOnly
 	if !options.AllCores {
 		serverArguments += oneScheduler

@@ -62,19 +62,13 @@ func NewPostgres(t testing.TB, server *localstack.Postgres) Database {
 
 // OnBothDatabases runs a test in parallel with each kind, on an instance that has yet to start.
 func OnBothDatabases(t *testing.T, config string, test func(*testing.T, *Redial, Database)) {
-	t.Parallel()
-	var both sync.WaitGroup // they mostly wait, so they share one of the places that -parallel allows
-	defer both.Wait()
-	for kind, create := range map[string]func(testing.TB) Database{
+	kinds := map[string]func(testing.TB) Database{
 		"SQLite": NewSQLite, "PostgreSQL": func(t testing.TB) Database { return NewPostgres(t, SharedPostgres(t)) },
-	} {
-		both.Go(func() {
-			t.Run(kind, func(t *testing.T) {
-				db := create(t)
-				test(t, New(t, config).Use(db), db)
-			})
-		})
 	}
+	Together(t, kinds, func(t *testing.T, create func(testing.TB) Database) {
+		db := create(t)
+		test(t, New(t, config).Use(db), db)
+	})
 }
 
 // Use gives the instance a database from its next start on. The zero Database is none.

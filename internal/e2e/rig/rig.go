@@ -4,6 +4,7 @@ package rig
 import (
 	"context"
 	"os"
+	"sync"
 	"testing"
 	"time"
 
@@ -39,6 +40,17 @@ func Main(m *testing.M) {
 	defer func() { Shared.RabbitMQ.Kill() }() // an orderly stop with hundreds of queues is slow
 	defer removeSharedPostgres()
 	m.Run()
+}
+
+// Together runs a test in parallel, with one subtest for each case. The cases run at once and share one of the places that -parallel
+// allows, which suits those that mostly wait. Parallel subtests would queue behind every other test, and prolong the run.
+func Together[Case any](t *testing.T, cases map[string]Case, test func(*testing.T, Case)) {
+	t.Parallel()
+	var running sync.WaitGroup
+	for name, each := range cases {
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, each) }) })
+	}
+	running.Wait()
 }
 
 // Patience is how long a test waits for a condition. It is generous, as no test is about speed.
